@@ -1,0 +1,49 @@
+// Command sandbox lets a model work on a repository that nobody has vetted, with every tool call in a container.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/termtext"
+)
+
+func main() {
+	// Libraries log there, and some of them quote their configuration.
+	log.SetOutput(io.Discard)
+	// A closed stdout must fail the write and not kill us, so that the session is closed properly.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// The first signal winds the session down; a second one has its usual effect.
+	context.AfterFunc(ctx, stop)
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	os.Exit(a.report(a.root().ExecuteContext(ctx)))
+}
+
+// report prints err with its fix, and returns the exit code.
+func (a *app) report(err error) int {
+	var exit fault.Exit
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &exit):
+		return int(exit)
+	}
+	kind, hint := fault.Describe(err)
+	message := err.Error()
+	if kind == fault.Interrupted {
+		message = "interrupted"
+	}
+	fmt.Fprintln(a.stderr, termtext.StyleFor(a.stderr).Red("sandbox:"), termtext.Escape(message))
+	if hint != "" {
+		fmt.Fprintln(a.stderr, termtext.Escape(hint))
+	}
+	return kind.ExitCode()
+}

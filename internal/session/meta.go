@@ -1,0 +1,96 @@
+// Package session keeps sessions on the host's disk: each one's facts, journal and conversation. It needs no engine.
+// What it stores came from models and containers and stays hostile when it is read back.
+package session
+
+import (
+	"time"
+
+	"github.com/sandbox/sandbox/internal/chat"
+	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/wire"
+	"github.com/sandbox/sandbox/profiles"
+)
+
+// Kind says which command began a session.
+type Kind string
+
+// The kinds of session. `exec` and `shell` share one.
+const (
+	KindRun         Kind = "run"
+	KindInteractive Kind = "interactive"
+	KindExec        Kind = "exec"
+	KindMCP         Kind = "mcp"
+)
+
+// Status says how a session stands.
+type Status string
+
+// The statuses. A session whose process died while Running reads as Interrupted.
+const (
+	Running     Status = "running"
+	Done        Status = "done"
+	Failed      Status = "failed"
+	Interrupted Status = "interrupted"
+)
+
+// Meta is a session's facts, kept beside the journal so that listing sessions reads no journal.
+type Meta struct {
+	Format    int       `json:"format"`
+	ID        string    `json:"id"`
+	Kind      Kind      `json:"kind"`
+	Workspace string    `json:"workspace"`
+	Task      string    `json:"task"`
+	Started   time.Time `json:"started"`
+	// Updated is when the session was last opened or closed.
+	Updated time.Time `json:"updated"`
+	Status  Status    `json:"status"`
+	Error   string    `json:"error,omitempty"`
+	Model   string    `json:"model,omitempty"`
+	// ProfileRef is the name or file that Profile was loaded from. Profile has no values in Env.Set.
+	ProfileRef string           `json:"profile_ref"`
+	Profile    profiles.Profile `json:"profile"`
+	// Trusted says whether the folder was trusted when the profile came into force.
+	Trusted   bool       `json:"trusted"`
+	Container *Container `json:"container,omitempty"`
+	Response  string     `json:"response,omitempty"`
+	Stats     Stats      `json:"stats"`
+	// Changes are the files changed when the session last closed: pending in review, already made in live.
+	Changes []Change `json:"changes,omitempty"`
+	// Discarded marks a session whose changes were thrown away, which `exec` does not continue.
+	Discarded bool `json:"discarded,omitempty"`
+}
+
+// Container is what the session's latest container really got.
+type Container struct {
+	ID       string         `json:"id"`
+	Engine   engine.Info    `json:"engine"`
+	Image    string         `json:"image"`
+	Mounts   []engine.Mount `json:"mounts"`
+	Hidden   []string       `json:"hidden,omitempty"`
+	Enforced wire.Limits    `json:"enforced"`
+	// Warnings name the limits and guards that the engine did not apply.
+	Warnings []string `json:"warnings,omitempty"`
+	// Exit says how it ended, and is empty while it runs or if the host died first.
+	Exit string `json:"exit,omitempty"`
+}
+
+// Stats counts a session's work.
+type Stats struct {
+	chat.Usage
+	Turns     int   `json:"turns"`
+	ToolCalls int   `json:"tool_calls"`
+	Millis    int64 `json:"duration_ms"`
+}
+
+// Change is a changed file. Kind is "added", "modified" or "deleted".
+type Change struct {
+	Path string `json:"path"`
+	Kind string `json:"kind"`
+}
+
+// Note is something that save_memory keeps in the model's context.
+type Note struct {
+	Title   string   `json:"title"`
+	Content string   `json:"content"`
+	Tags    []string `json:"tags,omitempty"`
+}

@@ -1,0 +1,28 @@
+package termtext
+
+import "testing"
+
+func TestEscape(t *testing.T) {
+	for in, want := range map[string]string{
+		"plain\ttext\ncafé 日本": "plain\ttext\ncafé 日本",
+		"\x1b]52;c;eA==\x07":   `\x1b]52;c;eA==\x07`,
+		"rm -rf x\rls":         `rm -rf x\rls`,
+		"a\u202eb\u2066c":      `a\u202eb\u2066c`,
+		"\u009b31m\x9b\x7f":    `\u009b31m\x9b\x7f`,
+		"tag\U000e0041":        `tag\U000e0041`,
+		"\ufffd":               "\ufffd",
+	} {
+		if got := Escape(in); got != want {
+			t.Errorf("Escape(%q) = %q, want %q", in, got, want)
+		}
+	}
+}
+
+func TestShortStaysOnOneLine(t *testing.T) {
+	if got, want := Short("ab\ncdefgh", 6), `ab\nc…`; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if got := Short("héllo", 5); got != "héllo" {
+		t.Errorf("a text that fits became %q", got)
+	}
+}

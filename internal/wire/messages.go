@@ -1,0 +1,72 @@
+// Package wire is the protocol between the host and the guest: multiplexed streams of bounded frames over the
+// container's stdin and stdout. Both sides link it. The host distrusts every byte that it reads here.
+package wire
+
+import (
+	"time"
+
+	"github.com/sandbox/sandbox/tools"
+)
+
+// Paths in every container. They stand at the root so that no workspace or mount of the user's lies beneath one.
+const (
+	GuestPath = "/sandbox-guest"
+	HomePath  = "/sandbox-home"
+)
+
+// Setup is the host's first message.
+type Setup struct {
+	Workspace string `json:"workspace"`
+	// Env is laid over the image's variables for every process. It travels here so that no engine stores it.
+	Env []string `json:"env,omitempty"`
+	// Hidden lists the workspace's hidden paths, relative to it, so that the file tools can say why one is missing.
+	Hidden []string `json:"hidden,omitempty"`
+	// CommandTimeout is the longest that a foreground shell command may run; zero is no limit.
+	CommandTimeout time.Duration `json:"command_timeout,omitempty"`
+	// Memory and PIDs are the limits that were asked for, so that a result can name the one that was hit.
+	Memory int64 `json:"memory,omitempty"`
+	PIDs   int64 `json:"pids,omitempty"`
+	// Authorities holds PEM certificates that processes should trust beside the image's own.
+	Authorities []byte `json:"authorities,omitempty"`
+	// Probe is a path whose existence the guest reports, to show that the workspace is really mounted.
+	Probe string `json:"probe,omitempty"`
+}
+
+// Hello is the guest's answer to Setup.
+type Hello struct {
+	// Shell is the path of the shell that runs commands, or empty if the image has none.
+	Shell      string `json:"shell,omitempty"`
+	ProbeFound bool   `json:"probe_found"`
+	Limits     Limits `json:"limits"`
+}
+
+// Limits are those in force, read from the container's own cgroup. Zero means that none is seen.
+type Limits struct {
+	Memory int64   `json:"memory"`
+	CPUs   float64 `json:"cpus"`
+	PIDs   int64   `json:"pids"`
+}
+
+// EditPlan is what write_file or replace would do. Making it changes nothing.
+type EditPlan struct {
+	// Error is why the edit cannot be made, in words for the model.
+	Error string `json:"error,omitempty"`
+	// Excerpt is set beside Error when old_string matched nothing: the file, or the likeliest part of a large one,
+	// from which a model can correct the fragment.
+	Excerpt string `json:"excerpt,omitempty"`
+	// Path is the file that would be written, with symlinks resolved.
+	Path string `json:"path,omitempty"`
+	// Diff is the whole change, as a unified diff.
+	Diff string `json:"diff,omitempty"`
+	// Hash stands for the path and content that the plan was made from. The write happens only while it holds.
+	Hash string `json:"hash,omitempty"`
+}
+
+// ContextFile is a GEMINI.md or AGENTS.md as the container sees it.
+type ContextFile struct {
+	Path string `json:"path"`
+	Text string `json:"text"`
+}
+
+// Failure returns the result of a call that could not be carried out.
+func Failure(err error) tools.Result { return tools.Result{Error: err.Error()} }
