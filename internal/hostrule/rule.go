@@ -1,0 +1,111 @@
+// Package hostrule reads and matches the entries of a network policy, on the host. It distrusts the spelling of every
+// name, and compares only normalised ones. It resolves nothing, so it does not know where a name leads.
+package hostrule
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+// Packages is the entry that stands for the hosts that package managers need.
+const Packages = "@packages"
+
+// Rule is one entry. Equal entries compare equal, however they were spelled.
+type Rule struct {
+	host     string
+	port     uint16 // zero if the entry has none
+	wildcard bool
+}
+
+// Parse reads an entry that allows: HOST[:PORT], *.DOMAIN[:PORT], an address, or @packages.
+func Parse(entry string) (Rule, error) {
+	r, err := ParseDeny(entry)
+	if err == nil && r == (Rule{host: Loopback}) {
+		return Rule{}, fmt.Errorf("host %q: this machine is opened one port at a time; write %s:PORT", entry, Loopback)
+	}
+	return r, err
+}
+
+// ParseDeny reads an entry that denies. Unlike Parse, it takes the host's loopback as a whole.
+func ParseDeny(entry string) (Rule, error) {
+	r, err := parse(strings.TrimSpace(entry))
+	if err != nil {
+		return Rule{}, fmt.Errorf("host %q: %w", entry, err)
+	}
+	return r, nil
+}
+
+func parse(entry string) (Rule, error) {
+	const forms = "write HOST, HOST:PORT, *.DOMAIN or " + Packages
+	switch {
+	case entry == Packages:
+		return Rule{host: Packages}, nil
+	case strings.HasPrefix(entry, "@"):
+		return Rule{}, errors.New("the only group is " + Packages)
+	case entry == "*" || strings.HasPrefix(entry, "*:"):
+		return Rule{}, errors.New("to allow every host, use a profile whose network mode is public")
+	case strings.Contains(entry, ","):
+		return Rule{}, errors.New("give each host as an entry of its own")
+	case strings.Contains(entry, "/"):
+		if u, err := url.Parse(entry); err == nil && u.Host != "" {
+			return Rule{}, fmt.Errorf("an entry is a host, not a URL; write %q", u.Host)
+		}
+		return Rule{}, errors.New("an entry has no path and is not a range; " + forms)
+	}
+	entry, wildcard := strings.CutPrefix(entry, "*.")
+	host, port, err := split(entry)
+	if err == nil {
+		host, err = Normalize(host)
+	}
+	if err != nil {
+		return Rule{}, fmt.Errorf("%w; %s", err, forms)
+	}
+	if _, isAddr := (Target{Host: host}).Addr(); isAddr && wildcard {
+		return Rule{}, errors.New("a wildcard goes before a domain, not an address")
+	}
+	return Rule{host: host, port: port, wildcard: wildcard}, nil
+}
+
+// String returns the entry in its normal spelling.
+func (r Rule) String() string {
+	s := r.host
+	if strings.Contains(s, ":") {
+		s = "[" + s + "]"
+	}
+	if r.wildcard {
+		s = "*." + s
+	}
+	if r.port != 0 {
+		s += ":" + strconv.Itoa(int(r.port))
+	}
+	return s
+}
+
+// IsPackages reports whether r is @packages, which matches nothing by itself: the gateway knows its hosts.
+func (r Rule) IsPackages() bool { return r.host == Packages }
+
+// HasPort reports whether the entry names a port.
+func (r Rule) HasPort() bool { return r.port != 0 }
+
+// Allows reports whether r, as an entry that allows, matches t. With no port it matches 80 and 443. A wildcard matches
+// names at any depth below its domain, but neither the domain itself nor the host's loopback.
+func (r Rule) Allows(t Target) bool {
+	if t.Host == Loopback {
+		return r == Rule{host: Loopback, port: t.Port}
+	}
+	return r.names(t.Host) && (r.port == t.Port || r.port == 0 && isWebPort(t.Port))
+}
+
+// Denies reports whether r, as an entry that denies, matches t. With no port it matches every port.
+func (r Rule) Denies(t Target) bool { return r.names(t.Host) && (r.port == t.Port || r.port == 0) }
+
+func (r Rule) names(host string) bool {
+	if !r.wildcard {
+		return host == r.host
+	}
+	below, ok := strings.CutSuffix(host, r.host)
+	return ok && strings.HasSuffix(below, ".")
+}
