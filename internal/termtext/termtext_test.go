@@ -1,6 +1,9 @@
 package termtext
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestEscape(t *testing.T) {
 	for in, want := range map[string]string{
@@ -24,5 +27,15 @@ func TestShortStaysOnOneLine(t *testing.T) {
 	}
 	if got := Short("héllo", 5); got != "héllo" {
 		t.Errorf("a text that fits became %q", got)
+	}
+}
+
+func TestJSONKeepsItsMeaningAndHoldsNoControls(t *testing.T) {
+	var out strings.Builder
+	if err := WriteJSON(&out, "é\x1b\x7f\u009b\u202e\U000e0041<"); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := out.String(), `"é\u001b\u007f\u009b\u202e\udb40\udc41<"`+"\n"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

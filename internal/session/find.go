@@ -1,0 +1,60 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/fault"
+)
+
+// ErrNone says that a folder has no session of the kind that was looked for.
+var ErrNone = errors.New("no session")
+
+// Expand returns the id that prefix stands for.
+func (st Store) Expand(prefix string) (string, error) {
+	ids, err := st.IDs()
+	if err != nil {
+		return "", err
+	}
+	ids = slices.DeleteFunc(ids, func(id string) bool { return prefix == "" || !strings.HasPrefix(id, prefix) })
+	switch len(ids) {
+	case 1:
+		return ids[0], nil
+	case 0:
+		return "", fault.New(fault.Failed, fmt.Errorf("no session has the id %q", prefix), "`sandbox ls --all` lists them.")
+	default:
+		return "", fault.New(fault.Failed,
+			fmt.Errorf("the id %q is ambiguous: %d sessions start with it, such as %s and %s", prefix, len(ids), ids[0], ids[1]),
+			"Give more of the id.")
+	}
+}
+
+// Latest returns the workspace's most recently used session that accept takes. A nil accept takes any.
+func (st Store) Latest(workspace string, accept func(Meta) bool) (Meta, error) {
+	metas, _, err := st.List()
+	if err != nil {
+		return Meta{}, err
+	}
+	slices.SortStableFunc(metas, func(a, b Meta) int { return b.Updated.Compare(a.Updated) })
+	for _, meta := range metas {
+		if meta.Workspace == workspace && (accept == nil || accept(meta)) {
+			return meta, nil
+		}
+	}
+	return Meta{}, fault.New(fault.Failed, fmt.Errorf("%w in %s", ErrNone, workspace),
+		"`sandbox ls --all` lists the sessions of every folder.")
+}
+
+// Find returns the session that an id's prefix names or, for "" and "latest", what Latest does.
+func (st Store) Find(ref, workspace string, accept func(Meta) bool) (Meta, error) {
+	if ref == "" || ref == "latest" {
+		return st.Latest(workspace, accept)
+	}
+	id, err := st.Expand(ref)
+	if err != nil {
+		return Meta{}, err
+	}
+	return st.Read(id)
+}

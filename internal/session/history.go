@@ -1,0 +1,70 @@
+package session
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+
+	"github.com/sandbox/sandbox/internal/chat"
+)
+
+// Entry is one change to what the model remembers. One field is set.
+type Entry struct {
+	Message *chat.Message `json:"message,omitempty"`
+	Note    *Note         `json:"note,omitempty"`
+	// Reset replaces the messages so far, when they are shortened or cleared.
+	Reset *Reset `json:"reset,omitempty"`
+}
+
+// Reset holds the messages that a conversation goes on from.
+type Reset struct {
+	Messages []chat.Message `json:"messages"`
+}
+
+// Conversation is what a session's entries add up to.
+type Conversation struct {
+	// Messages may lack some that were damaged, and may end with calls that were never answered.
+	Messages []chat.Message
+	Notes    []Note
+	Damaged  int
+}
+
+// Remember appends an entry to the conversation.
+func (s *Session) Remember(entry Entry) error {
+	line, err := json.Marshal(entry)
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.lock == nil {
+		return os.ErrClosed
+	}
+	return storageError("save the conversation", s.history.append(s.secrets.Bytes(line)))
+}
+
+// Conversation returns what the model would be sent next.
+func (p Paths) Conversation() (Conversation, error) { return p.conversation(true) }
+
+// Transcript returns every message that was ever sent or received, as if nothing had been shortened or cleared.
+func (p Paths) Transcript() (Conversation, error) { return p.conversation(false) }
+
+func (p Paths) conversation(resets bool) (c Conversation, err error) {
+	c.Damaged, err = readRecords(filepath.Join(p.Dir, historyFile), func(line []byte) bool {
+		var entry Entry
+		switch {
+		case json.Unmarshal(line, &entry) != nil:
+			return false
+		case entry.Message != nil:
+			c.Messages = append(c.Messages, *entry.Message)
+		case entry.Note != nil:
+			c.Notes = append(c.Notes, *entry.Note)
+		case entry.Reset == nil:
+			return false
+		case resets:
+			c.Messages = entry.Reset.Messages
+		}
+		return true
+	})
+	return c, err
+}

@@ -1,0 +1,170 @@
+package session
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/redact"
+)
+
+// Format is the version of the files in a session's folder.
+const Format = 1
+
+// The files in a session's folder. None of them is ever mounted.
+const (
+	metaFile    = "session.json"
+	lockFile    = "lock"
+	journalFile = "journal.jsonl"
+	historyFile = "history.jsonl"
+)
+
+// Store is the folder of all of a user's sessions.
+type Store struct {
+	Dir string
+}
+
+// In returns the store of a state folder.
+func In(state string) Store { return Store{Dir: filepath.Join(state, "sessions")} }
+
+// Paths returns the places in a session's folder.
+func (st Store) Paths(id string) Paths { return Paths{Dir: filepath.Join(st.Dir, id)} }
+
+// Paths names the places in one session's folder.
+type Paths struct {
+	Dir string
+}
+
+// Home is mounted as the container's home folder.
+func (p Paths) Home() string { return filepath.Join(p.Dir, "home") }
+
+// Scratch holds what lasts as long as one container: its /tmp, and its files under /etc.
+func (p Paths) Scratch() string { return filepath.Join(p.Dir, "scratch") }
+
+// Workspace belongs to package workspace.
+func (p Paths) Workspace() string { return filepath.Join(p.Dir, "workspace") }
+
+// Journal is the session's timeline.
+func (p Paths) Journal() string { return filepath.Join(p.Dir, journalFile) }
+
+// Create makes a running session from meta, which gets its id and times here. No secret reaches its files.
+func (st Store) Create(meta Meta, secrets redact.Secrets) (*Session, error) {
+	var id [6]byte
+	_, _ = rand.Read(id[:]) // It never fails.
+	meta.Format, meta.ID, meta.Status = Format, hex.EncodeToString(id[:]), Running
+	meta.Started = time.Now().UTC()
+	meta.Updated = meta.Started
+	paths := st.Paths(meta.ID)
+	if err := os.MkdirAll(st.Dir, 0o700); err != nil {
+		return nil, storageError("create the sessions folder", err)
+	}
+	if err := os.Mkdir(paths.Dir, 0o700); err != nil {
+		return nil, storageError("create a session", err)
+	}
+	lock, err := acquire(paths, meta.ID)
+	if err != nil {
+		return nil, errors.Join(err, RemoveTree(paths.Dir))
+	}
+	s := newSession(paths, lock, meta, secrets)
+	if err := s.Update(func(*Meta) {}); err != nil {
+		return nil, errors.Join(err, s.Remove())
+	}
+	return s, nil
+}
+
+// Open takes a session for this process alone. It changes nothing, its status included.
+func (st Store) Open(id string, secrets redact.Secrets) (*Session, error) {
+	paths := st.Paths(id)
+	lock, err := acquire(paths, id)
+	if err != nil {
+		return nil, err
+	}
+	meta, err := readMeta(paths, id)
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	if meta.Status == Running {
+		meta.Status = Interrupted
+	}
+	return newSession(paths, lock, meta, secrets), nil
+}
+
+// Read returns a session's facts without opening it.
+func (st Store) Read(id string) (Meta, error) {
+	paths := st.Paths(id)
+	meta, err := readMeta(paths, id)
+	if err != nil || meta.Status != Running || st.InUse(id) {
+		return meta, err
+	}
+	// It may have ended properly between the two looks.
+	if meta, err = readMeta(paths, id); err == nil && meta.Status == Running && !st.InUse(id) {
+		meta.Status = Interrupted
+	}
+	return meta, err
+}
+
+func readMeta(paths Paths, id string) (Meta, error) {
+	data, err := os.ReadFile(filepath.Join(paths.Dir, metaFile))
+	if err != nil {
+		return Meta{}, fmt.Errorf("read session %s: %w", id, err)
+	}
+	var meta Meta
+	err = json.Unmarshal(data, &meta)
+	// A newer format may fail to decode, and that is then the better explanation.
+	if meta.Format > Format {
+		return Meta{}, newerFormat(id, meta.Format)
+	}
+	if err == nil && (meta.Format < 1 || meta.ID != id) {
+		err = errors.New("it does not describe this session")
+	}
+	if err != nil {
+		return Meta{}, fault.New(fault.Failed, fmt.Errorf("%s of session %s is damaged: %w", metaFile, id, err),
+			fmt.Sprintf("`sandbox rm --force %s` removes the session.", id))
+	}
+	return meta, nil
+}
+
+func newerFormat(id string, format int) error {
+	return fault.New(fault.Failed,
+		fmt.Errorf("session %s has format version %d, and this program reads up to %d", id, format, Format),
+		"Upgrade sandbox to open it.")
+}
+
+// IDs lists the sessions' ids, in no useful order.
+func (st Store) IDs() ([]string, error) {
+	entries, err := os.ReadDir(st.Dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("list sessions: %w", err)
+	}
+	var ids []string
+	for _, entry := range entries {
+		if entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
+			ids = append(ids, entry.Name())
+		}
+	}
+	return ids, nil
+}
+
+// List returns every readable session, newest first, and an error for each of the others.
+func (st Store) List() (metas []Meta, unreadable []error, err error) {
+	ids, err := st.IDs()
+	for _, id := range ids {
+		switch meta, err := st.Read(id); {
+		case err == nil:
+			metas = append(metas, meta)
+		case !errors.Is(err, fs.ErrNotExist): // That one is being created or removed.
+			unreadable = append(unreadable, err)
+		}
+	}
+	slices.SortFunc(metas, func(a, b Meta) int { return b.Started.Compare(a.Started) })
+	return metas, unreadable, err
+}

@@ -1,0 +1,47 @@
+package termtext
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// WriteJSON writes v as one line of JSON that is safe to show: what Escape would spell out is a \u escape.
+func WriteJSON[T any](w io.Writer, v T) error {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
+		return err
+	}
+	_, err := w.Write(SafeJSON(line.Bytes()))
+	return err
+}
+
+// SafeJSON escapes the characters in valid JSON that JSON itself lets through and a terminal acts on.
+func SafeJSON(data []byte) []byte {
+	var out []byte
+	kept := 0
+	for i := 0; i < len(data); {
+		if data[i] < 0x7f {
+			i++
+			continue
+		}
+		r, size := utf8.DecodeRune(data[i:])
+		if spell(r, size, data[i]) != "" {
+			out = append(out, data[kept:i]...)
+			for _, unit := range utf16.AppendRune(nil, r) {
+				out = fmt.Appendf(out, `\u%04x`, unit)
+			}
+			kept = i + size
+		}
+		i += size
+	}
+	if kept == 0 {
+		return data
+	}
+	return append(out, data[kept:]...)
+}
