@@ -1,0 +1,25 @@
+package tools
+
+// ListDirectory lists one folder.
+type ListDirectory struct {
+	Path string `json:"path"`
+}
+
+// ToolName implements [Args].
+func (ListDirectory) ToolName() string { return "list_directory" }
+
+// Subject implements [Args].
+func (a ListDirectory) Subject() string { return a.Path }
+
+func listDirectorySpec() spec {
+	return spec{
+		name:     ListDirectory{}.ToolName(),
+		decode:   decode[ListDirectory],
+		readOnly: true,
+		about: "Lists what is directly inside a folder, ignored files included: folders first, with a trailing slash, then " +
+			"files with their sizes and symlinks with their targets. To find files at any depth, use glob.",
+		params: []param{
+			{name: "path", alias: "dir_path", kind: text, required: true, about: "Absolute path of the folder."},
+		},
+	}
+}

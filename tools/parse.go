@@ -1,0 +1,131 @@
+package tools
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Parse checks a model's call of the built-in tool name and returns its typed arguments, as a value such as
+// [ReadFile]. Absent arguments and null count as none. The error is in words for the model.
+func Parse(name string, args json.RawMessage) (Args, error) {
+	var names []string
+	for _, s := range builtin() {
+		if s.name != name {
+			names = append(names, s.name)
+			continue
+		}
+		checked, err := s.check(args)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w; %s", name, err, s.usage())
+		}
+		return s.decode(checked)
+	}
+	return nil, fmt.Errorf("there is no tool %.80q; the built-in tools are %s", name, strings.Join(names, ", "))
+}
+
+// check returns the arguments under their declared names, or all that is wrong with them at once.
+func (s spec) check(args json.RawMessage) ([]byte, error) {
+	var given map[string]json.RawMessage
+	if len(bytes.TrimSpace(args)) > 0 && json.Unmarshal(args, &given) != nil {
+		return nil, errors.New("the arguments are not a JSON object")
+	}
+	// Only the host decides what is confirmed.
+	delete(given, "confirmWrite")
+	delete(given, s.ignored)
+	maps.DeleteFunc(given, func(_ string, v json.RawMessage) bool { return string(v) == "null" })
+
+	checked := map[string]json.RawMessage{}
+	var problems []string
+	for _, p := range s.params {
+		value, err := p.take(given)
+		if err != nil {
+			problems = append(problems, err.Error())
+		} else if value != nil {
+			checked[p.name] = value
+		}
+	}
+	if unknown := slices.Sorted(maps.Keys(given)); len(unknown) > 0 {
+		problems = append(problems, fmt.Sprintf("unknown argument %.200q", strings.Join(unknown, ", ")))
+	}
+	if len(problems) > 0 {
+		return nil, errors.New(strings.Join(problems, "; "))
+	}
+	return json.Marshal(checked)
+}
+
+// take removes the parameter from given and returns its value, or nil if it is optional and absent.
+func (p param) take(given map[string]json.RawMessage) (json.RawMessage, error) {
+	value := given[p.name]
+	delete(given, p.name)
+	if other, ok := given[p.alias]; ok && p.alias != "" {
+		delete(given, p.alias)
+		if value != nil && !bytes.Equal(value, other) {
+			return nil, fmt.Errorf("%q and %q are the same argument, so send only %[1]q", p.name, p.alias)
+		}
+		value = other
+	}
+	switch {
+	case value != nil:
+		return p.convert(value)
+	case p.required:
+		return nil, fmt.Errorf("%q is missing", p.name)
+	}
+	return nil, nil
+}
+
+func (p param) convert(value json.RawMessage) (json.RawMessage, error) {
+	var want string
+	switch p.kind {
+	case text:
+		if value[0] != '"' {
+			want = "a string"
+		} else if p.required && !p.mayBeEmpty && len(value) == len(`""`) {
+			return nil, fmt.Errorf("%q must not be empty", p.name)
+		}
+	case list:
+		var items []string
+		if json.Unmarshal(value, &items) != nil {
+			want = "an array of strings"
+		} else if p.required && len(items) == 0 {
+			return nil, fmt.Errorf("%q must not be empty", p.name)
+		}
+	case boolean:
+		if json.Unmarshal(value, new(bool)) != nil {
+			want = "true or false"
+		}
+	case number, integer:
+		// Some APIs carry every number as a float, so 3.0 is an integer.
+		var n float64
+		if json.Unmarshal(value, &n) != nil || n < 0 || n > math.MaxInt32 || p.kind == integer && n != math.Trunc(n) {
+			want = fmt.Sprintf("a non-negative %s up to %d", p.kind, math.MaxInt32)
+		} else if p.kind == integer {
+			value = strconv.AppendInt(nil, int64(n), 10)
+		}
+	}
+	if want != "" {
+		return nil, fmt.Errorf("%q must be %s, not %.60s", p.name, want, value)
+	}
+	return value, nil
+}
+
+func (s spec) usage() string {
+	if len(s.params) == 0 {
+		return "it takes no arguments"
+	}
+	var params []string
+	for _, p := range s.params {
+		about := string(p.kind)
+		if p.required {
+			about += ", required"
+		}
+		params = append(params, p.name+" ("+about+")")
+	}
+	return "it takes " + strings.Join(params, ", ")
+}

@@ -1,0 +1,24 @@
+package tools
+
+import "strconv"
+
+// ReadJob reads a background job's output.
+type ReadJob struct {
+	ID int `json:"id"`
+}
+
+// ToolName implements [Args].
+func (ReadJob) ToolName() string { return "read_job" }
+
+// Subject implements [Args].
+func (a ReadJob) Subject() string { return "job " + strconv.Itoa(a.ID) }
+
+func readJobSpec() spec {
+	return spec{
+		name:     ReadJob{}.ToolName(),
+		decode:   decode[ReadJob],
+		readOnly: true,
+		about:    "Returns a background job's output, and whether it is still running or how it ended.",
+		params:   []param{{name: "id", kind: integer, required: true, about: "The job's id, from run_shell_command or list_jobs."}},
+	}
+}
