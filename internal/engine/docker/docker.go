@@ -1,0 +1,88 @@
+// Package docker drives Docker, and Podman through its Docker-compatible service, from the host. It is the only
+// package that imports Docker's client. It trusts the daemon, but not the images or what a container writes. It
+// speaks to a local socket only, and does not guarantee that the daemon sees the same files as we do.
+package docker
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	cerrdefs "github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/client"
+
+	"github.com/sandbox/sandbox/internal/engine"
+)
+
+// Engine is a connection to one daemon.
+type Engine struct {
+	api    *client.Client
+	daemon daemon
+	// cacheFile remembers daemon between runs.
+	cacheFile string
+	images    imageCache
+}
+
+// Open connects to the daemon on a Unix socket. It remembers what the daemon says of itself in cacheDir, unless
+// that is empty.
+func Open(ctx context.Context, socket, cacheDir string) (*Engine, error) {
+	api, err := client.NewClientWithOpts(client.WithHost("unix://"+socket), client.WithAPIVersionNegotiation())
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{api: api}
+	ping, err := api.Ping(ctx)
+	if err == nil {
+		api.NegotiateAPIVersionPing(ping)
+		err = e.describe(ctx, socket, ping.APIVersion, cacheDir)
+	}
+	if err != nil {
+		_ = api.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+// Info implements engine.Engine.
+func (e *Engine) Info() engine.Info { return e.daemon.Info }
+
+func (e *Engine) name() string { return e.daemon.Info.Name }
+func (e *Engine) podman() bool { return e.name() == "podman" }
+
+// Containers implements engine.Engine.
+func (e *Engine) Containers(ctx context.Context) ([]engine.Record, error) {
+	list, err := e.api.ContainerList(ctx, container.ListOptions{
+		All: true, Filters: filters.NewArgs(filters.Arg("label", engine.SessionLabel)),
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list %s's containers: %w", e.name(), err)
+	}
+	records := make([]engine.Record, len(list))
+	for i, c := range list {
+		records[i] = engine.Record{
+			ID: c.ID, Session: c.Labels[engine.SessionLabel], Store: c.Labels[engine.StoreLabel], Created: time.Unix(c.Created, 0),
+		}
+	}
+	return records, nil
+}
+
+// Remove implements engine.Engine.
+func (e *Engine) Remove(ctx context.Context, id string) error {
+	err := e.api.ContainerRemove(ctx, id, container.RemoveOptions{Force: true, RemoveVolumes: true})
+	if err == nil || cerrdefs.IsNotFound(err) {
+		return nil
+	}
+	// A container that has ended is removed by the daemon, and our request can collide with that.
+	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline) && ctx.Err() == nil; {
+		if _, err := e.api.ContainerInspect(ctx, id); cerrdefs.IsNotFound(err) {
+			return nil
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+	return fmt.Errorf("remove container %.12s: %w", id, err)
+}
+
+// Close implements engine.Engine.
+func (e *Engine) Close() error { return e.api.Close() }

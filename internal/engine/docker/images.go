@@ -1,0 +1,128 @@
+package docker
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"sync"
+	"time"
+
+	cerrdefs "github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/build"
+	"github.com/docker/docker/api/types/image"
+
+	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/fault"
+)
+
+type inspectedImage struct {
+	engine.Image
+	volumes []string
+}
+
+// imageCache spares Start a second look at the image that its caller has just looked up.
+type imageCache struct {
+	mu   sync.Mutex
+	last inspectedImage
+}
+
+// Image implements engine.Images.
+func (e *Engine) Image(ctx context.Context, ref string) (engine.Image, error) {
+	found, err := e.inspect(ctx, ref)
+	return found.Image, err
+}
+
+func (e *Engine) inspected(ctx context.Context, ref string) (inspectedImage, error) {
+	e.images.mu.Lock()
+	last := e.images.last
+	e.images.mu.Unlock()
+	// A name may have moved to another image since; an id cannot.
+	if ref != "" && ref == last.ID {
+		return last, nil
+	}
+	return e.inspect(ctx, ref)
+}
+
+func (e *Engine) inspect(ctx context.Context, ref string) (inspectedImage, error) {
+	if err := engine.CheckRef(ref); err != nil {
+		return inspectedImage{}, err
+	}
+	answer, err := e.api.ImageInspect(ctx, ref)
+	if cerrdefs.IsNotFound(err) {
+		return inspectedImage{}, engine.NoImage(e.name(), ref)
+	} else if err != nil {
+		return inspectedImage{}, fault.Default(fault.Startup, fmt.Errorf("look up image %s: %w", ref, err))
+	}
+	created, _ := time.Parse(time.RFC3339Nano, answer.Created) // An image need not have a date.
+	found := inspectedImage{Image: engine.Image{Ref: ref, ID: answer.ID, Size: answer.Size, Created: created}}
+	if answer.Config != nil {
+		for volume := range answer.Config.Volumes {
+			found.volumes = append(found.volumes, path.Join("/", volume))
+		}
+	}
+	e.images.mu.Lock()
+	defer e.images.mu.Unlock()
+	e.images.last = found
+	return found, nil
+}
+
+// ListImages implements engine.Images.
+func (e *Engine) ListImages(ctx context.Context) ([]engine.Image, error) {
+	list, err := e.api.ImageList(ctx, image.ListOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("list %s's images: %w", e.name(), err)
+	}
+	var images []engine.Image
+	for _, found := range list {
+		for _, tag := range found.RepoTags {
+			if tag != "<none>:<none>" {
+				images = append(images, engine.Image{Ref: engine.ShortRef(tag), ID: found.ID, Size: found.Size, Created: time.Unix(found.Created, 0)})
+			}
+		}
+	}
+	return images, nil
+}
+
+// Pull implements engine.Images.
+func (e *Engine) Pull(ctx context.Context, ref string, progress io.Writer) error {
+	stream, err := e.api.ImagePull(ctx, ref, image.PullOptions{})
+	if err == nil {
+		err = follow(stream, progress)
+	}
+	return fault.Default(fault.Startup, err)
+}
+
+// Build implements engine.Images.
+func (e *Engine) Build(ctx context.Context, b engine.Build, progress io.Writer) error {
+	options := build.ImageBuildOptions{
+		Tags: []string{b.Tag}, Dockerfile: b.Dockerfile, Target: b.Target, BuildArgs: map[string]*string{},
+		Remove: true, ForceRemove: true, Version: build.BuilderV1,
+	}
+	for name, value := range b.Args {
+		options.BuildArgs[name] = &value
+	}
+	if b.HostNetwork {
+		options.NetworkMode = "host"
+	}
+	answer, err := e.api.ImageBuild(ctx, b.Context, options)
+	if err == nil {
+		err = follow(answer.Body, progress)
+	}
+	if err != nil {
+		return fault.Default(fault.Startup, fmt.Errorf("build image %s: %w", b.Tag, err))
+	}
+	return nil
+}
+
+// Import implements engine.Images.
+func (e *Engine) Import(ctx context.Context, ref string, rootfs io.Reader) error {
+	stream, err := e.api.ImageImport(ctx, image.ImportSource{Source: rootfs, SourceName: "-"}, ref, image.ImportOptions{})
+	if err == nil {
+		err = follow(stream, io.Discard)
+	}
+	if err != nil {
+		return fault.Default(fault.Startup, fmt.Errorf("import image %s: %w", ref, err))
+	}
+	return nil
+}
