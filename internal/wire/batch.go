@@ -1,0 +1,77 @@
+package wire
+
+import (
+	"io"
+	"sync"
+	"time"
+)
+
+// linger is how long news of a stream's opening or closing waits for data to travel with.
+const linger = 2 * time.Millisecond
+
+// batch joins yamux's small writes. Each write crosses the engine's attach proxy and wakes several processes, so a
+// call costs one each way instead of four.
+type batch struct {
+	w      io.Writer
+	ledger *ledger
+	escape bool
+	// stall, unless zero, is the longest that one write may take before fail is called.
+	stall time.Duration
+	fail  func(error)
+
+	mu      sync.Mutex
+	pending []byte
+	owed    int // bytes of the current packet's body that are still to come
+	timer   *time.Timer
+}
+
+// Write takes a packet's header or its body, which is how yamux writes.
+func (b *batch) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.escape {
+		b.pending = appendEscaped(b.pending, p)
+	} else {
+		b.pending = append(b.pending, p...)
+	}
+	if b.owed > 0 {
+		b.owed -= len(p)
+		return len(p), b.flush()
+	}
+	var head packet
+	copy(head[:], p)
+	if b.owed = head.body(); b.owed > 0 {
+		return len(p), nil
+	}
+	if head.flags() == 0 {
+		return len(p), b.flush()
+	}
+	b.ledger.sent(&head)
+	if b.timer == nil {
+		b.timer = time.AfterFunc(linger, func() {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			_ = b.flush() // fail has been told
+		})
+	}
+	return len(p), nil
+}
+
+func (b *batch) flush() error {
+	if b.timer != nil {
+		b.timer.Stop()
+		b.timer = nil
+	}
+	if len(b.pending) == 0 {
+		return nil
+	}
+	if b.stall > 0 {
+		defer time.AfterFunc(b.stall, func() { b.fail(errStalled) }).Stop()
+	}
+	_, err := b.w.Write(b.pending)
+	b.pending = b.pending[:0]
+	if err != nil {
+		b.fail(err)
+	}
+	return err
+}

@@ -1,0 +1,119 @@
+package wire
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/hashicorp/yamux"
+)
+
+// Stream carries frames both ways, with flow control of its own. One goroutine may receive while many send.
+type Stream struct {
+	session *Session
+	raw     *yamux.Stream
+	wanted  context.Context
+	unwatch func() bool
+	closed  atomic.Bool
+
+	in      *bufio.Reader
+	payload []byte
+
+	sendMu  sync.Mutex
+	sendErr error // a frame that was cut short cannot be followed by another
+}
+
+func newStream(session *Session, raw *yamux.Stream, wanted context.Context) *Stream {
+	s := &Stream{session: session, raw: raw, wanted: wanted}
+	s.in = bufio.NewReaderSize(streamReader{s}, 1024)
+	s.unwatch = context.AfterFunc(wanted, s.interrupt)
+	return s
+}
+
+// Context ends as soon as the peer closes the stream or the session ends, even if frames are still unread.
+func (s *Stream) Context() context.Context { return s.wanted }
+
+// interrupt wakes the reads and writes that can no longer succeed.
+func (s *Stream) interrupt() {
+	past := time.Unix(1, 0)
+	if s.closed.Load() || s.session.Err() != nil {
+		_ = s.raw.SetDeadline(past)
+	} else if s.wanted.Err() != nil {
+		_ = s.raw.SetWriteDeadline(past)
+	}
+}
+
+// explain turns yamux's error into the one that a socket would give.
+func (s *Stream) explain(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case s.closed.Load():
+		return net.ErrClosed
+	case s.session.Err() != nil:
+		return s.session.Err()
+	case errors.Is(err, yamux.ErrTimeout):
+		return os.ErrDeadlineExceeded
+	default:
+		return err
+	}
+}
+
+type streamReader struct{ *Stream }
+
+func (r streamReader) Read(p []byte) (int, error) {
+	n, err := r.raw.Read(p)
+	return n, r.explain(err)
+}
+
+// Send writes frames in one piece. It blocks while the peer does not read, and fails once the peer has closed.
+func (s *Stream) Send(frames Frames) error {
+	s.sendMu.Lock()
+	defer s.sendMu.Unlock()
+	if s.sendErr != nil {
+		return s.sendErr
+	}
+	n, err := 0, error(syscall.EPIPE)
+	if s.wanted.Err() == nil && !s.closed.Load() {
+		if n, err = s.raw.Write(frames); err != nil && s.wanted.Err() != nil {
+			err = syscall.EPIPE
+		}
+	}
+	if err = s.explain(err); n > 0 {
+		s.sendErr = err
+	}
+	return err
+}
+
+// Receive returns the next frame, whose payload is valid until the next call. The error is io.EOF if the peer closed
+// the stream between frames.
+func (s *Stream) Receive() (Frame, error) {
+	frame, err := readFrame(s.in, s.payload)
+	s.payload = frame.Payload
+	return frame, err
+}
+
+// Close ends both directions. The peer can still read what was sent. It does not block, and can be called twice.
+func (s *Stream) Close() error {
+	if s.closed.Swap(true) {
+		return nil
+	}
+	s.unwatch()
+	s.interrupt()
+	go func() {
+		_ = s.raw.Close()
+		// yamux keeps the stream until the peer closes it too, which a hostile one never does.
+		if s.wanted.Err() == nil {
+			_, _ = io.Copy(io.Discard, s.raw)
+			s.raw.Shrink()
+		}
+	}()
+	return nil
+}

@@ -1,0 +1,150 @@
+package link
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/wire"
+	"github.com/sandbox/sandbox/tools"
+)
+
+// Call runs any of the guest's tools but the edits. A command's Output events reach the Sink before it returns. When
+// ctx ends during a command, its processes end, and the output so far is the Result, with a nil error.
+func (l *Link) Call(ctx context.Context, toolID string, args tools.Args) (result tools.Result, err error) {
+	request, err := toolRequest(wire.OpCall, args, "")
+	if err != nil {
+		return wire.Failure(err), nil
+	}
+	limit := l.patience.answer
+	switch args := args.(type) {
+	case tools.RunShellCommand:
+		return l.command(ctx, toolID, request, l.setup.Timeout(args.TimeoutSeconds))
+	case tools.WebFetch:
+		limit *= 12 // the user may be thinking over whether to allow the host
+	}
+	err = l.exchange(ctx, request, limit, func(stream *wire.Stream) (err error) {
+		result, err = readResult(stream, nil)
+		return err
+	})
+	return result, err
+}
+
+func (l *Link) command(ctx context.Context, toolID string, request wire.Frames, timeout time.Duration) (tools.Result, error) {
+	defer l.commands.add()()
+	var p progress
+	defer l.watch(ctx, timeout, &p)()
+	stream, err := l.send(ctx, request)
+	if err != nil {
+		return tools.Result{}, l.failure(ctx, err)
+	}
+	defer stream.Close()
+	defer context.AfterFunc(ctx, func() { _ = stream.Send(wire.Frames{}.Add(wire.KindCancel)) })()
+	result, err := readResult(stream, func(from event.Stream, text []byte) {
+		p.deliver(func() { l.output(event.Output{ToolID: toolID, Stream: from}, text) })
+	})
+	return result, l.failure(ctx, err)
+}
+
+// Plan says what write_file or replace would do.
+func (l *Link) Plan(ctx context.Context, args tools.Args) (plan wire.EditPlan, err error) {
+	request, err := toolRequest(wire.OpPlan, args, "")
+	if err != nil {
+		return wire.EditPlan{Error: err.Error()}, nil
+	}
+	err = l.exchange(ctx, request, l.patience.answer, func(stream *wire.Stream) error { return receive(stream, &plan) })
+	return plan, err
+}
+
+// Commit makes a planned edit, if the plan's hash still holds.
+func (l *Link) Commit(ctx context.Context, args tools.Args, hash string) (result tools.Result, err error) {
+	request, err := toolRequest(wire.OpCommit, args, hash)
+	if err != nil {
+		return wire.Failure(err), nil
+	}
+	err = l.exchange(ctx, request, l.patience.answer, func(stream *wire.Stream) (err error) {
+		result, err = readResult(stream, nil)
+		return err
+	})
+	return result, err
+}
+
+// Context returns the workspace's GEMINI.md and AGENTS.md files.
+func (l *Link) Context(ctx context.Context) (files []wire.ContextFile, err error) {
+	request, err := encode(wire.Request{Op: wire.OpContext})
+	if err != nil {
+		return nil, err
+	}
+	err = l.exchange(ctx, request, l.patience.answer, func(stream *wire.Stream) error {
+		for size := 0; ; {
+			frame, err := stream.Receive()
+			if err != nil || frame.Kind == wire.KindEnd {
+				return err
+			}
+			if size += len(frame.Payload); size > wire.MaxMessage || len(files) == wire.MaxContextFiles {
+				return fmt.Errorf("%w: too much context", wire.ErrProtocol)
+			}
+			var file wire.ContextFile
+			if err := frame.Decode(wire.KindReply, &file); err != nil {
+				return err
+			}
+			files = append(files, file)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return files, nil
+}
+
+// exchange sends a request and has read take the answer. The end of ctx abandons it.
+func (l *Link) exchange(ctx context.Context, request wire.Frames, limit time.Duration, read func(*wire.Stream) error) error {
+	defer l.watch(ctx, limit, &progress{})()
+	stream, err := l.send(ctx, request)
+	if err != nil {
+		return l.failure(ctx, err)
+	}
+	defer stream.Close()
+	defer context.AfterFunc(ctx, func() { _ = stream.Close() })()
+	return l.failure(ctx, read(stream))
+}
+
+func toolRequest(op wire.Op, args tools.Args, hash string) (wire.Frames, error) {
+	encoded, err := json.Marshal(args)
+	if err != nil {
+		return nil, err
+	}
+	return encode(wire.Request{Op: op, Tool: args.ToolName(), Args: encoded, Hash: hash})
+}
+
+// readResult reads up to a Reply. Only a command, for which output is not nil, may print on the way.
+func readResult(stream *wire.Stream, output func(event.Stream, []byte)) (tools.Result, error) {
+	var media []tools.Media
+	for size := 0; ; {
+		frame, err := stream.Receive()
+		switch {
+		case err != nil:
+			return tools.Result{}, err
+		case frame.Kind == wire.KindStdout && output != nil:
+			output(event.Stdout, frame.Payload)
+		case frame.Kind == wire.KindStderr && output != nil:
+			output(event.Stderr, frame.Payload)
+		case frame.Kind == wire.KindMedia && output == nil:
+			mime, data, found := bytes.Cut(frame.Payload, []byte{0})
+			if size += len(frame.Payload); !found || len(mime) > 255 || size > wire.MaxMessage || len(media) == wire.MaxMedia {
+				return tools.Result{}, fmt.Errorf("%w: too much media, or malformed", wire.ErrProtocol)
+			}
+			media = append(media, tools.Media{MIMEType: validText(mime), Data: slices.Clone(data)})
+		default:
+			var reply wire.Reply
+			if err := frame.Decode(wire.KindReply, &reply); err != nil {
+				return tools.Result{}, err
+			}
+			return tools.Result{Output: reply.Output, Error: reply.Error, ExitCode: reply.ExitCode, Media: media}, nil
+		}
+	}
+}

@@ -1,0 +1,155 @@
+// Package link is the host's side of the conversation with a guest. It distrusts the guest: every answer is bounded
+// in size and time, and one that breaks the protocol ends the link. It cannot know whether an answer is true, and it
+// does not escape text for a terminal.
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/wire"
+)
+
+// ErrLost is wrapped by the errors of a link that has ended. The container is of no more use.
+var ErrLost = errors.New("lost the container")
+
+// Handlers take what the guest sends unasked.
+type Handlers struct {
+	// Proxy serves a client of the guest's loopback proxy, on a goroutine of its own. The connection has CloseWrite,
+	// and is closed when Proxy returns.
+	Proxy func(net.Conn)
+	// Sink gets Output events, and Container events of the states log and oom. While it blocks, so do the processes
+	// that print. It must not call the Link.
+	Sink event.Sink
+}
+
+// Link is a connection to one guest. It may be used from many goroutines. A Go error from a method means that the
+// container broke, and wraps ErrLost, or that the context ended.
+type Link struct {
+	session  *wire.Session
+	setup    wire.Setup
+	handlers Handlers
+	patience patience
+	loops    sync.WaitGroup
+	dials    chan struct{}
+	commands inFlight
+	news     news
+}
+
+// Open greets the guest at the other end of conn. It owns conn from then on, and closes it on an error.
+func Open(ctx context.Context, conn io.ReadWriteCloser, setup wire.Setup, h Handlers) (*Link, wire.Hello, error) {
+	return open(ctx, conn, setup, h, patience{answer: 5 * time.Minute, stall: time.Minute, grace: 10 * time.Second})
+}
+
+func open(ctx context.Context, conn io.ReadWriteCloser, setup wire.Setup, h Handlers, p patience) (*Link, wire.Hello, error) {
+	l := &Link{session: wire.Host(conn, p.stall), setup: setup, handlers: h, patience: p, dials: make(chan struct{}, maxDials)}
+	l.loops.Go(l.acceptClients)
+	hello, err := l.greet(ctx)
+	if err != nil {
+		_ = l.Close()
+		return nil, wire.Hello{}, err
+	}
+	l.loops.Go(l.readNews)
+	return l, hello, nil
+}
+
+func (l *Link) greet(ctx context.Context) (hello wire.Hello, err error) {
+	defer context.AfterFunc(ctx, func() { l.session.Fail(ctx.Err()) })()
+	defer time.AfterFunc(l.patience.stall, func() { l.session.Fail(errSilent) }).Stop()
+	request, err := encode(wire.Request{Op: wire.OpSetup, Setup: &l.setup})
+	if err != nil {
+		return hello, err
+	}
+	if l.news.stream, err = l.send(ctx, request); err == nil {
+		err = receive(l.news.stream, &hello)
+	}
+	if limits := hello.Limits; err == nil && (len(hello.Shell) > wire.MaxNote || limits.Memory < 0 || limits.CPUs < 0 || limits.PIDs < 0) {
+		err = fmt.Errorf("%w: impossible greeting", wire.ErrProtocol)
+	}
+	return hello, l.failure(ctx, err)
+}
+
+func (l *Link) acceptClients() {
+	for {
+		stream, err := l.session.Accept()
+		if err != nil {
+			return
+		}
+		go func() {
+			defer stream.Close()
+			if l.handlers.Proxy != nil {
+				l.handlers.Proxy(stream.Conn())
+			}
+		}()
+	}
+}
+
+// Done is closed when the link has ended, for whatever reason.
+func (l *Link) Done() <-chan struct{} { return l.session.Done() }
+
+// Err says why the link ended, and wraps ErrLost. It is nil until then.
+func (l *Link) Err() error {
+	if err := l.session.Err(); err != nil {
+		// The cause is not wrapped: a caller must not take it for the end of its own context or input.
+		return fmt.Errorf("%w: %s", ErrLost, err.Error())
+	}
+	return nil
+}
+
+// Close ends the connection, which makes the guest exit. It can be called twice.
+func (l *Link) Close() error {
+	err := l.session.Close()
+	l.loops.Wait()
+	return err
+}
+
+// failure turns what went wrong in an exchange into the method's error. Unless the caller gave up, the guest is at
+// fault and is not spoken to again.
+func (l *Link) failure(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil && !errors.Is(err, wire.ErrProtocol) {
+		return ctx.Err()
+	}
+	if errors.Is(err, io.EOF) {
+		err = errSilent
+	}
+	l.session.Fail(err)
+	return l.Err()
+}
+
+func encode(request wire.Request) (wire.Frames, error) {
+	return wire.Frames{}.AddJSON(wire.KindRequest, request)
+}
+
+// send opens a stream with a request.
+func (l *Link) send(ctx context.Context, request wire.Frames) (*wire.Stream, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	stream, err := l.session.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = stream.Close() })()
+	if err := stream.Send(request); err != nil {
+		_ = stream.Close()
+		return nil, err
+	}
+	return stream, nil
+}
+
+func receive(stream *wire.Stream, reply any) error {
+	frame, err := stream.Receive()
+	if err != nil {
+		return err
+	}
+	return frame.Decode(wire.KindReply, reply)
+}

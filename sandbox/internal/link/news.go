@@ -1,0 +1,146 @@
+package link
+
+import (
+	"context"
+	"encoding/binary"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/wire"
+)
+
+// maxNotes is the most log and oom events that one container may put in the record.
+const maxNotes = 1000
+
+// news is the stream of what the guest sends unasked. It holds text only: the host makes the events.
+type news struct {
+	stream   *wire.Stream
+	progress progress
+	notes    int
+
+	mu sync.Mutex
+	// killers has a channel for each KillAll that awaits its answer, oldest first.
+	killers []chan struct{}
+}
+
+func (l *Link) readNews() {
+	defer l.news.stream.Close()
+	for {
+		frame, err := l.news.stream.Receive()
+		if err == nil {
+			l.news.progress.deliver(func() { err = l.takeNews(frame) })
+		}
+		if err != nil {
+			l.session.Fail(err)
+			return
+		}
+	}
+}
+
+func (l *Link) takeNews(frame wire.Frame) error {
+	switch frame.Kind {
+	case wire.KindJobStdout:
+		return l.jobOutput(event.Stdout, frame)
+	case wire.KindJobStderr:
+		return l.jobOutput(event.Stderr, frame)
+	case wire.KindLog:
+		l.note(event.ContainerLog, frame.Payload)
+	case wire.KindOOM:
+		l.note(event.ContainerOOM, frame.Payload)
+	case wire.KindKillAll:
+		l.news.mu.Lock()
+		defer l.news.mu.Unlock()
+		if len(l.news.killers) == 0 {
+			return frame.Unexpected()
+		}
+		close(l.news.killers[0])
+		l.news.killers = l.news.killers[1:]
+	default:
+		return frame.Unexpected()
+	}
+	return nil
+}
+
+func (l *Link) jobOutput(from event.Stream, frame wire.Frame) error {
+	if len(frame.Payload) < 4 || binary.BigEndian.Uint32(frame.Payload) == 0 {
+		return frame.Unexpected()
+	}
+	l.output(event.Output{Job: int(binary.BigEndian.Uint32(frame.Payload)), Stream: from}, frame.Payload[4:])
+	return nil
+}
+
+func (l *Link) output(e event.Output, text []byte) {
+	if len(text) > 0 {
+		e.Text = validText(text)
+		l.handlers.Sink.Emit(e)
+	}
+}
+
+func (l *Link) note(state event.ContainerState, text []byte) {
+	if l.news.notes++; l.news.notes <= maxNotes {
+		l.handlers.Sink.Emit(event.Container{State: state, Text: validText(text)})
+	}
+}
+
+func validText(text []byte) string {
+	if utf8.Valid(text) {
+		return string(text)
+	}
+	return strings.ToValidUTF8(string(text), "\uFFFD")
+}
+
+// KillAll ends every process but the guest. It returns when they are gone and their output has reached the Sink.
+func (l *Link) KillAll(ctx context.Context) error {
+	defer l.watch(ctx, l.patience.grace, &l.news.progress)()
+	commands := l.commands.list()
+	answered := make(chan struct{})
+	l.news.mu.Lock()
+	l.news.killers = append(l.news.killers, answered)
+	l.news.mu.Unlock()
+	if err := l.news.stream.Send(wire.Frames{}.Add(wire.KindKillAll)); err != nil {
+		return l.failure(ctx, err)
+	}
+	for _, done := range append(commands, answered) {
+		select {
+		case <-done:
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-l.Done():
+			return l.Err()
+		}
+	}
+	return nil
+}
+
+// inFlight is the set of commands that have not returned yet.
+type inFlight struct {
+	mu  sync.Mutex
+	set map[chan struct{}]struct{}
+}
+
+func (f *inFlight) add() (remove func()) {
+	done := make(chan struct{})
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.set == nil {
+		f.set = map[chan struct{}]struct{}{}
+	}
+	f.set[done] = struct{}{}
+	return func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		delete(f.set, done)
+		close(done)
+	}
+}
+
+// list returns a channel for each, which is closed when it returns.
+func (f *inFlight) list() []chan struct{} {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Collect(maps.Keys(f.set))
+}

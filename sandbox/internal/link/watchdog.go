@@ -1,0 +1,63 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+)
+
+var errSilent = errors.New("the guest did not answer")
+
+// patience is how long the host waits for the guest.
+type patience struct {
+	// answer is for a call that has no timeout of its own.
+	answer time.Duration
+	// stall is for the greeting, and for one write to be read.
+	stall time.Duration
+	// grace comes on top of a timeout, or after the caller has given up.
+	grace time.Duration
+}
+
+// progress tells a watchdog when the delay is the host's own: it is odd while the Sink has an event.
+type progress struct{ atomic.Uint64 }
+
+func (p *progress) deliver(emit func()) {
+	p.Add(1)
+	defer p.Add(1)
+	emit()
+}
+
+// watch ends the link unless stop is called within the grace that follows limit (zero for none) or the end of ctx.
+// The grace is counted in ticks, so that neither a suspended host nor a blocked Sink uses it up.
+func (l *Link) watch(ctx context.Context, limit time.Duration, p *progress) (stop func()) {
+	const ticks = 20
+	stopped := make(chan struct{})
+	countDown := func() {
+		ticker := time.NewTicker(l.patience.grace / ticks)
+		defer ticker.Stop()
+		for left, last := ticks, uint64(0); left > 0; {
+			select {
+			case <-stopped:
+				return
+			case <-ticker.C:
+			}
+			now := p.Load()
+			if now%2 == 0 || now != last {
+				left--
+			}
+			last = now
+		}
+		l.session.Fail(errSilent)
+	}
+	unwatch := context.AfterFunc(ctx, countDown)
+	disarm := func() bool { return false }
+	if limit > 0 {
+		disarm = time.AfterFunc(limit, countDown).Stop
+	}
+	return func() {
+		unwatch()
+		disarm()
+		close(stopped)
+	}
+}
