@@ -1,0 +1,56 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"sync"
+
+	"github.com/sandbox/sandbox/internal/hostrule"
+)
+
+// Dial connects the host's own MCP client, under the same policy, questions and record as the container. A loopback
+// target that no entry names is decided as that port of host.sandbox.internal. No credential is brokered.
+func (g *Gateway) Dial(ctx context.Context, hostport string) (net.Conn, error) {
+	t, err := hostrule.ParseTarget(hostport, 0)
+	if err != nil {
+		return nil, fmt.Errorf("connect to %q: %w", hostport, err)
+	}
+	if _, named := g.policy.named(t); !named && !g.policy.denied(t) && (t.Host == localhost || t.Host == "127.0.0.1" || t.Host == "::1") {
+		t.Host = hostrule.Loopback
+	}
+	if err := g.enter(); err != nil {
+		return nil, err
+	}
+	defer g.open.Done()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(g.life, cancel)()
+
+	f, r := g.admit(ctx, t, protocolMCP, "https", func(ctx context.Context, wait func(context.Context)) { wait(ctx) })
+	if r != nil {
+		return nil, r
+	}
+	conn, err := f.connect(ctx)
+	if err != nil {
+		return nil, f.fail(unreachable(t, err))
+	}
+	g.open.Add(1)
+	end := sync.OnceFunc(func() {
+		f.end()
+		g.open.Done()
+	})
+	context.AfterFunc(f.ctx, end)
+	return &hostConn{Conn: conn, end: end}, nil
+}
+
+// hostConn is recorded when it is closed.
+type hostConn struct {
+	net.Conn
+	end func()
+}
+
+func (c *hostConn) Close() error {
+	defer c.end()
+	return c.Conn.Close()
+}

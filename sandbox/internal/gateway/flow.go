@@ -1,0 +1,141 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/hostrule"
+)
+
+// The protocols of a record.
+const (
+	protocolHTTP    = "http"
+	protocolConnect = "connect"
+	protocolSOCKS   = "socks5"
+	protocolMCP     = "mcp"
+)
+
+// flow is one client's allowed traffic with one target. It ends in exactly one record.
+type flow struct {
+	g        *Gateway
+	target   hostrule.Target
+	protocol string
+	by       event.Decider
+	// The way there: through the host's own proxy, or else straight to the addresses that were checked.
+	via   *url.URL
+	addrs []netip.Addr
+
+	// ctx's end closes the flow's connections to the target.
+	ctx            context.Context
+	cancel         context.CancelFunc
+	sent, received atomic.Int64
+	recorded       sync.Once
+}
+
+// admit is the one way to a flow: it decides on the name, then checks the addresses. A refusal is recorded.
+// The scheme picks among the host's own proxies.
+func (g *Gateway) admit(ctx context.Context, t hostrule.Target, protocol, scheme string, await waiter) (*flow, *refusal) {
+	f := &flow{g: g, target: t, protocol: protocol}
+	f.ctx, f.cancel = context.WithCancel(g.life)
+	var r *refusal
+	if f.by, r = g.decide(ctx, t, await); r == nil {
+		f.via = g.network.proxyFor(scheme, t)
+		f.addrs, r = g.resolve(ctx, t, f.via != nil)
+	}
+	if r != nil {
+		return nil, f.fail(r)
+	}
+	return f, nil
+}
+
+// connect opens a connection to the target.
+func (f *flow) connect(ctx context.Context) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	if f.via == nil {
+		return f.adopt(f.g.network.dialAny(ctx, f.addrs, f.target.Port))
+	}
+	conn, err := f.adopt(f.g.dialThrough(ctx, f.via, f.target))
+	if err != nil {
+		return nil, fmt.Errorf("the host's proxy failed: %w", err)
+	}
+	return conn, nil
+}
+
+// adopt has a new connection counted, and closed with the flow.
+func (f *flow) adopt(conn net.Conn, err error) (net.Conn, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &countedConn{Conn: conn, flow: f, release: context.AfterFunc(f.ctx, func() { conn.Close() })}, nil
+}
+
+// endWhenStalled is for a flow of which one side has finished. Nothing tells a peer that waits for the rest from one
+// that is gone, so silence has to.
+func (f *flow) endWhenStalled() {
+	for moved := int64(-1); moved != f.sent.Load()+f.received.Load(); {
+		moved = f.sent.Load() + f.received.Load()
+		select {
+		case <-f.ctx.Done():
+			return
+		case <-time.After(stallTimeout):
+		}
+	}
+	f.cancel()
+}
+
+// end closes and records the flow, unless that has been done.
+func (f *flow) end() { f.finish(event.Network{Allowed: true, By: f.by}) }
+
+// fail ends the flow with r, which it returns for the client.
+func (f *flow) fail(r *refusal) *refusal {
+	if r.status == http.StatusBadGateway {
+		f.finish(event.Network{Allowed: true, By: f.by, Reason: r.reason})
+	} else {
+		f.finish(event.Network{By: r.by, Reason: r.reason, Flag: r.flag})
+	}
+	return r
+}
+
+func (f *flow) finish(n event.Network) {
+	f.recorded.Do(func() {
+		f.cancel()
+		n.Host, n.Protocol, n.Sent, n.Received = f.target.String(), f.protocol, f.sent.Load(), f.received.Load()
+		f.g.records.record(n)
+	})
+}
+
+type countedConn struct {
+	net.Conn
+	flow    *flow
+	release func() bool
+}
+
+func (c *countedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	c.flow.received.Add(int64(n))
+	return n, err
+}
+
+// Write counts first, since the answer may end the flow before the write returns.
+func (c *countedConn) Write(p []byte) (int, error) {
+	c.flow.sent.Add(int64(len(p)))
+	n, err := c.Conn.Write(p)
+	c.flow.sent.Add(int64(n - len(p)))
+	return n, err
+}
+
+func (c *countedConn) CloseWrite() error { return closeWrite(c.Conn) }
+
+func (c *countedConn) Close() error {
+	c.release()
+	return c.Conn.Close()
+}

@@ -1,0 +1,159 @@
+// Package gateway is a sandbox's only way to the network: an HTTP, CONNECT and SOCKS5 proxy on the host that decides
+// and records every connection. It distrusts its clients, the servers that they reach, and DNS. It does not see inside
+// TLS, except for hosts with a brokered credential, so it cannot stop an allowed host from passing data on.
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/ask"
+	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/hostrule"
+	"github.com/sandbox/sandbox/profiles"
+	"github.com/sandbox/sandbox/sandbox/internal/gateway/broker"
+)
+
+// Bounds on what a client can hold. docs/network.md states them.
+const (
+	maxClients     = 512
+	maxHead        = 32 << 10 // a request's head, or a TLS hello
+	maxHeaderLines = 200
+	maxReplyHead   = 128 << 10
+
+	headTimeout  = 10 * time.Second // from a request's first byte to the end of its head
+	idleTimeout  = time.Minute      // before a connection's first bytes, and between requests
+	stallTimeout = time.Minute      // of silence, once one side has finished sending
+	dialTimeout  = 20 * time.Second
+	replyTimeout = 10 * time.Minute
+)
+
+// Config is a gateway's policy and its ties to the session. Only Network is required.
+type Config struct {
+	Network     profiles.Network
+	Credentials []profiles.Credential
+	// Remembered holds earlier "always" answers. They count in mode ask only.
+	Remembered []string
+	// Remember stores an "always" answer.
+	Remember func(entry string) error
+	Asker    ask.Asker
+	Sink     event.Sink
+	// Command says what is running now, for a question.
+	Command func() string
+	// Packages says what @packages stands for.
+	Packages Packages
+	// Getenv reads the host's environment: credentials, proxies and authorities. Nil means os.Getenv.
+	Getenv func(name string) string
+}
+
+// Packages is the meaning of @packages.
+type Packages struct {
+	// Env points the container's tools at Mirrors.
+	Env []string
+	// Mirrors are the user's own, and may have private addresses.
+	Mirrors []hostrule.Rule
+	// Registries reports whether a target is a public registry. It may be slow, so it is asked last.
+	Registries func(context.Context, hostrule.Target) bool
+}
+
+// Gateway serves one session. It may be used from many goroutines.
+type Gateway struct {
+	policy    *policy
+	questions *questions
+	records   *recorder
+	network   network
+	trust     *trust
+	broker    *broker.Broker
+	env       []string
+	clients   chan struct{}
+
+	// life ends with Close. The lock orders that against additions to open.
+	life context.Context
+	end  context.CancelFunc
+	mu   sync.Mutex
+	open sync.WaitGroup
+}
+
+// New makes no connection, and makes a key only if there are credentials to broker.
+func New(c Config) (*Gateway, error) {
+	if c.Getenv == nil {
+		c.Getenv = os.Getenv
+	}
+	p, err := newPolicy(c)
+	if err != nil {
+		return nil, fault.New(fault.Usage, err, "")
+	}
+	b, err := broker.New(c.Credentials, c.Getenv, c.Sink)
+	if err != nil {
+		return nil, err
+	}
+	g := &Gateway{
+		policy:    p,
+		questions: newQuestions(c, p),
+		records:   newRecorder(c.Sink),
+		network:   hostNetwork(c.Getenv),
+		trust:     newTrust(c.Getenv),
+		broker:    b,
+		env:       slices.Concat(c.Packages.Env, b.Env()),
+		clients:   make(chan struct{}, maxClients),
+	}
+	g.life, g.end = context.WithCancel(context.Background())
+	return g, nil
+}
+
+// Env returns the variables that the container needs, as NAME=VALUE: placeholders and mirrors.
+func (g *Gateway) Env() []string { return slices.Clone(g.env) }
+
+// Authorities returns the PEM certificates that the container should trust beside its own, or nil.
+func (g *Gateway) Authorities() []byte {
+	if g.policy.mode == profiles.NetworkNone {
+		return nil
+	}
+	return slices.Concat(g.broker.Authority(), g.trust.extra())
+}
+
+// Grant allows an entry until the gateway closes. The profile's deny list still wins.
+func (g *Gateway) Grant(entry string) error {
+	rule, err := hostrule.Parse(entry)
+	if err != nil {
+		return fault.New(fault.Usage, err, "")
+	}
+	if g.policy.mode == profiles.NetworkNone {
+		return fault.New(fault.Usage, fmt.Errorf("allow %s: this profile has no network", rule), "Switch to a profile that has one.")
+	}
+	g.policy.grant(rule, event.BySession)
+	return nil
+}
+
+// Grants lists what Grant and the user's answers have allowed for this session.
+func (g *Gateway) Grants() []string { return g.policy.sessionGrants() }
+
+// Close ends the open connections, and returns once their events are emitted. It can be called twice.
+func (g *Gateway) Close() error {
+	g.mu.Lock()
+	g.end()
+	g.mu.Unlock()
+	g.open.Wait()
+	g.questions.asking.Wait()
+	g.records.flush()
+	return nil
+}
+
+var errClosed = errors.New("the sandbox's network is closed")
+
+// enter counts a connection that Close must wait for.
+func (g *Gateway) enter() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.life.Err() != nil {
+		return errClosed
+	}
+	g.open.Add(1)
+	return nil
+}

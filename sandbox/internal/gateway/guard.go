@@ -1,0 +1,143 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"slices"
+
+	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/hostrule"
+)
+
+const (
+	localhost    = "localhost"
+	maxAddresses = 16
+)
+
+// scope is where an address leads.
+type scope int
+
+const (
+	scopePublic scope = iota
+	// scopePrivate is this machine and its networks: open to a grant of the address, and to the user's mirrors.
+	scopePrivate
+	// scopeSpecial is link-local, cloud metadata and what is not unicast: open only to a grant of the address.
+	scopeSpecial
+)
+
+func (s scope) refusal(t hostrule.Target, addr netip.Addr) *refusal {
+	if s == scopeSpecial {
+		// No flag is offered: the cloud's credentials are not something to open on a program's say-so.
+		return refuse(event.ByGuard, "%s is refused: %s is a link-local, metadata or reserved address", t, addr)
+	}
+	rule := hostrule.Target{Host: addr.String(), Port: t.Port}.Rule()
+	return refuse(event.ByGuard, "%s is refused: %s is on the user's machine or a private network", t, addr).unless(rule)
+}
+
+func within(addr netip.Addr, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(p string) bool { return netip.MustParsePrefix(p).Contains(addr) })
+}
+
+// carried returns the IPv4 address that a mapped, NAT64 or 6to4 address leads to, and any other address as it is.
+func carried(addr netip.Addr) netip.Addr {
+	b := addr.As16()
+	switch {
+	case within(addr, "64:ff9b::/96"):
+		return netip.AddrFrom4([4]byte(b[12:]))
+	case within(addr, "2002::/16"):
+		return netip.AddrFrom4([4]byte(b[2:6]))
+	}
+	return addr.Unmap()
+}
+
+// classify knows the ranges that mean the same on every machine.
+func classify(addr netip.Addr) scope {
+	addr = carried(addr.WithZone(""))
+	switch {
+	case addr.IsLoopback():
+		return scopePrivate
+	case !addr.IsGlobalUnicast(), within(addr, "0.0.0.0/8", "192.0.0.0/24", "240.0.0.0/4"):
+		return scopeSpecial
+	// The metadata services that are not link-local.
+	case within(addr, "100.100.100.200/32", "168.63.129.16/32", "fd00:ec2::/32", "fd20:ce::254/128"):
+		return scopeSpecial
+	case addr.IsPrivate(), within(addr, "100.64.0.0/10", "198.18.0.0/15"):
+		return scopePrivate
+	// Set aside for documentation, and sometimes used inside a site.
+	case within(addr, "192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "2001:db8::/32", "3fff::/20"):
+		return scopePrivate
+	// Outside 2000::/3 lie the other ways to embed IPv4, and 2001::/23 holds Teredo.
+	case addr.Is6() && (!within(addr, "2000::/3") || within(addr, "2001::/23")):
+		return scopeSpecial
+	}
+	return scopePublic
+}
+
+// scope counts the machine's own addresses as private, public ones too.
+func (n network) scope(addr netip.Addr) scope {
+	if s := n.classify(addr); s != scopePublic {
+		return s
+	}
+	if slices.Contains(n.own(), carried(addr)) || slices.Contains(n.own(), addr) {
+		return scopePrivate
+	}
+	return scopePublic
+}
+
+// resolve looks an allowed target up, once, and returns those of its addresses that may be dialled. Behind a proxy,
+// where outside names often do not resolve, it may return none.
+func (g *Gateway) resolve(ctx context.Context, t hostrule.Target, proxied bool) ([]netip.Addr, *refusal) {
+	own := t.Host == hostrule.Loopback || t.Host == localhost
+	var found []netip.Addr
+	if addr, ok := t.Addr(); ok {
+		found = []netip.Addr{addr}
+	} else if own {
+		found = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
+	} else {
+		var err error
+		if found, err = g.network.lookup(ctx, t.Host, proxied); len(found) == 0 {
+			if proxied {
+				return nil, nil
+			}
+			return nil, unreachable(t, lookupFailure(err))
+		}
+	}
+	var usable []netip.Addr
+	var refused *refusal
+	for _, addr := range found[:min(len(found), maxAddresses)] {
+		addr = addr.Unmap().WithZone("")
+		at := hostrule.Target{Host: addr.String(), Port: t.Port}
+		if g.policy.denied(at) || g.policy.denied(hostrule.Target{Host: carried(addr).String(), Port: t.Port}) {
+			return nil, refuse(event.ByProfile, "%s is at %s, which is on the profile's deny list", t, addr)
+		}
+		if s := g.network.scope(addr); own || g.mayDial(t, at, s) {
+			usable = append(usable, addr)
+		} else if refused == nil {
+			refused = s.refusal(t, addr)
+		}
+	}
+	// A proxy is given the name, and might pick the very address that was left out.
+	if len(usable) == 0 || proxied && refused != nil {
+		return nil, refused
+	}
+	return usable, nil
+}
+
+// mayDial reports whether t may be reached at an address of scope s.
+func (g *Gateway) mayDial(t, at hostrule.Target, s scope) bool {
+	if _, granted := g.policy.named(at); granted || s == scopePublic {
+		return true
+	}
+	_, packages := g.policy.allowsPackages()
+	return s == scopePrivate && packages && g.policy.isMirror(t)
+}
+
+// lookupFailure leaves out the address of the user's DNS server.
+func lookupFailure(err error) error {
+	if dns, ok := errors.AsType[*net.DNSError](err); err == nil || ok && dns.IsNotFound {
+		return errors.New("no such host")
+	}
+	return errors.New("the name could not be resolved")
+}

@@ -1,0 +1,131 @@
+package gateway
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/event"
+)
+
+// Bounds on the journal's growth. Connections past them are still counted, in totals.
+const (
+	allowedBurst = 4096
+	allowedEvery = 100 * time.Millisecond
+	refusedBurst = 256
+	refusedEvery = time.Second
+	// The first connection to each of this many hosts is recorded by itself, whatever the rate.
+	maxRecordedHosts = 1024
+	// Totals are written after this long, and after twice as long each time.
+	firstTotals = 5 * time.Second
+
+	otherHosts = "(other hosts)"
+)
+
+// bucket permits burst events at once, and then one each time that every passes.
+type bucket struct {
+	burst int
+	every time.Duration
+	full  time.Time // when all that was taken will have come back
+}
+
+func (b *bucket) ready() bool { return time.Until(b.full) <= time.Duration(b.burst-1)*b.every }
+
+func (b *bucket) take() bool {
+	if !b.ready() {
+		return false
+	}
+	if now := time.Now(); b.full.Before(now) {
+		b.full = now
+	}
+	b.full = b.full.Add(b.every)
+	return true
+}
+
+// recorder emits an event for each connection, and totals for a flood of them.
+type recorder struct {
+	sink event.Sink
+
+	mu sync.Mutex
+	// The two are apart so that a flood of refusals cannot hide a connection that went through.
+	allowed, refused ledger
+	timer            *time.Timer
+	delay            time.Duration
+}
+
+type ledger struct {
+	budget bucket
+	hosts  map[string]*total
+}
+
+type total struct {
+	event.Network
+	count int
+}
+
+func newRecorder(sink event.Sink) *recorder {
+	return &recorder{
+		sink:    sink,
+		allowed: ledger{bucket{burst: allowedBurst, every: allowedEvery}, map[string]*total{}},
+		refused: ledger{bucket{burst: refusedBurst, every: refusedEvery}, map[string]*total{}},
+		delay:   firstTotals,
+	}
+}
+
+func (r *recorder) record(n event.Network) {
+	if !r.fold(n) {
+		r.sink.Emit(n)
+	}
+}
+
+// fold adds n to a total, and reports true, if it may not have an event of its own.
+func (r *recorder) fold(n event.Network) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	l := &r.refused
+	if n.Allowed {
+		l = &r.allowed
+	}
+	first := l.hosts[n.Host] == nil && len(l.hosts) < maxRecordedHosts
+	if first {
+		l.hosts[n.Host] = &total{}
+	}
+	if l.budget.take() || first {
+		return false
+	}
+	if l.hosts[n.Host] == nil {
+		n.Host, n.Flag, n.Reason = otherHosts, "", ""
+		if l.hosts[otherHosts] == nil {
+			l.hosts[otherHosts] = &total{}
+		}
+	}
+	sum := l.hosts[n.Host]
+	n.Sent += sum.Sent
+	n.Received += sum.Received
+	*sum = total{n, sum.count + 1}
+	if r.timer == nil {
+		r.timer = time.AfterFunc(r.delay, r.flush)
+		r.delay *= 2
+	}
+	return true
+}
+
+// flush emits under the lock, so that when it returns no earlier flush is still at work.
+func (r *recorder) flush() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.timer == nil {
+		return
+	}
+	r.timer.Stop()
+	r.timer = nil
+	for _, l := range []*ledger{&r.allowed, &r.refused} {
+		for _, sum := range l.hosts {
+			if sum.count > 0 {
+				sum.Reason = fmt.Sprintf("%d connections in all. %s", sum.count, sum.Reason)
+				r.sink.Emit(sum.Network)
+				*sum = total{}
+			}
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package gateway
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/hostrule"
+	"github.com/sandbox/sandbox/internal/termtext"
+)
+
+const maxReason = 400
+
+// refusal is why a connection did not go through.
+type refusal struct {
+	status int
+	by     event.Decider
+	reason string
+	// flag would allow the connection, if any would.
+	flag string
+}
+
+func refuse(by event.Decider, format string, args ...any) *refusal {
+	reason := termtext.Short(fmt.Sprintf(format, args...), maxReason)
+	return &refusal{status: http.StatusForbidden, by: by, reason: reason}
+}
+
+// malformed refuses a client that does not keep to its protocol.
+func malformed(format string, args ...any) *refusal {
+	r := refuse(event.ByGuard, format, args...)
+	r.status = http.StatusBadRequest
+	return r
+}
+
+// unreachable reports an allowed connection that failed.
+func unreachable(t hostrule.Target, cause error) *refusal {
+	r := refuse("", "%s cannot be reached: %v", t, cause)
+	r.status = http.StatusBadGateway
+	return r
+}
+
+// unless names the entry that would allow the connection.
+func (r *refusal) unless(rule hostrule.Rule) *refusal {
+	entry := rule.String()
+	if strings.Contains(entry, "[") {
+		entry = "'" + entry + "'"
+	}
+	r.flag = "--allow-host " + entry
+	return r
+}
+
+func (r *refusal) Error() string {
+	if r.flag == "" {
+		return r.reason
+	}
+	return r.reason + "; the user can allow it with " + r.flag
+}
+
+// writeHTTP answers a client. The connection ends afterwards, so a failed write changes nothing.
+func (r *refusal) writeHTTP(w io.Writer) {
+	body := r.Error() + "\n"
+	_, _ = io.WriteString(w, "HTTP/1.1 "+strconv.Itoa(r.status)+" "+http.StatusText(r.status)+
+		"\r\nX-Sandbox-Refused: "+r.Error()+
+		"\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: "+strconv.Itoa(len(body))+
+		"\r\nConnection: close\r\n\r\n"+body)
+}

@@ -1,0 +1,133 @@
+package gateway
+
+import (
+	"crypto/tls"
+	"io"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/hostrule"
+)
+
+// tunnel serves a CONNECT or SOCKS5 request. It returns a recorded refusal if it did not get as far as accept.
+func (g *Gateway) tunnel(c *client, t hostrule.Target, protocol string, accept func(io.Writer) error) *refusal {
+	f, r := g.admit(g.life, t, protocol, "https", c.await)
+	if r != nil {
+		return r
+	}
+	defer f.end()
+	conn, err := f.connect(f.ctx)
+	if err != nil {
+		return f.fail(unreachable(t, err))
+	}
+	if accept(c) == nil {
+		f.carry(c, listen(conn))
+	}
+	return nil
+}
+
+// carry looks at how a tunnel opens, and gives it the checks that its protocol allows.
+func (f *flow) carry(c *client, server *serverConn) {
+	brokered := f.g.broker.Covers(f.target)
+	// On the web's ports one address serves many sites, so the name is checked in whatever is spoken there.
+	strict := brokered || f.target.Port == 80 || f.target.Port == 443
+
+	c.readWithin(idleTimeout)
+	opened := make(chan opening, 1)
+	go func() { opened <- c.opening(strict) }()
+	var o opening
+	select {
+	case o = <-opened:
+	case <-server.spoke:
+		if !brokered && (!strict || server.speaksSSH()) {
+			c.readWithin(0)
+			f.relay(c, server, func() bool { return f.vouch(c, <-opened) })
+			return
+		}
+		o = <-opened
+	}
+	c.readWithin(0)
+
+	switch {
+	case o.kind == opensTLS && brokered:
+		if f.vouch(c, o) {
+			f.terminate(c, server)
+		}
+	case o.kind == opensSSH && strict:
+		// "SSH-2.0-x / HTTP/1.1" is also a request, so the server has to bear the client out.
+		select {
+		case <-server.spoke:
+		case <-time.After(headTimeout):
+		}
+		if brokered || !server.speaksSSH() {
+			f.fail(refuse(event.ByGuard, "%s does not take SSH", f.target)).writeHTTP(c)
+			return
+		}
+		f.relay(c, server, func() bool { return true })
+	case o.kind == opensHTTP:
+		f.serveRequests(c, "http", server)
+	case o.kind != opensNever && f.vouch(c, o):
+		f.relay(c, server, func() bool { return true })
+	}
+}
+
+// vouch reports whether a tunnel that opened so may go on, and if not, refuses it.
+func (f *flow) vouch(c *client, o opening) bool {
+	if o.kind != opensTLS {
+		return true
+	}
+	_, isAddr := f.target.Addr()
+	name, err := hostrule.Normalize(o.serverName)
+	switch {
+	case o.err != nil:
+		_ = f.fail(refuse(event.ByGuard, "the TLS hello for %s is refused: %v", f.target, o.err))
+	case err == nil && name == f.target.Host, o.serverName == "" && isAddr:
+		return true
+	default:
+		_ = f.fail(refuse(event.ByGuard, "the TLS server name %.80q is not %s, for which the connection was allowed", o.serverName, f.target.Host))
+	}
+	const accessDenied = "\x15\x03\x03\x00\x02\x02\x31"
+	_, _ = io.WriteString(c, accessDenied)
+	return false
+}
+
+// terminate answers the client's TLS itself, for a host that has a credential.
+func (f *flow) terminate(c *client, server net.Conn) {
+	conn := tls.Server(c, &tls.Config{
+		GetCertificate:         func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return f.g.broker.Certificate(f.target) },
+		NextProtos:             []string{"http/1.1"},
+		SessionTicketsDisabled: true,
+	})
+	inner := newClient(conn)
+	inner.readWithin(idleTimeout)
+	if err := conn.Handshake(); err != nil {
+		_ = f.fail(refuse(event.ByGuard, "%s has a brokered credential, and the program did not accept the session's certificate for it: %v", f.target, cause(err)))
+		return
+	}
+	if _, err := inner.ahead(0); err == nil {
+		f.serveRequests(inner, "https", server)
+	}
+	_ = conn.CloseWrite()
+}
+
+// serveRequests forwards the requests inside a tunnel, all of which must be for the tunnel's host.
+func (f *flow) serveRequests(c *client, scheme string, server net.Conn) {
+	fw := newForwarder(f, scheme, server)
+	defer fw.close()
+	for more := true; more; {
+		req, r := c.readRequest()
+		if r == nil {
+			if t, err := hostrule.ParseTarget(req.Host, f.target.Port); err != nil || t != f.target || req.Method == http.MethodConnect {
+				r = refuse(event.ByGuard, "the request is for %.80q, and the connection was allowed for %s", req.Host, f.target)
+			} else {
+				more, r = fw.exchange(c, req)
+			}
+		}
+		if r != nil {
+			f.fail(r).writeHTTP(c)
+			return
+		}
+	}
+}
