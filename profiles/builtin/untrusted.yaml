@@ -1,0 +1,35 @@
+description: Works on a private copy; asks before each host. Nothing changes until you apply it
+extends: base
+workspace:
+  mode: review
+  git: private
+  hide:
+    - .env
+    - .env.*
+    - .netrc
+    - .pypirc
+    - .git-credentials
+    # SSH private keys
+    - .ssh
+    - id_rsa
+    - id_dsa
+    - id_ecdsa
+    - id_ecdsa_sk
+    - id_ed25519
+    - id_ed25519_sk
+    # cloud credentials
+    - .aws
+    - .azure
+    - .gcloud
+    - "**/.config/gcloud"
+    - .kube
+    - .oci
+  show:
+    - .env.example
+    - .env.sample
+    - .env.template
+    - .env.*.example
+    - .env.*.sample
+    - .env.*.template
+network:
+  mode: ask

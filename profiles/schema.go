@@ -1,0 +1,172 @@
+package profiles
+
+import (
+	"errors"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/sandbox/sandbox/internal/notation"
+)
+
+// fold lays one file over the profile that it extends. Single values replace the parent's, and lists add to them.
+func fold(file string, data []byte, loadParent func(ref string) (Profile, error)) (Profile, error) {
+	root, err := parse(file, data)
+	if err != nil {
+		return Profile{}, err
+	}
+	p, err := parentOf(root, loadParent)
+	if err != nil {
+		return Profile{}, err
+	}
+	p.Name, p.Description = nameOf(file), ""
+	base := filepath.Dir(file)
+	err = root.mapping(fields{
+		"extends":     func(value) error { return nil },
+		"description": scalar(&p.Description, anyText),
+		"image":       scalar(&p.Image, image(base)),
+		"runtime":     scalar(&p.Runtime, word),
+		"workspace":   p.Workspace.read,
+		"network":     p.Network.read,
+		"credentials": func(v value) error { return v.items(p.readCredential) },
+		"limits":      p.Limits.read,
+		"approvals":   p.Approvals.read,
+		"env":         p.Env.read,
+		"mounts":      func(v value) error { return p.readMounts(v, base) },
+	})
+	if err != nil {
+		return Profile{}, err
+	}
+	return p, nil
+}
+
+func parentOf(root value, load func(ref string) (Profile, error)) (Profile, error) {
+	ref, at := "", root
+	err := root.pairs(func(key, item value) error {
+		if key.node.Value != "extends" {
+			return nil
+		}
+		at = item
+		return scalar(&ref, anyText)(item)
+	})
+	if err != nil {
+		return Profile{}, err
+	}
+	parent, err := load(ref)
+	return parent, at.wrap(err)
+}
+
+func (w *Workspace) read(v value) error {
+	var git GitMode
+	var hide, show []string
+	err := v.mapping(fields{
+		"mode":    scalar(&w.Mode, oneOf(ReadOnly, Review, Live)),
+		"git":     scalar(&git, oneOf(GitPrivate, GitShared, GitNone)),
+		"hide":    list(&hide, pattern),
+		"show":    list(&show, pattern),
+		"protect": list(&w.Protect, pattern),
+	})
+	switch {
+	case err != nil:
+		return err
+	case git == GitShared && w.Mode == Review:
+		return errors.New("`git: shared` would change the real repository, which `mode: review` forbids; use `git: private`")
+	case git != "":
+		w.Git = git
+	case w.Git == GitShared && w.Mode != Live:
+		w.Git = GitPrivate
+	}
+	// What a file hides must not stay visible through an exception of its parent's.
+	w.Show = slices.DeleteFunc(w.Show, func(shown string) bool {
+		return slices.ContainsFunc(hide, func(hidden string) bool {
+			matches, _ := path.Match(hidden, shown)
+			return matches || hidden == shown
+		})
+	})
+	w.Hide, w.Show = union(w.Hide, hide), union(w.Show, show)
+	return nil
+}
+
+func (n *Network) read(v value) error {
+	var allow []string
+	err := v.mapping(fields{
+		"mode":  scalar(&n.Mode, oneOf(NetworkNone, NetworkAllowlist, NetworkAsk, NetworkPublic)),
+		"allow": list(&allow, host),
+		"deny":  list(&n.Deny, host),
+	})
+	switch {
+	case err != nil:
+		return err
+	case n.Mode != NetworkNone:
+		n.Allow = union(n.Allow, allow)
+	case len(allow) > 0:
+		return errors.New("`allow` has no effect while the mode is none; set `mode: allowlist`")
+	default:
+		n.Allow = nil
+	}
+	return nil
+}
+
+func (p *Profile) readCredential(v value) error {
+	var c Credential
+	if err := v.mapping(fields{"env": scalar(&c.Env, variable), "hosts": list(&c.Hosts, host)}); err != nil {
+		return err
+	}
+	if c.Env == "" || len(c.Hosts) == 0 {
+		return errors.New("a credential needs `env` and `hosts`")
+	}
+	p.Credentials = append(slices.DeleteFunc(p.Credentials, func(old Credential) bool { return old.Env == c.Env }), c)
+	return nil
+}
+
+func (l *Limits) read(v value) error {
+	return v.mapping(fields{
+		"memory":          scalar(&l.Memory, limit(size(minMemory))),
+		"cpus":            scalar(&l.CPUs, limit(cpus)),
+		"pids":            scalar(&l.PIDs, limit(pids)),
+		"disk":            scalar(&l.Disk, limit(size(minDisk))),
+		"command_timeout": scalar(&l.CommandTimeout, limit(duration)),
+	})
+}
+
+func (a *Approvals) read(v value) error {
+	approval := oneOf(Allow, Ask, Deny)
+	return v.mapping(fields{
+		"edit":  scalar(&a.Edit, approval),
+		"shell": scalar(&a.Shell, approval),
+		"mcp":   scalar(&a.MCP, approval),
+	})
+}
+
+func (e *Env) read(v value) error {
+	set := func(key, item value) error {
+		if err := notation.CheckVariable(key.node.Value); err != nil {
+			return key.wrap(err)
+		}
+		text, err := item.text()
+		if e.Set == nil {
+			e.Set = map[string]string{}
+		}
+		e.Set[key.node.Value] = text
+		return err
+	}
+	return v.mapping(fields{"pass": list(&e.Pass, variable), "set": func(v value) error { return v.pairs(set) }})
+}
+
+func (p *Profile) readMounts(v value, base string) error {
+	var mounts []notation.Mount
+	err := list(&mounts, func(spec string) (notation.Mount, error) { return notation.ParseMount(spec, base) })(v)
+	for _, mount := range mounts {
+		p.Mounts = append(slices.DeleteFunc(p.Mounts, func(old Mount) bool { return old.Target == mount.Target }), Mount(mount))
+	}
+	return err
+}
+
+func union(old, added []string) []string {
+	for _, entry := range added {
+		if !slices.Contains(old, entry) {
+			old = append(old, entry)
+		}
+	}
+	return old
+}

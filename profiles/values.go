@@ -1,0 +1,136 @@
+package profiles
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/docker/go-units"
+
+	"github.com/sandbox/sandbox/internal/hostrule"
+	"github.com/sandbox/sandbox/internal/notation"
+	"github.com/sandbox/sandbox/internal/spelling"
+)
+
+// Below the minima the guest itself cannot run.
+const (
+	minMemory  = 16 * units.MiB
+	minDisk    = units.MiB
+	maxSize    = units.PiB
+	minCPUs    = 0.01
+	maxCPUs    = 4096
+	minPIDs    = 16
+	maxPIDs    = 1 << 22
+	maxPattern = 512
+)
+
+func anyText(s string) (string, error) { return strings.TrimSpace(s), nil }
+
+func word(s string) (string, error) {
+	if strings.ContainsFunc(s, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }) {
+		return "", fmt.Errorf("%q is not a name", s)
+	}
+	return s, nil
+}
+
+func image(base string) func(string) (string, error) {
+	return func(s string) (string, error) {
+		switch {
+		case s == "":
+			return "", errors.New("expected auto, host or the name of an image")
+		case notation.IsPath(s):
+			return notation.Path(s, base)
+		}
+		return word(s)
+	}
+}
+
+func oneOf[T ~string](choices ...T) func(string) (T, error) {
+	return func(s string) (T, error) {
+		if slices.Contains(choices, T(s)) {
+			return T(s), nil
+		}
+		names := make([]string, len(choices))
+		for i, choice := range choices {
+			names[i] = string(choice)
+		}
+		near, _ := spelling.Nearest(s, names)
+		return "", fmt.Errorf("unknown value %q; the nearest is %q (of %s)", s, near, strings.Join(names, ", "))
+	}
+}
+
+// pattern brings the spellings of .gitignore to the one form that [Workspace] describes.
+func pattern(s string) (string, error) {
+	clean := strings.TrimRight(s, "/")
+	anchored := strings.HasPrefix(clean, "/") || strings.HasPrefix(clean, "./")
+	clean = strings.TrimPrefix(strings.TrimPrefix(clean, "./"), "/")
+	parts := strings.Split(clean, "/")
+	switch {
+	case len(s) > maxPattern:
+		return "", fmt.Errorf("a pattern has at most %d bytes", maxPattern)
+	case strings.HasPrefix(s, "!"):
+		return "", fmt.Errorf("%q: patterns cannot be negated; list exceptions under `show`", s)
+	case parts[0] == "~" || slices.Contains(parts, "") || slices.Contains(parts, ".") || slices.Contains(parts, ".."):
+		return "", fmt.Errorf("%q is not a path within the workspace", s)
+	case !doublestar.ValidatePattern(clean):
+		return "", fmt.Errorf("%q is not a valid pattern: check its brackets and braces", s)
+	case anchored && len(parts) == 1:
+		// With a slash it is relative to the workspace, and ** also matches nothing.
+		return clean + "/**", nil
+	}
+	return clean, nil
+}
+
+func host(s string) (string, error) {
+	_, err := hostrule.Parse(s)
+	return s, err
+}
+
+func variable(s string) (string, error) { return s, notation.CheckVariable(s) }
+
+// limit lets a limit be lifted.
+func limit[T any](convert func(string) (T, error)) func(string) (T, error) {
+	return func(s string) (T, error) {
+		if s == "none" || s == "0" {
+			var none T
+			return none, nil
+		}
+		return convert(s)
+	}
+}
+
+func size(least int64) func(string) (int64, error) {
+	return func(s string) (int64, error) {
+		n, err := units.RAMInBytes(s)
+		if err != nil || n < least || n > maxSize {
+			return 0, fmt.Errorf("%q is not a size from %s to 1PiB; write it as 4g or 128MB, or none", s, units.BytesSize(float64(least)))
+		}
+		return n, nil
+	}
+}
+
+func cpus(s string) (float64, error) {
+	if n, err := strconv.ParseFloat(s, 64); err == nil && n >= minCPUs && n <= maxCPUs {
+		return n, nil
+	}
+	return 0, fmt.Errorf("%q is not a number of CPUs from %v to %d, or none", s, minCPUs, maxCPUs)
+}
+
+func pids(s string) (int64, error) {
+	if n, err := strconv.ParseInt(s, 10, 64); err == nil && n >= minPIDs && n <= maxPIDs {
+		return n, nil
+	}
+	return 0, fmt.Errorf("%q is not a number of processes from %d to %d, or none", s, minPIDs, maxPIDs)
+}
+
+func duration(s string) (time.Duration, error) {
+	if d, err := time.ParseDuration(s); err == nil && d > 0 {
+		return d, nil
+	}
+	return 0, fmt.Errorf("%q is not a length of time; write it as 90s, 10m or 1h30m, or none", s)
+}
