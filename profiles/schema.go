@@ -91,8 +91,8 @@ func (n *Network) read(v value) error {
 	var allow []string
 	err := v.mapping(fields{
 		"mode":  scalar(&n.Mode, oneOf(NetworkNone, NetworkAllowlist, NetworkAsk, NetworkPublic)),
-		"allow": list(&allow, host),
-		"deny":  list(&n.Deny, host),
+		"allow": list(&allow, allowedHost),
+		"deny":  list(&n.Deny, deniedHost),
 	})
 	switch {
 	case err != nil:
@@ -109,7 +109,7 @@ func (n *Network) read(v value) error {
 
 func (p *Profile) readCredential(v value) error {
 	var c Credential
-	if err := v.mapping(fields{"env": scalar(&c.Env, variable), "hosts": list(&c.Hosts, host)}); err != nil {
+	if err := v.mapping(fields{"env": scalar(&c.Env, variable), "hosts": list(&c.Hosts, credentialHost)}); err != nil {
 		return err
 	}
 	if c.Env == "" || len(c.Hosts) == 0 {

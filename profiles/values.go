@@ -86,9 +86,22 @@ func pattern(s string) (string, error) {
 	return clean, nil
 }
 
-func host(s string) (string, error) {
-	_, err := hostrule.Parse(s)
-	return s, err
+func allowedHost(s string) (string, error) {
+	rule, err := hostrule.Parse(s)
+	return rule.String(), err
+}
+
+func deniedHost(s string) (string, error) {
+	rule, err := hostrule.ParseDeny(s)
+	return rule.String(), err
+}
+
+func credentialHost(s string) (string, error) {
+	rule, err := hostrule.Parse(s)
+	if rule.IsPackages() {
+		return "", errors.New("a credential goes to hosts that you name, not to " + hostrule.Packages)
+	}
+	return rule.String(), err
 }
 
 func variable(s string) (string, error) { return s, notation.CheckVariable(s) }

@@ -1,0 +1,81 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// covers reports whether a command consists only of what the rules name. The image decides whether bash or a POSIX
+// shell runs it, and they split some text differently, so both readings must be covered.
+func covers(rules []Rule, command string) bool {
+	// The parser and the shells disagree about carriage returns and NULs.
+	odd := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
+	if len(rules) == 0 || strings.ContainsFunc(command, odd) {
+		return false
+	}
+	// They also disagree about where a comment, a here-document or a backquote ends when a backslash is involved.
+	if strings.Contains(command, "\\\n") && strings.ContainsAny(command, "#<$") ||
+		strings.Contains(command, "`") && strings.ContainsAny(command, `\#'"<`) {
+		return false
+	}
+	for _, language := range []syntax.LangVariant{syntax.LangBash, syntax.LangPOSIX} {
+		file := parseAs(language, command)
+		if file == nil || len(file.Stmts) == 0 {
+			return false
+		}
+		covered := true
+		syntax.Walk(file, func(node syntax.Node) bool {
+			covered = covered && harmless(rules, node)
+			return covered
+		})
+		if !covered {
+			return false
+		}
+	}
+	return true
+}
+
+// harmless lists what a covered command may be made of. Anything else could set a variable, write a file or run code.
+func harmless(rules []Rule, node syntax.Node) bool {
+	switch node := node.(type) {
+	case nil, *syntax.File, *syntax.Stmt, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.IfClause,
+		*syntax.Word, *syntax.Lit:
+		return true
+	case *syntax.SglQuoted:
+		return !node.Dollar
+	case *syntax.DblQuoted:
+		return !node.Dollar
+	case *syntax.CmdSubst:
+		return !node.TempFile && !node.ReplyVar
+	case *syntax.ParamExp:
+		return !node.Excl && node.Index == nil && node.Slice == nil && node.Repl == nil && node.Exp == nil
+	case *syntax.Redirect:
+		return touchesNoFile(node)
+	case *syntax.CallExpr:
+		words := unquoteAll(node.Args)
+		return len(node.Assigns) == 0 && slices.ContainsFunc(rules, func(r Rule) bool { return r.leads(words) })
+	}
+	return false
+}
+
+func touchesNoFile(r *syntax.Redirect) bool {
+	if r.N != nil && r.N.Value != "1" && r.N.Value != "2" {
+		return false
+	}
+	switch target := unquote(r.Word).text; r.Op {
+	case syntax.DplOut:
+		return target == "1" || target == "2"
+	case syntax.RdrOut, syntax.AppOut, syntax.RdrIn:
+		return target == "/dev/null"
+	default:
+		return false
+	}
+}
+
+func (r Rule) leads(words []word) bool {
+	return len(words) >= len(r.words) &&
+		slices.EqualFunc(r.words, words[:len(r.words)], func(want string, w word) bool { return w.known && w.text == want })
+}
