@@ -1,0 +1,71 @@
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+# The architectures whose guest is embedded. For any other, sandbox compiles one on first use.
+GUEST_ARCHS ?= $(shell go env GOHOSTARCH)
+PREBUILT := images/internal/guestbin/prebuilt
+TEST_ENV := SANDBOX_TEST_BINARY="$(CURDIR)/bin/sandbox"
+
+# Every target compiles with the same settings, so that the dependencies are compiled once.
+export CGO_ENABLED := 0
+
+.PHONY: build guest extras test test-release lint bench demo install uninstall clean
+
+build: guest
+	go build -tags prebuilt -ldflags '-s -w -X main.version=$(VERSION)' -o bin/sandbox ./cmd/sandbox
+
+guest:
+	@rm -f $(filter-out $(GUEST_ARCHS:%=$(PREBUILT)/guest-linux-%),$(wildcard $(PREBUILT)/*))
+	for arch in $(GUEST_ARCHS); do \
+		GOOS=linux GOARCH=$$arch go build -buildvcs=false -ldflags '-s -w' -o $(PREBUILT)/guest-linux-$$arch ./cmd/sandbox-guest || exit; \
+	done
+
+# Shell completions and man pages.
+extras: build
+	rm -rf bin/extras
+	mkdir -p bin/extras/completions
+	bin/sandbox completion bash >bin/extras/completions/sandbox.bash
+	bin/sandbox completion zsh >bin/extras/completions/_sandbox
+	bin/sandbox completion fish >bin/extras/completions/sandbox.fish
+	bin/sandbox man bin/extras/man
+
+test:
+	scripts/setup.sh --tests
+	$(MAKE) build
+	$(TEST_ENV) go test ./...
+
+# The slow checks: the standard image, a release archive and `go install`.
+test-release:
+	scripts/setup.sh --tests
+	$(MAKE) build
+	$(TEST_ENV) go test -tags slow -count 1 -timeout 20m -run '^TestRelease' ./e2e/images
+
+lint:
+	go vet -tags slow ./...
+	golangci-lint run --build-tags slow ./...
+
+bench:
+	scripts/setup.sh --tests
+	$(MAKE) build
+	$(TEST_ENV) go test -p 1 -run '^$$' -bench . -benchtime 1x -timeout 30m ./...
+
+demo: build
+	scripts/setup.sh
+	examples/demo/run.sh bin/sandbox
+
+install: extras
+	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/share/man/man1" \
+		"$(DESTDIR)$(PREFIX)/share/bash-completion/completions" "$(DESTDIR)$(PREFIX)/share/zsh/site-functions" \
+		"$(DESTDIR)$(PREFIX)/share/fish/vendor_completions.d"
+	install -m 755 bin/sandbox "$(DESTDIR)$(PREFIX)/bin/sandbox"
+	install -m 644 bin/extras/man/*.1 "$(DESTDIR)$(PREFIX)/share/man/man1"
+	install -m 644 bin/extras/completions/sandbox.bash "$(DESTDIR)$(PREFIX)/share/bash-completion/completions/sandbox"
+	install -m 644 bin/extras/completions/_sandbox "$(DESTDIR)$(PREFIX)/share/zsh/site-functions"
+	install -m 644 bin/extras/completions/sandbox.fish "$(DESTDIR)$(PREFIX)/share/fish/vendor_completions.d"
+
+uninstall:
+	cd "$(DESTDIR)$(PREFIX)" && rm -f bin/sandbox share/bash-completion/completions/sandbox \
+		share/zsh/site-functions/_sandbox share/fish/vendor_completions.d/sandbox.fish
+	grep -ls '^\.TH "SANDBOX.*"Sandbox Manual"' "$(DESTDIR)$(PREFIX)"/share/man/man1/sandbox*.1 | while read -r page; do rm "$$page"; done
+
+clean:
+	rm -rf bin dist $(PREBUILT)

@@ -1,0 +1,123 @@
+// Package images chooses, pulls and builds the image that a sandbox runs, and supplies the guest program. It runs on
+// the host. It distrusts the workspace: a project's own image is used only with the user's trust or explicit yes.
+// A build's commands run outside the sandbox and its gateway, and nothing here confines them.
+//
+// The package serves this module. Its signatures hold internal types, and are no promise to other modules.
+package images
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	embedded "github.com/sandbox/sandbox"
+	"github.com/sandbox/sandbox/images/internal/guestbin"
+	"github.com/sandbox/sandbox/images/internal/hostimage"
+	"github.com/sandbox/sandbox/internal/ask"
+	"github.com/sandbox/sandbox/internal/config"
+	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/fault"
+)
+
+// Our images are named under localhost, so that no engine ever looks for one in a registry.
+const (
+	ownPrefix   = "localhost/sandbox-"
+	standardRef = ownPrefix + "standard:latest"
+	hostRepo    = ownPrefix + "host"
+	projectRepo = ownPrefix + "project"
+)
+
+// Request says what a session needs. Asker and Progress may be nil.
+type Request struct {
+	Config config.Resolved
+	// Asker is asked before an untrusted project's image is used. It has to be the user, whatever --yes says.
+	Asker    ask.Asker
+	Progress io.Writer
+}
+
+// Image is an image that the engine holds, with what a container of it needs.
+type Image struct {
+	// Name is what to show.
+	Name    string
+	Ref, ID string
+	Mounts  []engine.Mount
+	Env     []string
+	// Guest is the host's path of the guest program for the engine's architecture. Mount it read-only.
+	Guest string
+	// Notices are for the user, a line each, and not yet escaped.
+	Notices []string
+
+	machine *hostimage.Machine
+}
+
+// Prepare chooses the image, and pulls or builds it if the engine lacks it.
+func Prepare(ctx context.Context, e engine.Engine, r Request) (Image, error) {
+	r = r.withDefaults()
+	image, err := r.choose(ctx, e)
+	if err != nil {
+		return Image{}, fault.Default(fault.Startup, err)
+	}
+	guest := guestbin.Request{Cache: r.Config.Dirs.Cache, Arch: e.Info().Arch, Hostile: []string{r.Config.Workspace}, Progress: r.Progress}
+	for _, mount := range r.Config.Profile.Mounts {
+		if mount.Writable {
+			guest.Hostile = append(guest.Hostile, mount.Source)
+		}
+	}
+	image.Guest, err = guestbin.Path(ctx, guest, embedded.GuestSources())
+	return image, fault.Default(fault.Startup, err)
+}
+
+// Hint returns, for the output of a command that failed, the --mount that brings in a missing command that is
+// installed on the host. Otherwise it returns nothing.
+func (i Image) Hint(output string) string {
+	if i.machine == nil {
+		return ""
+	}
+	return i.machine.Hint(output)
+}
+
+func (r Request) withDefaults() Request {
+	if r.Asker == nil {
+		r.Asker = ask.Nobody{}
+	}
+	if r.Progress == nil {
+		r.Progress = io.Discard
+	}
+	return r
+}
+
+func (r Request) choose(ctx context.Context, e engine.Engine) (Image, error) {
+	switch name := r.Config.Profile.Image; name {
+	case "", "auto":
+		return r.auto(ctx, e)
+	case "host":
+		return r.host(ctx, e)
+	default:
+		return r.named(ctx, e, name)
+	}
+}
+
+func (r Request) auto(ctx context.Context, e engine.Engine) (Image, error) {
+	image, err := held(ctx, e, "standard", standardRef)
+	if !errors.Is(err, engine.ErrNoImage) {
+		return image, err
+	}
+	if r.checkHost(e.Info()) == nil {
+		return r.host(ctx, e)
+	}
+	io.WriteString(r.Progress, "Building the standard image. This happens once, and takes a few minutes.\n")
+	return BuildStandard(ctx, e, BuildOptions{}, r.Progress)
+}
+
+func (r Request) machine() hostimage.Machine {
+	return hostimage.Machine{
+		Root: "/", Dirs: r.Config.Dirs, Workspace: r.Config.Workspace, Mounts: r.Config.Profile.Mounts, Path: os.Getenv("PATH"),
+	}
+}
+
+// held returns an image that the engine already has, or an error that wraps engine.ErrNoImage.
+func held(ctx context.Context, e engine.Images, name, ref string) (Image, error) {
+	found, err := e.Image(ctx, ref)
+	return Image{Name: name, Ref: ref, ID: found.ID}, err
+}

@@ -1,0 +1,120 @@
+package guestbin
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/dirs"
+	"github.com/sandbox/sandbox/internal/fault"
+)
+
+const releaseHint = "Or install a release, or use `make install`: those have the guest built in."
+
+func (r Request) compile(ctx context.Context, sources fs.FS) (string, error) {
+	key, err := digest(sources)
+	if err != nil {
+		return "", fmt.Errorf("read the guest's sources: %w", err)
+	}
+	return r.install(ctx, key, 0, func(scratch string) error {
+		module := scratch + ".src"
+		cmd, err := r.goCommand(ctx, module, "build", "-ldflags=-s -w", "-o", scratch, "./cmd/sandbox-guest")
+		if err != nil {
+			return err
+		}
+		if err := os.CopyFS(module, sources); err != nil {
+			return err
+		}
+		fmt.Fprintf(r.Progress, "Compiling the guest program for linux/%s. This happens once.\n", r.Arch)
+		output, err := cmd.CombinedOutput()
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err != nil {
+			return fault.New(fault.Startup, fmt.Errorf("%s build: %w\n%s", cmd.Path, err, strings.TrimSpace(string(output))),
+				"Check that this Go is the one that installed sandbox. "+releaseHint)
+		}
+		return nil
+	})
+}
+
+// digest hashes what the compiler reads: a few hundred kilobytes, since tests do not count.
+func digest(sources fs.FS) (key [sha256.Size]byte, err error) {
+	sum := sha256.New()
+	err = fs.WalkDir(sources, ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.Name() == "testdata":
+			return fs.SkipDir
+		case entry.IsDir() || strings.HasSuffix(path, "_test.go"):
+			return nil
+		}
+		content, err := fs.ReadFile(sources, path)
+		fmt.Fprintf(sum, "%q %d\n", path, len(content))
+		sum.Write(content)
+		return err
+	})
+	return [sha256.Size]byte(sum.Sum(nil)), err
+}
+
+// goCommand prepares the user's Go to run in dir, with only those variables that say where its files and modules
+// are. Tools such as direnv point these into a project, so any that leads to a hostile folder is left out.
+func (r Request) goCommand(ctx context.Context, dir string, args ...string) (*exec.Cmd, error) {
+	home, _ := os.UserHomeDir() // without one, Go says what it lacks
+	if r.isHostile(home) || r.isHostile(r.Cache) {
+		return nil, fault.New(fault.Startup, errors.New("it has to be compiled, and this sandbox would hold the files that Go uses"),
+			"Run `sandbox exec -- true` once in another folder. "+releaseHint)
+	}
+	path := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(entry string) bool {
+		return !filepath.IsAbs(entry) || r.isHostile(entry)
+	})
+	tool := ""
+	for _, entry := range append(path, "/usr/local/go/bin") {
+		if found, err := exec.LookPath(filepath.Join(entry, "go")); err == nil && !r.isHostile(found) {
+			tool = found
+			break
+		}
+	}
+	if tool == "" {
+		return nil, fault.New(fault.Startup, errors.New("it has to be compiled, and there is no go command on PATH"),
+			"Put Go on PATH for this first run. "+releaseHint)
+	}
+	cmd := exec.CommandContext(ctx, tool, args...)
+	cmd.Dir = dir
+	// An empty GOFLAGS would let the one from `go env -w` through.
+	cmd.Env = []string{
+		"PATH=" + strings.Join(path, string(filepath.ListSeparator)), "PWD=" + dir,
+		"GOOS=linux", "GOARCH=" + r.Arch, "GOAMD64=v1", "GOARM64=v8.0", "CGO_ENABLED=0",
+		"GOWORK=off", "GO111MODULE=on", "GOFLAGS=-buildvcs=false", "GOTMPDIR=" + filepath.Dir(dir), "TMPDIR=" + filepath.Dir(dir),
+	}
+	for _, name := range []string{
+		"HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "GOROOT", "GOPATH", "GOCACHE", "GOMODCACHE", "GOENV",
+		"SSL_CERT_FILE", "SSL_CERT_DIR",
+	} {
+		value := os.Getenv(name)
+		if value != "" && !slices.ContainsFunc(filepath.SplitList(value), r.isHostile) {
+			cmd.Env = append(cmd.Env, name+"="+value)
+		}
+	}
+	// Whatever these fetch is checked against the embedded go.sum.
+	for _, name := range []string{"GOPROXY", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy"} {
+		if value := os.Getenv(name); value != "" {
+			cmd.Env = append(cmd.Env, name+"="+value)
+		}
+	}
+	return cmd, nil
+}
+
+func (r Request) isHostile(path string) bool {
+	return filepath.IsAbs(path) && slices.ContainsFunc(r.Hostile, func(folder string) bool {
+		return dirs.Within(folder, filepath.Clean(path)) || dirs.Within(folder, dirs.Resolve(filepath.Clean(path)))
+	})
+}

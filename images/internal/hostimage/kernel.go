@@ -1,0 +1,40 @@
+package hostimage
+
+import (
+	"os"
+	"strconv"
+	"strings"
+)
+
+// mountPoints lists the machine's mounts.
+func (m Machine) mountPoints() []string {
+	var paths []string
+	for line := range strings.Lines(m.table("/proc/self/mountinfo")) {
+		fields := strings.SplitN(line, " ", 6)
+		if len(fields) < 6 {
+			continue
+		}
+		// Spaces and backslashes are written as octal escapes.
+		if path, err := strconv.Unquote(`"` + strings.ReplaceAll(fields[4], `"`, `\"`) + `"`); err == nil {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// sockets lists the bound sockets among the programs. A socket answers through a read-only mount.
+func (m Machine) sockets() []string {
+	var paths []string
+	for line := range strings.Lines(m.table("/proc/net/unix")) {
+		if _, path, ok := strings.Cut(strings.TrimSuffix(line, "\n"), " /"); ok && inSystem("/"+path) {
+			paths = append(paths, "/"+path)
+		}
+	}
+	return paths
+}
+
+// table reads a file of /proc. Without /proc, no engine runs on the machine either.
+func (m Machine) table(path string) string {
+	content, _ := os.ReadFile(m.real(path))
+	return string(content)
+}
