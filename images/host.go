@@ -16,18 +16,19 @@ import (
 
 // checkHost says why the image "host" cannot work, if it cannot.
 func (r Request) checkHost(info engine.Info) error {
+	const hint = "Use --image auto, which builds the standard image, or name an image."
 	switch {
 	case !info.Native || info.Arch != runtime.GOARCH:
-		return errors.New("the image host needs an engine that runs on this machine's own Linux, and not in a VM")
+		return fault.New(fault.Startup, errors.New("the image host needs an engine that runs on this machine's own Linux, and not in a VM"), hint)
 	case !r.machine().Usable():
-		return errors.New("the image host needs a machine that keeps its programs under /usr")
+		return fault.New(fault.Startup, errors.New("the image host needs a machine that keeps its programs under /usr"), hint)
 	}
 	return nil
 }
 
 func (r Request) host(ctx context.Context, e engine.Engine) (Image, error) {
 	if err := r.checkHost(e.Info()); err != nil {
-		return Image{}, fault.New(fault.Startup, err, "Use --image auto, which builds the standard image, or name an image.")
+		return Image{}, err
 	}
 	machine := r.machine()
 	plan, err := machine.Plan(ctx)

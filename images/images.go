@@ -8,16 +8,20 @@ package images
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	embedded "github.com/sandbox/sandbox"
 	"github.com/sandbox/sandbox/images/internal/guestbin"
 	"github.com/sandbox/sandbox/images/internal/hostimage"
 	"github.com/sandbox/sandbox/internal/ask"
 	"github.com/sandbox/sandbox/internal/config"
+	"github.com/sandbox/sandbox/internal/dirs"
 	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/termtext"
 )
 
 // Our images are named under localhost, so that no engine ever looks for one in a registry.
@@ -58,12 +62,7 @@ func Prepare(ctx context.Context, e engine.Engine, r Request) (Image, error) {
 	if err != nil {
 		return Image{}, fault.Default(fault.Startup, err)
 	}
-	guest := guestbin.Request{Cache: r.Config.Dirs.Cache, Arch: e.Info().Arch, Hostile: []string{r.Config.Workspace}, Progress: r.Progress}
-	for _, mount := range r.Config.Profile.Mounts {
-		if mount.Writable {
-			guest.Hostile = append(guest.Hostile, mount.Source)
-		}
-	}
+	guest := guestbin.Request{Cache: r.Config.Dirs.Cache, Arch: e.Info().Arch, Hostile: r.hostile(), Progress: r.Progress}
 	image.Guest, err = guestbin.Path(ctx, guest, embedded.GuestSources())
 	return image, fault.Default(fault.Startup, err)
 }
@@ -87,18 +86,43 @@ func (r Request) withDefaults() Request {
 	return r
 }
 
+// say writes a line of progress, which may quote the project.
+func (r Request) say(format string, args ...any) {
+	fmt.Fprintln(r.Progress, termtext.Line(fmt.Sprintf(format, args...)))
+}
+
 func (r Request) choose(ctx context.Context, e engine.Engine) (Image, error) {
-	switch name := r.Config.Profile.Image; name {
-	case "", "auto":
-		return r.auto(ctx, e)
-	case "host":
+	switch name := r.Config.Profile.Image; {
+	case name == "" || name == "auto":
+		image, err := r.project(ctx, e)
+		if err != nil || image.Ref != "" {
+			return image, err
+		}
+		general, err := r.general(ctx, e)
+		general.Notices = image.Notices
+		return general, err
+	case name == "host":
 		return r.host(ctx, e)
+	case filepath.IsAbs(name):
+		return r.dockerfile(ctx, e, name)
 	default:
 		return r.named(ctx, e, name)
 	}
 }
 
-func (r Request) auto(ctx context.Context, e engine.Engine) (Image, error) {
+// hostile lists the folders whose content a repository or a container controls.
+func (r Request) hostile() []string {
+	folders := []string{r.Config.Workspace}
+	for _, mount := range r.Config.Profile.Mounts {
+		if mount.Writable {
+			folders = append(folders, dirs.Resolve(mount.Source))
+		}
+	}
+	return folders
+}
+
+// general returns the image of a project that brings none.
+func (r Request) general(ctx context.Context, e engine.Engine) (Image, error) {
 	image, err := held(ctx, e, "standard", standardRef)
 	if !errors.Is(err, engine.ErrNoImage) {
 		return image, err
@@ -106,7 +130,7 @@ func (r Request) auto(ctx context.Context, e engine.Engine) (Image, error) {
 	if r.checkHost(e.Info()) == nil {
 		return r.host(ctx, e)
 	}
-	io.WriteString(r.Progress, "Building the standard image. This happens once, and takes a few minutes.\n")
+	r.say("Building the standard image. This happens once, and takes a few minutes.")
 	return BuildStandard(ctx, e, BuildOptions{}, r.Progress)
 }
 

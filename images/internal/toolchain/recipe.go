@@ -51,22 +51,27 @@ type Recipe struct {
 // Find reads the first description that the project has.
 func (p Project) Find() (Recipe, error) {
 	for _, name := range []string{".sandbox/Dockerfile", ".devcontainer/devcontainer.json", ".devcontainer.json"} {
-		file, err := p.read(name)
-		switch {
-		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
-			continue
-		case err != nil:
-			return Recipe{}, err
-		case path.Ext(name) != ".json":
-			return Recipe{Files: []File{file}, Context: "."}, nil
+		if _, err := os.Lstat(filepath.Join(p.Root, name)); err == nil {
+			return p.Read(name)
 		}
-		recipe, err := p.devcontainer(file)
-		if err != nil {
-			return Recipe{}, fmt.Errorf("%s: %w", name, err)
-		}
-		return recipe, nil
 	}
 	return Recipe{}, ErrNone
+}
+
+// Read reads a devcontainer.json, or a Dockerfile whose context is the whole project.
+func (p Project) Read(name string) (Recipe, error) {
+	file, err := p.read(name)
+	if err != nil {
+		return Recipe{}, err
+	}
+	if path.Ext(name) != ".json" {
+		return Recipe{Files: []File{file}, Context: "."}, nil
+	}
+	recipe, err := p.devcontainer(file)
+	if err != nil {
+		return Recipe{}, fmt.Errorf("%s: %w", name, err)
+	}
+	return recipe, nil
 }
 
 // Name is the path of the description.

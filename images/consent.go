@@ -1,0 +1,173 @@
+package images
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/moby/sys/atomicwriter"
+
+	"github.com/sandbox/sandbox/internal/ask"
+	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/fault"
+)
+
+const consentVersion = 1
+
+type answer string
+
+const (
+	saidYes answer = "yes"
+	saidNo  answer = "no"
+)
+
+// consent is what is remembered about one recipe in one folder. Trust covers a Dockerfile but not the scripts that
+// it copies and runs, which an agent can edit. So the content of the first build is kept, and any other is asked about.
+type consent struct {
+	Version int `json:"version"`
+	// Answer is empty where trust stood in for one, so that it ends with the trust.
+	Answer answer `json:"answer,omitempty"`
+	// Content is what was last built, and Refused what the user has declined to build since.
+	Content string `json:"content,omitempty"`
+	Refused string `json:"refused,omitempty"`
+}
+
+// withConsent returns the recipe's image if the user trusts it or says yes, and otherwise a zero Image.
+func (p recipe) withConsent(ctx context.Context, e engine.Images) (Image, error) {
+	c, err := p.loadConsent()
+	switch {
+	case err != nil:
+		return Image{}, err
+	case c.Answer == saidYes || p.trusted():
+		if c.Content == "" {
+			return p.accept(ctx, e, c)
+		}
+		return p.resume(ctx, e, c)
+	case c.Answer == saidNo:
+		return Image{}, nil
+	}
+	title := "Build this project's own image?"
+	if p.Image != "" {
+		title = "Pull and use this project's own image?"
+	}
+	switch c.Answer, err = p.confirm(ctx, title); c.Answer {
+	case saidYes:
+		return p.accept(ctx, e, c)
+	case saidNo:
+		return Image{}, p.saveConsent(c)
+	default:
+		return Image{}, err
+	}
+}
+
+// accept makes the image of the content as it is now. The consent is saved first: a build that fails has run too.
+func (p recipe) accept(ctx context.Context, e engine.Images, c consent) (_ Image, err error) {
+	if c.Content, err = p.content(ctx); err != nil {
+		return Image{}, err
+	}
+	if err := p.saveConsent(c); err != nil {
+		return Image{}, err
+	}
+	return p.provide(ctx, e, c.Content)
+}
+
+// resume returns the image that was accepted before, unless what it copies has changed and the user wants a new one.
+func (p recipe) resume(ctx context.Context, e engine.Images, c consent) (Image, error) {
+	content, err := p.content(ctx)
+	if err != nil {
+		return Image{}, err
+	}
+	if content == c.Content {
+		return p.provide(ctx, e, content)
+	}
+	if content != c.Refused {
+		said, err := p.confirm(ctx, "Files that this project's image copies have changed. Build it again?")
+		switch said {
+		case saidYes:
+			return p.accept(ctx, e, c)
+		case saidNo:
+			c.Refused = content
+			err = p.saveConsent(c)
+		}
+		if err != nil {
+			return Image{}, err
+		}
+	}
+	image, err := held(ctx, e, p.Name(), projectRef(c.Content))
+	if errors.Is(err, engine.ErrNoImage) {
+		return Image{}, nil
+	}
+	image.Notices = []string{fmt.Sprintf(
+		"Files that %s copies have changed; the earlier image is used. `sandbox image build --project` builds it again.", p.Name())}
+	return image, err
+}
+
+// confirm returns no answer when nobody can be asked.
+func (p recipe) confirm(ctx context.Context, title string) (answer, error) {
+	var body strings.Builder
+	if p.Image != "" {
+		fmt.Fprintf(&body, "%s names the image %q.\nThe engine would fetch it, with your credentials for that registry.\n", p.Name(), p.Image)
+	} else {
+		fmt.Fprintf(&body, "%s:\n\n%s\n\n", p.Files[len(p.Files)-1].Path, strings.TrimSpace(strings.ReplaceAll(string(p.Dockerfile()), "\r\n", "\n")))
+		for _, name := range slices.Sorted(maps.Keys(p.Args)) {
+			fmt.Fprintf(&body, "With the argument %q set to %q.\n", name, p.Args[name])
+		}
+		body.WriteString("These commands, and any script that they copy, would run outside the sandbox:\n" +
+			"as a container's root, with open access to the network, this machine's own services included.\n")
+	}
+	reply, err := p.Asker.Ask(ctx, ask.Question{Kind: ask.Confirm, Title: title, Body: body.String()})
+	switch {
+	case errors.Is(err, ask.ErrNobody):
+		return "", nil
+	case err != nil:
+		return "", err
+	case reply.Verdict == ask.No:
+		return saidNo, nil
+	default:
+		return saidYes, nil
+	}
+}
+
+func (p recipe) consentPath() string {
+	key := sha256.Sum256([]byte(p.files.Root + "\x00" + p.Digest()))
+	return filepath.Join(p.Config.Dirs.State, "toolchains", fmt.Sprintf("%x.json", key))
+}
+
+func (p recipe) loadConsent() (c consent, err error) {
+	path := p.consentPath()
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return consent{}, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &c)
+	}
+	if err == nil && c.Version > consentVersion {
+		err = errors.New("a newer sandbox wrote it")
+	}
+	if err != nil {
+		return consent{}, fault.New(fault.Startup, fmt.Errorf("read %s: %w", path, err), "Delete that file to be asked again.")
+	}
+	return c, nil
+}
+
+func (p recipe) saveConsent(c consent) error {
+	c.Version = consentVersion
+	data, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	path := p.consentPath()
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return atomicwriter.WriteFile(path, data, 0o600)
+}

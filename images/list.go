@@ -1,0 +1,109 @@
+package images
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"github.com/sandbox/sandbox/internal/config"
+	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/termtext"
+)
+
+// Entry is an image that --image can name. Its JSON form is the output of `sandbox image list --json`.
+type Entry struct {
+	Name string `json:"name"`
+	// Kind is host, standard, project or other.
+	Kind string `json:"kind"`
+	// Auto marks what "auto" takes for a project that brings no image.
+	Auto    bool      `json:"auto"`
+	ID      string    `json:"id,omitempty"`
+	Size    int64     `json:"size,omitempty"`
+	Created time.Time `json:"created,omitzero"`
+}
+
+// List returns "host" if it can work, and then the engine's images, ours first.
+func List(ctx context.Context, e engine.Engine) ([]Entry, error) {
+	found, err := e.ListImages(ctx)
+	if err != nil {
+		return nil, err
+	}
+	entries := []Entry{}
+	for _, image := range found {
+		entry := Entry{Name: image.Ref, Kind: "other", ID: image.ID, Size: image.Size, Created: image.Created}
+		switch {
+		case strings.HasPrefix(image.Ref, hostRepo+":"):
+			continue // empty without its mounts
+		case image.Ref == standardRef:
+			entry.Kind, entry.Auto = "standard", true
+		case strings.HasPrefix(image.Ref, projectRepo+":"):
+			entry.Kind = "project"
+		}
+		entries = append(entries, entry)
+	}
+	if (Request{}).checkHost(e.Info()) == nil {
+		entries = append(entries, Entry{Name: "host", Kind: "host", Auto: !slices.ContainsFunc(entries, func(e Entry) bool { return e.Auto })})
+	}
+	order := []string{"host", "standard", "project", "other"}
+	slices.SortFunc(entries, func(a, b Entry) int {
+		if a.Kind != b.Kind {
+			return slices.Index(order, a.Kind) - slices.Index(order, b.Kind)
+		}
+		return strings.Compare(a.Name, b.Name)
+	})
+	return entries, nil
+}
+
+// WriteTable writes entries for a person.
+func WriteTable(w io.Writer, entries []Entry) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "IMAGE\tKIND\tSIZE\tCREATED")
+	for _, entry := range entries {
+		kind, size, created := entry.Kind, "-", "-"
+		if entry.Auto {
+			kind += " (auto)"
+		}
+		if entry.ID != "" {
+			size, created = units.HumanSizeWithPrecision(float64(entry.Size), 3), entry.Created.Format(time.DateOnly)
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", termtext.Line(entry.Name), kind, size, created)
+	}
+	return table.Flush()
+}
+
+// Describe says, in a line, which image a session would get and what has to happen first. It changes nothing.
+func Describe(ctx context.Context, e engine.Engine, c config.Resolved) (string, error) {
+	r := Request{Config: c}
+	const host = "host: this machine's /usr, read-only"
+	switch name := c.Profile.Image; {
+	case name == "host":
+		return host, r.checkHost(e.Info())
+	case strings.HasPrefix(name, "/"):
+		return name + ", built on first use", nil
+	case name != "" && name != "auto":
+		_, err := e.Image(ctx, name)
+		if errors.Is(err, engine.ErrNoImage) && pullable(name) {
+			return name + ", pulled on first use", nil
+		}
+		return name, err
+	}
+	own := ""
+	if found, err := r.recipeIn(c.Workspace).files.Find(); err == nil {
+		own = fmt.Sprintf("that of %s, given trust or your yes; otherwise ", found.Name())
+	}
+	switch _, err := e.Image(ctx, standardRef); {
+	case !errors.Is(err, engine.ErrNoImage):
+		return own + "standard", err
+	case r.checkHost(e.Info()) == nil:
+		return own + host, nil
+	default:
+		return own + "standard, built on first use", nil
+	}
+}

@@ -1,0 +1,164 @@
+package images
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/images/internal/toolchain"
+	"github.com/sandbox/sandbox/internal/dirs"
+	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/fault"
+)
+
+// recipe is a description of an image that somebody other than us wrote, with what it takes to follow it.
+type recipe struct {
+	Request
+	toolchain.Recipe
+	files       toolchain.Project
+	hostNetwork bool
+}
+
+func (r Request) recipeIn(root string) recipe {
+	return recipe{Request: r, files: toolchain.Project{Root: root, Hidden: hides(r.Config.Profile.Workspace)}}
+}
+
+// project returns the workspace's own image. Where there is none to use, the Image holds only notices.
+func (r Request) project(ctx context.Context, e engine.Images) (_ Image, err error) {
+	p := r.recipeIn(r.Config.Workspace)
+	switch p.Recipe, err = p.files.Find(); {
+	case errors.Is(err, toolchain.ErrNone):
+		return Image{}, nil
+	case err != nil:
+		return Image{Notices: []string{fmt.Sprintf("The project's own image is skipped: %v.", err)}}, nil
+	}
+	image, err := p.withConsent(ctx, e)
+	if err == nil && image.Ref == "" {
+		image.Notices = []string{fmt.Sprintf(
+			"The image of %s is skipped: it needs trust or your yes. `sandbox image build --project` gives that yes.", p.Name())}
+	}
+	if err != nil && ctx.Err() == nil {
+		_, hint := fault.Describe(err)
+		err = fault.New(fault.Startup, err, strings.TrimSpace(hint+" To do without the project's image, name another with --image."))
+	}
+	return image, err
+}
+
+// dockerfile returns the image of a Dockerfile that the user's profile or flag names.
+func (r Request) dockerfile(ctx context.Context, e engine.Images, path string) (_ Image, err error) {
+	path = filepath.Clean(path)
+	exposed := func(path string) bool {
+		return slices.ContainsFunc(r.hostile(), func(folder string) bool { return dirs.Within(folder, path) })
+	}
+	// A link on the way is followed only if it is the user's own.
+	if !exposed(path) {
+		path = dirs.Resolve(path)
+	}
+	root := filepath.Dir(path)
+	if i := slices.IndexFunc(r.hostile(), func(folder string) bool { return dirs.Within(folder, root) }); i >= 0 {
+		root = r.hostile()[i]
+	}
+	p := r.recipeIn(root)
+	if p.Recipe, err = p.files.Read(strings.TrimPrefix(path[len(root):], "/")); err != nil {
+		return Image{}, fault.New(fault.Usage, fmt.Errorf("image %s: %w", path, err), "Name a Dockerfile, an image, host or auto.")
+	}
+	if !exposed(path) {
+		content, err := p.content(ctx)
+		if err != nil {
+			return Image{}, err
+		}
+		return p.provide(ctx, e, content)
+	}
+	image, err := p.withConsent(ctx, e)
+	if err == nil && image.Ref == "" {
+		err = fault.New(fault.Startup, fmt.Errorf("a sandbox can write %s, so building it needs your yes", path),
+			"Run this once on a terminal, or keep the file outside the workspace.")
+	}
+	return image, err
+}
+
+// BuildProject builds or pulls the workspace's own image. Calling it is the user's yes, which is remembered.
+func BuildProject(ctx context.Context, e engine.Images, r Request, hostNetwork bool) (_ Image, err error) {
+	p := r.withDefaults().recipeIn(r.Config.Workspace)
+	p.hostNetwork = hostNetwork
+	if p.Recipe, err = p.files.Find(); err != nil {
+		return Image{}, fault.New(fault.Usage, err, "Describe the image in .sandbox/Dockerfile, or leave out --project.")
+	}
+	return p.accept(ctx, e, consent{Answer: saidYes})
+}
+
+// trusted reports whether the user trusts exactly the bytes that were read.
+func (p recipe) trusted() bool {
+	return !slices.ContainsFunc(p.Files, func(file toolchain.File) bool {
+		content, ok := p.Config.TrustedFile(filepath.Join(p.files.Root, file.Path))
+		return !ok || !bytes.Equal(content, file.Content)
+	})
+}
+
+// content stands for all that would go into the image, as it is now.
+func (p recipe) content(ctx context.Context) (string, error) {
+	if p.Image != "" {
+		return p.Digest(), nil
+	}
+	packed, err := p.files.Pack(ctx, p.Recipe, io.Discard)
+	return packed.Digest, err
+}
+
+func projectRef(content string) string { return fmt.Sprintf("%s:%.24s", projectRepo, content) }
+
+// provide returns the image of that content, and builds or pulls it if the engine lacks it.
+func (p recipe) provide(ctx context.Context, e engine.Images, content string) (image Image, err error) {
+	if p.Image != "" {
+		image, err = p.named(ctx, e, p.Image)
+	} else {
+		image, err = p.once(ctx, e, p.Name(), projectRef(content), func() error { return p.build(ctx, e, content) })
+	}
+	if len(p.Skipped) > 0 {
+		image.Notices = append(image.Notices, fmt.Sprintf("Of %s, only the image is used. Skipped: %s.", p.Name(), listSome(p.Skipped)))
+	}
+	return image, err
+}
+
+func (p recipe) build(ctx context.Context, e engine.Images, content string) error {
+	// The context is checked whole before the engine sees any of it.
+	archive, err := os.CreateTemp(p.Config.Dirs.Cache, "context")
+	if err != nil {
+		return err
+	}
+	defer archive.Close()
+	if err := os.Remove(archive.Name()); err != nil {
+		return err
+	}
+	packed, err := p.files.Pack(ctx, p.Recipe, archive)
+	if err != nil {
+		return err
+	}
+	if packed.Digest != content {
+		return fault.New(fault.Startup, fmt.Errorf("the files that %s copies changed while they were read", p.Name()), "Try again.")
+	}
+	if _, err := archive.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	p.say("Building the image of %s.", p.Name())
+	if len(packed.LeftOut) > 0 {
+		p.say("Left out of the build, as hidden files, special files or links that leave it: %s.", listSome(packed.LeftOut))
+	}
+	return e.Build(ctx, engine.Build{
+		Tag: projectRef(content), Context: archive, Dockerfile: toolchain.DockerfileName,
+		Args: p.Args, Target: p.Target, HostNetwork: p.hostNetwork,
+	}, p.Progress)
+}
+
+func listSome(names []string) string {
+	const most = 12
+	if len(names) > most {
+		names = append(names[:most:most], fmt.Sprintf("%d more", len(names)-most))
+	}
+	return strings.Join(names, ", ")
+}
