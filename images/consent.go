@@ -2,6 +2,7 @@ package images
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -12,8 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/moby/sys/atomicwriter"
 
 	"github.com/sandbox/sandbox/internal/ask"
 	"github.com/sandbox/sandbox/internal/engine"
@@ -169,5 +168,10 @@ func (p recipe) saveConsent(c consent) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return atomicwriter.WriteFile(path, data, 0o600)
+	scratch := fmt.Sprintf("%s.%s", path, rand.Text())
+	defer os.Remove(scratch)
+	if err := os.WriteFile(scratch, data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(scratch, path)
 }

@@ -2,4 +2,6 @@ package main
 
 import "github.com/spf13/cobra"
 
-func (a *app) setupCommands() []*cobra.Command { return nil }
+func (a *app) setupCommands() []*cobra.Command {
+	return []*cobra.Command{a.imageCommand(), a.versionCommand(), a.completionCommand(), a.manCommand()}
+}

@@ -117,7 +117,9 @@ func (m Machine) resolve(path string) (string, bool) {
 }
 
 // spell is the inverse of real.
-func (m Machine) spell(path string) string { return filepath.Join("/", strings.TrimPrefix(path, m.Root)) }
+func (m Machine) spell(path string) string {
+	return filepath.Join("/", strings.TrimPrefix(path, m.Root))
+}
 
 func (m Machine) expand(patterns []string) []string {
 	var paths []string

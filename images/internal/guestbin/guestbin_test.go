@@ -1,0 +1,156 @@
+package guestbin
+
+import (
+	"bytes"
+	"debug/elf"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/fstest"
+
+	"github.com/sandbox/sandbox/internal/dirs"
+	"github.com/sandbox/sandbox/internal/fault"
+)
+
+func sources(word string) fstest.MapFS {
+	return fstest.MapFS{
+		"go.mod":                    {Data: []byte("module guest\ngo 1.24\n")},
+		"cmd/sandbox-guest/main.go": {Data: []byte(`package main; func main() { print("` + word + `") }`)},
+	}
+}
+
+func request(t *testing.T) (Request, *bytes.Buffer) {
+	var progress bytes.Buffer
+	return Request{Cache: t.TempDir(), Arch: runtime.GOARCH, Hostile: []string{dirs.Resolve(t.TempDir())}, Progress: &progress}, &progress
+}
+
+func mustCompile(t *testing.T, r Request, word string) string {
+	t.Helper()
+	path, err := r.compile(t.Context(), sources(word))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestTwentyAtOnceCompileOnce(t *testing.T) {
+	r, progress := request(t)
+	var group sync.WaitGroup
+	for range 20 {
+		group.Go(func() {
+			path, err := r.compile(t.Context(), sources("one"))
+			if err != nil {
+				t.Error(err)
+			} else if program, err := elf.Open(path); err != nil {
+				t.Error(err)
+			} else {
+				program.Close()
+			}
+		})
+	}
+	group.Wait()
+	if n := strings.Count(progress.String(), "Compiling"); n != 1 {
+		t.Errorf("compiled %d times", n)
+	}
+	if mustCompile(t, r, "one") == mustCompile(t, r, "two") {
+		t.Error("other sources got the same guest")
+	}
+}
+
+func TestTheWorkspaceCannotInfluenceTheCompiler(t *testing.T) {
+	r, _ := request(t)
+	workspace := r.Hostile[0]
+	canary := filepath.Join(workspace, "ran")
+	trap := filepath.Join(workspace, "go")
+	for name, content := range map[string]string{
+		trap: "#!/bin/sh\n: >" + canary + "\nexit 1\n", workspace + "/go.work": "broken", workspace + "/env": "GOEXPERIMENT=broken\n",
+	} {
+		if err := os.WriteFile(name, []byte(content), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Chdir(workspace)
+	t.Setenv("PATH", workspace+":.:"+os.Getenv("PATH"))
+	t.Setenv("GOFLAGS", "-toolexec="+trap)
+	t.Setenv("GOWORK", workspace+"/go.work")
+	t.Setenv("GOENV", workspace+"/env")
+	t.Setenv("GOCACHE", workspace+"/cache")
+	t.Setenv("GOCACHEPROG", trap)
+	mustCompile(t, r, "one")
+	if entries, _ := os.ReadDir(workspace); len(entries) != 3 {
+		t.Errorf("the workspace holds %v", entries)
+	}
+
+	r.Hostile = nil
+	if _, err := r.compile(t.Context(), sources("two")); err == nil {
+		t.Error("the trap does not work")
+	}
+	if _, err := os.Stat(canary); err != nil {
+		t.Errorf("without the guard: %v", err)
+	}
+}
+
+func TestAWorkspaceThatHoldsGoIsRefused(t *testing.T) {
+	r, _ := request(t)
+	t.Setenv("HOME", r.Hostile[0])
+	_, err := r.compile(t.Context(), sources("one"))
+	if _, hint := fault.Describe(err); !strings.Contains(hint, "another folder") {
+		t.Errorf("got %v, %q", err, hint)
+	}
+}
+
+func TestADamagedCopyIsReplaced(t *testing.T) {
+	r, _ := request(t)
+	extract := func(original string) string {
+		f, err := os.Open(original)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer f.Close()
+		path, err := r.extract(t.Context(), f)
+		if err != nil {
+			t.Fatal(err)
+		}
+		want, _ := os.ReadFile(original)
+		got, _ := os.ReadFile(path)
+		if info, err := os.Stat(path); err != nil || info.Mode() != 0o555 || !bytes.Equal(got, want) {
+			t.Fatalf("the copy differs, or is writable: %v, %v", info, err)
+		}
+		return path
+	}
+	one := mustCompile(t, r, "one")
+	path := extract(one)
+	if os.Chmod(path, 0o755) != nil || os.Truncate(path, 10) != nil || os.Chmod(path, 0o555) != nil {
+		t.Fatal("cannot damage the copy")
+	}
+	if extract(one) != path || extract(mustCompile(t, r, "two")) == path {
+		t.Error("the path does not follow the content")
+	}
+}
+
+func TestTheEmbeddedSourcesAreComplete(t *testing.T) {
+	list := func(args ...string) []string {
+		cmd := exec.Command("go", append([]string{"list"}, args...)...)
+		cmd.Dir, cmd.Env = "../../..", append(os.Environ(), "GOOS=linux")
+		output, err := cmd.Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return strings.Fields(string(output))
+	}
+	embedded := list("-f", `{{range .EmbedFiles}}{{$.ImportPath}}/{{.}} {{end}}`, ".")
+	needed := list("-deps", "-f", `{{if and .Module .Module.Main}}{{range .GoFiles}}{{$.ImportPath}}/{{.}} {{end}}{{end}}`, "./cmd/sandbox-guest")
+	if len(needed) == 0 {
+		t.Fatal("the guest has no files")
+	}
+	for _, file := range needed {
+		if !slices.Contains(embedded, file) {
+			t.Errorf("the guest needs %s: add its folder in embedded.go", file)
+		}
+	}
+}
