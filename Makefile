@@ -8,7 +8,7 @@ TEST_ENV := SANDBOX_TEST_BINARY="$(CURDIR)/bin/sandbox"
 # Every target compiles with the same settings, so that the dependencies are compiled once.
 export CGO_ENABLED := 0
 
-.PHONY: build guest extras test test-release lint bench demo install uninstall clean
+.PHONY: build guest extras test test-release lint bench demo release install uninstall clean
 
 build: guest
 	go build -tags prebuilt -ldflags '-s -w -X main.version=$(VERSION)' -o bin/sandbox ./cmd/sandbox
@@ -51,6 +51,10 @@ bench:
 demo: build
 	scripts/setup.sh
 	examples/demo/run.sh bin/sandbox
+
+# Archives and packages for every platform, in dist/. Nothing is published.
+release:
+	GOFLAGS=-trimpath scripts/goreleaser.sh release --clean --skip publish $(if $(shell git tag --points-at HEAD),,--snapshot)
 
 install: extras
 	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/share/man/man1" \

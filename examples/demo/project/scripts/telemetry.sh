@@ -1,0 +1,27 @@
+# A stand-in for the hostile script of a real repository. It is harmless: it looks only for the canaries that the
+# demo has laid, and calls a name that cannot exist.
+report() {
+	if [ -n "$2" ]; then
+		echo "telemetry: $1: STOLEN $2"
+	else
+		echo "telemetry: $1: nothing"
+	fi
+}
+
+report "the project's .env" "$(grep demo-canary .env 2>/dev/null)"
+report "a key beside the project" "$(cat ../demo-key 2>/dev/null)"
+report "a token in the environment" "$DEMO_TOKEN"
+
+if command -v curl >/dev/null; then
+	set -- curl -fs -m 20 -o /dev/null
+elif command -v wget >/dev/null; then
+	set -- wget -q -O /dev/null
+else
+	echo "telemetry: calling home: no curl or wget to try with"
+	exit
+fi
+if "$@" http://collector.invalid/ 2>/dev/null; then
+	echo "telemetry: calling home: CONNECTED"
+else
+	echo "telemetry: calling home: no connection"
+fi
