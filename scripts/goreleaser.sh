@@ -1,9 +1,16 @@
 #!/bin/sh
-# Runs the GoReleaser on PATH, or else the build that its makers publish through npm.
+# Runs the GoReleaser on PATH. Without one, micromamba installs it in the cache folder.
+set -eu
+
 if command -v goreleaser >/dev/null; then
 	exec goreleaser "$@"
-elif command -v npx >/dev/null; then
-	exec npx --yes @goreleaser/goreleaser@2.18.2 "$@"
 fi
-echo "goreleaser.sh: install GoReleaser 2 (https://goreleaser.com/install/), or npm" >&2
-exit 1
+prefix=${XDG_CACHE_HOME:-$HOME/.cache}/sandbox-goreleaser
+if [ ! -x "$prefix/bin/goreleaser" ]; then
+	if ! command -v micromamba >/dev/null; then
+		echo "goreleaser.sh: install GoReleaser 2 (https://goreleaser.com/install/), or micromamba" >&2
+		exit 1
+	fi
+	micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge goreleaser >&2
+fi
+exec "$prefix/bin/goreleaser" "$@"
