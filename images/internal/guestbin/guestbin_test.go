@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"debug/elf"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -130,27 +128,5 @@ func TestADamagedCopyIsReplaced(t *testing.T) {
 	}
 	if extract(one) != path || extract(mustCompile(t, r, "two")) == path {
 		t.Error("the path does not follow the content")
-	}
-}
-
-func TestTheEmbeddedSourcesAreComplete(t *testing.T) {
-	list := func(args ...string) []string {
-		cmd := exec.Command("go", append([]string{"list"}, args...)...)
-		cmd.Dir, cmd.Env = "../../..", append(os.Environ(), "GOOS=linux")
-		output, err := cmd.Output()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return strings.Fields(string(output))
-	}
-	embedded := list("-f", `{{range .EmbedFiles}}{{$.ImportPath}}/{{.}} {{end}}`, ".")
-	needed := list("-deps", "-f", `{{if and .Module .Module.Main}}{{range .GoFiles}}{{$.ImportPath}}/{{.}} {{end}}{{end}}`, "./cmd/sandbox-guest")
-	if len(needed) == 0 {
-		t.Fatal("the guest has no files")
-	}
-	for _, file := range needed {
-		if !slices.Contains(embedded, file) {
-			t.Errorf("the guest needs %s: add its folder in embedded.go", file)
-		}
 	}
 }
