@@ -1,0 +1,58 @@
+package grep
+
+import (
+	"errors"
+	"io"
+
+	"github.com/sandbox/sandbox/tools/guest/internal/plain"
+)
+
+// window slides over the text of a file. It is full until err is set, and from then on it ends in a line break.
+type window struct {
+	file io.ReaderAt
+	buf  []byte
+	text []byte
+	err  error
+
+	offset int64
+	// decoded takes the place of file when that has a byte order mark.
+	decoded io.Reader
+}
+
+// start fills the window for the first time. Of a binary file it reads only the head.
+func (w *window) start() error {
+	w.fill(4 * plain.HeadSize)
+	switch {
+	case plain.IsBinary(w.text):
+		return ErrBinary
+	case plain.HasMark(w.text):
+		w.decoded = plain.NewReader(w.file, w.text)
+		w.text, w.err = nil, nil
+	}
+	w.advance(0)
+	return nil
+}
+
+// advance drops the first n bytes and reads on.
+func (w *window) advance(n int) {
+	if n > 0 {
+		w.text = w.buf[:copy(w.buf[:cap(w.buf)], w.text[n:])]
+	}
+	if w.err == nil {
+		w.fill(len(w.buf))
+	}
+	if w.err != nil && len(w.text) > 0 && w.text[len(w.text)-1] != '\n' {
+		w.text = append(w.text, '\n')
+	}
+}
+
+func (w *window) fill(size int) {
+	var n int
+	if free := w.buf[len(w.text):size]; w.decoded == nil {
+		n, w.err = w.file.ReadAt(free, w.offset)
+		w.offset += int64(n)
+	} else if n, w.err = io.ReadFull(w.decoded, free); errors.Is(w.err, io.ErrUnexpectedEOF) {
+		w.err = io.EOF
+	}
+	w.text = w.buf[:len(w.text)+n]
+}
