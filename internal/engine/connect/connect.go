@@ -1,35 +1,154 @@
-// Package connect finds a container engine on the host.
+// Package connect finds a container engine, on the host. It trusts the user's environment and Docker's client
+// files, and reads nothing from a workspace. It refuses an engine that is not behind a local socket, but cannot
+// tell that a socket leads to another machine: that is noticed from inside a container.
 package connect
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/sandbox/sandbox/internal/dirs"
 	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/engine/containerd"
 	"github.com/sandbox/sandbox/internal/engine/docker"
 	"github.com/sandbox/sandbox/internal/fault"
 )
 
-// Open connects to the engine of that name, or to the first that answers if name is empty.
+// ErrNoEngine says that nothing is installed or running, as opposed to an engine that is there and fails.
+var ErrNoEngine = errors.New("no container engine is running")
+
+// answerLimit is how long an engine may take to say what it is.
+const answerLimit = 30 * time.Second
+
+// Names lists the engines in the order in which they are tried.
+func Names() []string { return []string{"docker", "podman", "containerd"} }
+
+// Open connects to the engine of that name, or to the first that answers if name is empty. An endpoint that the
+// user chose, by a variable or a Docker context, is the only one tried.
 func Open(ctx context.Context, name string) (engine.Engine, error) {
-	if name != "" && name != "docker" {
-		return nil, fault.New(fault.Usage, fmt.Errorf("unknown engine %q", name), "Choose docker.")
-	}
-	socket := "/var/run/docker.sock"
-	if host := os.Getenv("DOCKER_HOST"); host != "" {
-		socket = strings.TrimPrefix(host, "unix://")
-	}
 	own, err := dirs.Find()
 	if err != nil {
 		return nil, err
 	}
-	e, err := docker.Open(ctx, socket, filepath.Join(own.Cache, "engines"))
-	if err != nil {
-		return nil, fault.New(fault.Startup, fmt.Errorf("no container engine answers: %w", err), "Install and start Docker or Podman.")
+	return finder{home: own.Home, cache: filepath.Join(own.Cache, "engines"), root: "/"}.open(ctx, name)
+}
+
+// finder knows where to look. root is where the machine's own sockets are.
+type finder struct{ home, cache, root string }
+
+func (f finder) open(ctx context.Context, name string) (engine.Engine, error) {
+	names := Names()
+	if slices.Contains(names, name) {
+		names = []string{name}
+	} else if name != "" {
+		return nil, fault.New(fault.Usage, fmt.Errorf("unknown engine %q", name), "Choose docker, podman or containerd.")
 	}
-	return e, nil
+	if at, err := chosen(names); err != nil {
+		return nil, err
+	} else if at.socket != "" {
+		e, err := f.dial(ctx, at)
+		if errors.Is(err, ErrNoEngine) {
+			err = fault.New(fault.Startup, fmt.Errorf("%w at %s, which %s names", ErrNoEngine, at.socket, at.origin),
+				fmt.Sprintf("Start it, or %s.", at.undo))
+		}
+		return e, err
+	}
+	var first error
+	for _, name := range names {
+		e, err := f.search(ctx, name)
+		if err == nil || ctx.Err() != nil {
+			return e, err
+		}
+		if first == nil && !errors.Is(err, ErrNoEngine) {
+			first = err
+		}
+	}
+	if first != nil {
+		return nil, first
+	}
+	return nil, fault.New(fault.Startup, fmt.Errorf("%w (looked for %s)", ErrNoEngine, strings.Join(names, ", ")), installHint(name))
+}
+
+// search tries the places where an engine usually listens.
+func (f finder) search(ctx context.Context, name string) (engine.Engine, error) {
+	failure := ErrNoEngine
+	try := func(e engine.Engine, err error) engine.Engine {
+		if err != nil && errors.Is(failure, ErrNoEngine) {
+			failure = err
+		}
+		return e
+	}
+	for _, socket := range f.usualSockets(name) {
+		if e := try(f.dial(ctx, endpoint{engine: name, socket: socket})); e != nil {
+			return e, nil
+		}
+	}
+	if name == "podman" {
+		if e := try(f.startPodman(ctx)); e != nil {
+			return e, nil
+		}
+	}
+	return nil, failure
+}
+
+func (f finder) dial(parent context.Context, at endpoint) (engine.Engine, error) {
+	ctx, cancel := context.WithTimeout(parent, answerLimit)
+	defer cancel()
+	// The clients fold every cause into one error; a plain connection tells them apart.
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", at.socket)
+	switch {
+	case parent.Err() != nil:
+		return nil, parent.Err()
+	case errors.Is(err, fs.ErrPermission):
+		return nil, fault.New(fault.Startup, fmt.Errorf("you are not permitted to use %s's socket %s", at.engine, at.socket), permissionHint(at.engine))
+	case err != nil:
+		return nil, ErrNoEngine
+	}
+	_ = conn.Close()
+	var e engine.Engine
+	if at.engine == "containerd" {
+		e, err = containerd.Open(ctx, at.socket, f.cache)
+	} else {
+		e, err = docker.Open(ctx, docker.Endpoint{Socket: at.socket, Program: at.program, CacheDir: f.cache})
+	}
+	switch {
+	case err == nil:
+		return e, nil
+	case errors.Is(parent.Err(), context.Canceled):
+		return nil, parent.Err()
+	case errors.As(err, new(*fault.Error)):
+		return nil, err
+	}
+	return nil, fault.New(fault.Startup, fmt.Errorf("%s does not answer at %s: %w", at.engine, at.socket, err),
+		"If it is starting, try again; otherwise restart it, or choose another with --engine.")
+}
+
+func installHint(name string) string {
+	switch {
+	case name == "containerd":
+		return "Start it (`sudo systemctl start containerd`), or set CONTAINERD_ADDRESS to its socket."
+	case name == "podman" && runtime.GOOS == "darwin":
+		return "Install Podman (`brew install podman`), then run `podman machine init` and `podman machine start`."
+	case name == "podman":
+		return "Install Podman (on Debian or Ubuntu: `sudo apt install podman uidmap`); it needs no daemon."
+	case runtime.GOOS == "darwin":
+		return "Install and start Docker Desktop, OrbStack or Colima (`brew install colima docker && colima start`)."
+	}
+	return "Start Docker (`sudo systemctl start docker`), or install Docker or Podman (on Debian or Ubuntu: `sudo apt install docker.io`)."
+}
+
+func permissionHint(name string) string {
+	if name == "docker" && os.Getuid() != 0 {
+		return "Join its group (`sudo usermod -aG docker $USER`, which amounts to root) and log in again, or install Podman, which needs no such right."
+	}
+	return "Run as a user who may write to that socket, or use rootless Podman."
 }

@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -12,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/docker/docker/api/types/system"
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox/sandbox/internal/engine"
@@ -33,36 +33,44 @@ type daemon struct {
 // cacheLife bounds how stale an answer gets where the socket outlives the daemon, as under systemd.
 const cacheLife = time.Hour
 
-func (e *Engine) describe(ctx context.Context, socket, apiVersion, cacheDir string) error {
-	stat, err := os.Stat(socket)
+func (e *Engine) describe(ctx context.Context, at Endpoint, apiVersion string) error {
+	origin := cmp.Or(at.Program, at.Socket)
+	stat, err := os.Stat(origin)
 	if err != nil {
 		return err
 	}
-	key := fmt.Sprint(1, " ", apiVersion, " ", stat.ModTime().UnixNano(), os.Getuid(), os.Getgid())
-	if cacheDir != "" {
-		e.cacheFile = filepath.Join(cacheDir, fmt.Sprintf("%.8x.json", sha256.Sum256([]byte(socket))))
-		if known, ok := recall(e.cacheFile); ok && known.Key == key {
-			e.daemon = known
-			return nil
+	key := fmt.Sprintln(1, apiVersion, stat.ModTime().UnixNano(), os.Getuid(), os.Getgid())
+	known := false
+	if at.CacheDir != "" {
+		e.cacheFile = filepath.Join(at.CacheDir, fmt.Sprintf("%.8x.json", sha256.Sum256([]byte(origin))))
+		e.daemon, known = recall(e.cacheFile)
+	}
+	if !known || e.daemon.Key != key {
+		if e.isPodman(ctx) {
+			e.daemon, err = e.describePodman(ctx)
+		} else {
+			e.daemon, err = e.describeDocker(ctx, at.Socket)
+		}
+		if err != nil {
+			return err
+		}
+		if e.daemon.Key = key; e.cacheFile != "" {
+			remember(e.cacheFile, e.daemon)
 		}
 	}
-	info, err := e.api.Info(ctx)
-	if err != nil {
-		return err
-	}
-	if info.OSType != "linux" {
-		return fault.New(fault.Startup, fmt.Errorf("the engine at %s runs %s containers", socket, info.OSType),
-			"Switch it to Linux containers.")
-	}
-	e.daemon = interpret(info, socket, e.isPodman(ctx))
-	e.daemon.Key = key
-	if e.cacheFile != "" {
-		remember(e.cacheFile, e.daemon)
-	}
+	e.daemon.Info.Endpoint = "unix://" + at.Socket
 	return nil
 }
 
-func interpret(info system.Info, socket string, podman bool) daemon {
+func (e *Engine) describeDocker(ctx context.Context, socket string) (daemon, error) {
+	info, err := e.api.Info(ctx)
+	if err != nil {
+		return daemon{}, err
+	}
+	if info.OSType != "linux" {
+		return daemon{}, fault.New(fault.Startup, fmt.Errorf("the engine at %s runs %s containers", socket, info.OSType),
+			"Switch it to Linux containers.")
+	}
 	option := func(name string) bool {
 		return slices.ContainsFunc(info.SecurityOptions, func(o string) bool {
 			return strings.HasPrefix(o+",", "name="+name+",") && !strings.Contains(o, "profile=unconfined")
@@ -71,28 +79,26 @@ func interpret(info system.Info, socket string, podman bool) daemon {
 	limits := info.CgroupDriver != "none"
 	d := daemon{
 		Info: engine.Info{
-			Name: "docker", Version: info.ServerVersion, Endpoint: "unix://" + socket, Arch: goArch(info.Architecture),
-			CPUs: info.NCPU, Rootless: option("rootless"), Native: native(info), UID: os.Getuid(), GID: os.Getgid(),
+			Name: "docker", Version: info.ServerVersion, Arch: goArch(info.Architecture), CPUs: info.NCPU,
+			Rootless: option("rootless"), UID: os.Getuid(), GID: os.Getgid(),
+			Native: info.OperatingSystem != "Docker Desktop" && native(info.KernelVersion, info.Name),
 		},
 		Remapped: option("userns"), SELinux: option("selinux"), Seccomp: option("seccomp"),
 		Memory: limits && info.MemoryLimit, Swap: limits && info.SwapLimit,
 		CPU: limits && info.CPUCfsQuota, PIDs: limits && info.PidsLimit,
 	}
-	switch {
-	case podman:
-		d.Info.Name = "podman"
-	case d.Info.Rootless && d.Info.Native, strings.HasSuffix(socket, "/.docker/desktop/docker.sock"):
-		// Rootless Docker and Docker Desktop for Linux show the user's files as root's.
+	// Rootless Docker and Docker Desktop for Linux show the user's files as root's.
+	if d.Info.Rootless || strings.HasSuffix(socket, "/.docker/desktop/docker.sock") {
 		d.Info.UID, d.Info.GID = 0, 0
 	}
-	return d
+	return d, nil
 }
 
 // native is false for a VM, and for a socket that was handed into the container that we run in.
-func native(info system.Info) bool {
+func native(kernel, hostname string) bool {
 	var self unix.Utsname
-	return runtime.GOOS == "linux" && unix.Uname(&self) == nil && info.OperatingSystem != "Docker Desktop" &&
-		info.KernelVersion == unix.ByteSliceToString(self.Release[:]) && info.Name == unix.ByteSliceToString(self.Nodename[:])
+	return runtime.GOOS == "linux" && unix.Uname(&self) == nil &&
+		kernel == unix.ByteSliceToString(self.Release[:]) && hostname == unix.ByteSliceToString(self.Nodename[:])
 }
 
 func goArch(machine string) string {

@@ -25,10 +25,18 @@ type Engine struct {
 	images    imageCache
 }
 
-// Open connects to the daemon on a Unix socket. It remembers what the daemon says of itself in cacheDir, unless
-// that is empty.
-func Open(ctx context.Context, socket, cacheDir string) (*Engine, error) {
-	api, err := client.NewClientWithOpts(client.WithHost("unix://"+socket), client.WithAPIVersionNegotiation())
+// Endpoint says where a daemon listens.
+type Endpoint struct {
+	Socket string
+	// Program is the daemon's executable, if it was started for this connection alone.
+	Program string
+	// CacheDir, unless it is empty, is where to remember what the daemon says of itself.
+	CacheDir string
+}
+
+// Open connects to Docker or Podman, whichever answers at the endpoint.
+func Open(ctx context.Context, at Endpoint) (*Engine, error) {
+	api, err := client.NewClientWithOpts(client.WithHost("unix://"+at.Socket), client.WithAPIVersionNegotiation())
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +44,7 @@ func Open(ctx context.Context, socket, cacheDir string) (*Engine, error) {
 	ping, err := api.Ping(ctx)
 	if err == nil {
 		api.NegotiateAPIVersionPing(ping)
-		err = e.describe(ctx, socket, ping.APIVersion, cacheDir)
+		err = e.describe(ctx, at, ping.APIVersion)
 	}
 	if err != nil {
 		_ = api.Close()

@@ -11,8 +11,11 @@ import (
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/build"
 	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/api/types/network"
+	dockerregistry "github.com/docker/docker/api/types/registry"
 
 	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/engine/registry"
 	"github.com/sandbox/sandbox/internal/fault"
 )
 
@@ -86,24 +89,48 @@ func (e *Engine) ListImages(ctx context.Context) ([]engine.Image, error) {
 
 // Pull implements engine.Images.
 func (e *Engine) Pull(ctx context.Context, ref string, progress io.Writer) error {
-	stream, err := e.api.ImagePull(ctx, ref, image.PullOptions{})
+	pull, err := registry.Prepare(ctx, ref, progress)
+	if err != nil {
+		return err
+	}
+	var options image.PullOptions
+	if login := pull.Login; login != (registry.Login{}) {
+		options.RegistryAuth, err = dockerregistry.EncodeAuthConfig(dockerregistry.AuthConfig{
+			ServerAddress: pull.Host, Username: login.Username, Password: login.Password, IdentityToken: login.IdentityToken,
+		})
+		if err != nil {
+			return err
+		}
+	}
+	stream, err := e.api.ImagePull(ctx, pull.Ref, options)
 	if err == nil {
 		err = follow(stream, progress)
 	}
-	return fault.Default(fault.Startup, err)
+	return pull.Explain(ctx, e.name(), err)
 }
 
 // Build implements engine.Images.
 func (e *Engine) Build(ctx context.Context, b engine.Build, progress io.Writer) error {
 	options := build.ImageBuildOptions{
-		Tags: []string{b.Tag}, Dockerfile: b.Dockerfile, Target: b.Target, BuildArgs: map[string]*string{},
+		Tags: []string{engine.FullRef(b.Tag)}, Dockerfile: b.Dockerfile, Target: b.Target, BuildArgs: map[string]*string{},
 		Remove: true, ForceRemove: true, Version: build.BuilderV1,
+	}
+	options.AuthConfigs = map[string]dockerregistry.AuthConfig{}
+	for server, login := range registry.All(ctx) {
+		options.AuthConfigs[server] = dockerregistry.AuthConfig{
+			ServerAddress: server, Username: login.Username, Password: login.Password, IdentityToken: login.IdentityToken,
+		}
 	}
 	for name, value := range b.Args {
 		options.BuildArgs[name] = &value
 	}
 	if b.HostNetwork {
 		options.NetworkMode = "host"
+	} else if e.lacksBridge(ctx) {
+		options.NetworkMode = "host"
+		if progress != nil {
+			fmt.Fprintln(progress, "docker has no bridge network, so the build runs on the host's")
+		}
 	}
 	answer, err := e.api.ImageBuild(ctx, b.Context, options)
 	if err == nil {
@@ -115,9 +142,17 @@ func (e *Engine) Build(ctx context.Context, b engine.Build, progress io.Writer) 
 	return nil
 }
 
+func (e *Engine) lacksBridge(ctx context.Context) bool {
+	if e.podman() {
+		return false
+	}
+	_, err := e.api.NetworkInspect(ctx, network.NetworkBridge, network.InspectOptions{})
+	return cerrdefs.IsNotFound(err)
+}
+
 // Import implements engine.Images.
 func (e *Engine) Import(ctx context.Context, ref string, rootfs io.Reader) error {
-	stream, err := e.api.ImageImport(ctx, image.ImportSource{Source: rootfs, SourceName: "-"}, ref, image.ImportOptions{})
+	stream, err := e.api.ImageImport(ctx, image.ImportSource{Source: rootfs, SourceName: "-"}, engine.FullRef(ref), image.ImportOptions{})
 	if err == nil {
 		err = follow(stream, io.Discard)
 	}

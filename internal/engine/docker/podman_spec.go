@@ -1,0 +1,93 @@
+package docker
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+
+	"github.com/sandbox/sandbox/internal/engine"
+)
+
+// podmanSpec is the part of Podman's SpecGenerator that we set. False is sent too, because what is left out comes
+// from containers.conf.
+type podmanSpec struct {
+	Image      string            `json:"image"`
+	Entrypoint []string          `json:"entrypoint"`
+	WorkDir    string            `json:"work_dir"`
+	Hostname   string            `json:"hostname,omitempty"`
+	Labels     map[string]string `json:"labels"`
+	User       string            `json:"user"`
+	Runtime    string            `json:"oci_runtime,omitempty"`
+	Stdin      bool              `json:"stdin"`
+	Remove     bool              `json:"remove"`
+	Init       bool              `json:"init"`
+	Systemd    string            `json:"systemd"`
+	Notify     string            `json:"sdnotifyMode"`
+	Health     struct {
+		Test []string
+	} `json:"healthconfig"`
+	Log struct {
+		Driver string `json:"driver"`
+	} `json:"log_configuration"`
+
+	HostEnv    bool `json:"env_host"`
+	HostProxy  bool `json:"httpproxy"`
+	EditPasswd bool `json:"manage_password"`
+	KeepHosts  bool `json:"use_image_hosts"`
+	KeepResolv bool `json:"use_image_resolve_conf"`
+
+	ReadOnly     bool          `json:"read_only_filesystem"`
+	ScratchTmpfs bool          `json:"read_write_tmpfs"`
+	ImageVolumes string        `json:"image_volume_mode"`
+	Mounts       []specs.Mount `json:"mounts"`
+
+	Privileged      bool     `json:"privileged"`
+	CapDrop         []string `json:"cap_drop"`
+	NoNewPrivileges bool     `json:"no_new_privileges"`
+	SELinux         []string `json:"selinux_opts,omitempty"`
+
+	NetNS  namespace `json:"netns"`
+	PIDNS  namespace `json:"pidns"`
+	IPCNS  namespace `json:"ipcns"`
+	UTSNS  namespace `json:"utsns"`
+	UserNS namespace `json:"userns"`
+
+	Resources *specs.LinuxResources `json:"resource_limits,omitempty"`
+	Rlimits   []specs.POSIXRlimit   `json:"r_limits,omitempty"`
+}
+
+type namespace struct {
+	Mode string `json:"nsmode"`
+}
+
+// configurePodman holds every default of engine.Spec, for Podman.
+func (d daemon) configurePodman(spec engine.Spec) podmanSpec {
+	private := namespace{"private"}
+	p := podmanSpec{
+		Image: spec.Image, Entrypoint: spec.Command, WorkDir: "/", Hostname: spec.Hostname, Labels: spec.Labels,
+		User: fmt.Sprintf("%d:%d", d.Info.UID, d.Info.GID), Runtime: spec.Runtime,
+		Stdin: true, Remove: true, Systemd: "false", Notify: "ignore", KeepHosts: true, KeepResolv: true,
+		ReadOnly: true, ImageVolumes: "ignore", Mounts: engine.OCIMounts(spec.Mounts),
+		CapDrop: []string{"ALL"}, NoNewPrivileges: true,
+		NetNS: namespace{"none"}, PIDNS: private, IPCNS: private, UTSNS: private, UserNS: namespace{"host"},
+	}
+	p.Health.Test, p.Log.Driver = []string{"NONE"}, "none"
+	if spec.Memory > 0 || spec.CPUs > 0 || spec.PIDs > 0 {
+		p.Resources = engine.OCIResources(spec, d.Swap)
+	}
+	if d.SELinux {
+		p.SELinux = []string{"disable"}
+	}
+	switch {
+	case d.Info.Rootless:
+		p.UserNS.Mode = "keep-id"
+	case d.Info.Native:
+		// Podman's own defaults for root are above what some machines let even root have.
+		for _, limit := range engine.OCIRlimits() {
+			limit.Type = strings.TrimPrefix(limit.Type, "RLIMIT_")
+			p.Rlimits = append(p.Rlimits, limit)
+		}
+	}
+	return p
+}

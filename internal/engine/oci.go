@@ -1,0 +1,61 @@
+package engine
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
+)
+
+// OCIMounts spells mounts as an OCI runtime takes them, outer ones first.
+func OCIMounts(mounts []Mount) []specs.Mount {
+	var binds []specs.Mount
+	for _, m := range OuterFirst(mounts) {
+		access := "ro"
+		if m.Writable {
+			access = "rw"
+		}
+		binds = append(binds, specs.Mount{
+			Type: "bind", Source: m.Source, Destination: m.Target, Options: []string{"bind", "rprivate", access},
+		})
+	}
+	return binds
+}
+
+// OCIResources spells a spec's limits as an OCI runtime takes them. swap says that the kernel accounts for swap.
+func OCIResources(spec Spec, swap bool) *specs.LinuxResources {
+	var limits specs.LinuxResources
+	if spec.Memory > 0 {
+		limits.Memory = &specs.LinuxMemory{Limit: &spec.Memory}
+		if swap {
+			limits.Memory.Swap = &spec.Memory // Memory and swap together.
+		}
+	}
+	if spec.CPUs > 0 {
+		const period = 100_000
+		limits.CPU = &specs.LinuxCPU{Period: new(uint64(period)), Quota: new(int64(spec.CPUs * period))}
+	}
+	if spec.PIDs > 0 {
+		limits.Pids = &specs.LinuxPids{Limit: &spec.PIDs}
+	}
+	return &limits
+}
+
+// OCIRlimits gives a container as many files and processes as the user may have on this machine.
+func OCIRlimits() []specs.POSIXRlimit {
+	const plenty = 1 << 20
+	// Podman lowers its own limit to the number of process ids, and may not be able to raise it again.
+	pids := uint64(plenty)
+	if text, err := os.ReadFile("/proc/sys/kernel/pid_max"); err == nil {
+		_, _ = fmt.Sscan(string(text), &pids)
+	}
+	own := func(name string, resource int, most uint64) specs.POSIXRlimit {
+		var limit unix.Rlimit
+		if unix.Getrlimit(resource, &limit) == nil {
+			most = min(most, limit.Max)
+		}
+		return specs.POSIXRlimit{Type: name, Soft: most, Hard: most}
+	}
+	return []specs.POSIXRlimit{own("RLIMIT_NOFILE", unix.RLIMIT_NOFILE, plenty), own("RLIMIT_NPROC", unix.RLIMIT_NPROC, min(pids, plenty))}
+}

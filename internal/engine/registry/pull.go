@@ -1,0 +1,75 @@
+// Package registry finds the user's logins to image registries, on the host, in the files and helper programs
+// that Docker and Podman use. It trusts those files. A login goes to the engine and never into a message.
+package registry
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/distribution/reference"
+
+	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/termtext"
+)
+
+// Pull is what an engine needs to fetch an image.
+type Pull struct {
+	// Ref has its registry and its tag or digest spelled out.
+	Ref  string
+	Host string
+	// Login is empty for an anonymous pull.
+	Login Login
+}
+
+// Prepare finds the login for ref. If that fails it says so on progress, and the pull goes ahead without one.
+func Prepare(ctx context.Context, ref string, progress io.Writer) (Pull, error) {
+	if err := engine.CheckRef(ref); err != nil {
+		return Pull{}, err
+	}
+	named, err := reference.ParseDockerRef(ref)
+	if err != nil {
+		return Pull{}, fault.New(fault.Usage, fmt.Errorf("pull image %s: %w", ref, err), "Name the image, rather than its id.")
+	}
+	pull := Pull{Ref: named.String(), Host: reference.Domain(named)}
+	if pull.Login, err = lookup(ctx, named.Name()); err != nil && progress != nil {
+		fmt.Fprintf(progress, "pulling without a login: %s\n", termtext.Line(err.Error()))
+	}
+	return pull, nil
+}
+
+// Explain adds the fix to the error of a pull. Engines pass a registry's refusal on as text, so that is all there is to go by.
+func (p Pull) Explain(ctx context.Context, engineName string, err error) error {
+	if err == nil {
+		return nil
+	} else if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	says := func(words ...string) bool {
+		for _, word := range words {
+			if strings.Contains(strings.ToLower(err.Error()), word) {
+				return true
+			}
+		}
+		return false
+	}
+	if engineName == "containerd" {
+		engineName = "nerdctl"
+	}
+	login := fmt.Sprintf("`%s login %s`", engineName, p.Host)
+	what, hint := "could not pull", "Check that this machine reaches "+p.Host+", or use an image that is here (`sandbox image list`)."
+	switch {
+	case says("toomanyrequests", "too many requests"):
+		what, hint = "the registry refused to send", "Its rate limit was reached: wait, or log in with "+login+"."
+	case says("unauthorized", "denied", "forbidden", "authoriz", "authentication required", "auth credentials"):
+		what, hint = "the registry refused to send", "Check the image's name, and log in with "+login+"."
+		if p.Login != (Login{}) {
+			hint = "Your saved login was not enough. Check the image's name, and log in again with " + login + "."
+		}
+	case says("not found", "manifest unknown", "name unknown"):
+		what, hint = "the registry does not have", "Check the image's name and tag."
+	}
+	return fault.New(fault.Startup, fmt.Errorf("%s image %s: %w", what, engine.ShortRef(p.Ref), err), hint)
+}
