@@ -1,0 +1,80 @@
+//go:build linux
+
+package guest
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/sandbox/sandbox/internal/wire"
+	"github.com/sandbox/sandbox/tools"
+)
+
+func (s *server) serveTool(stream *wire.Stream, request wire.Request) {
+	// Tools parse hostile files. A bug in one must cost the call, not the container's jobs.
+	defer func() {
+		if bug := recover(); bug != nil {
+			reply(stream, nil, wire.Reply{Error: fmt.Sprintf("%s failed unexpectedly: %v", request.Tool, bug)})
+		}
+	}()
+	args, err := tools.Parse(request.Tool, request.Args)
+	switch {
+	case err != nil:
+		reply(stream, nil, wire.Reply{Error: err.Error()})
+	case request.Op == wire.OpPlan:
+		reply(stream, nil, s.files.Plan(args))
+	case request.Op == wire.OpCommit:
+		sendResult(stream, nil, s.files.Commit(args, request.Hash))
+	default:
+		frames, result := s.call(stream, args)
+		sendResult(stream, frames, result)
+	}
+}
+
+func (s *server) call(stream *wire.Stream, args tools.Args) (wire.Frames, tools.Result) {
+	switch args := args.(type) {
+	case tools.RunShellCommand:
+		ctx, cancel := context.WithCancel(stream.Context())
+		defer cancel()
+		go func() {
+			_, _ = stream.Receive() // KindCancel, or the stream's end
+			cancel()
+		}()
+		return s.shell.Run(ctx, args, stream)
+	case tools.ListJobs:
+		return nil, s.shell.ListJobs()
+	case tools.ReadJob:
+		return nil, s.shell.ReadJob(args.ID, false)
+	case tools.StopJob:
+		return nil, s.shell.ReadJob(args.ID, true)
+	case tools.WebFetch:
+		return nil, s.fetcher().Fetch(stream.Context(), args)
+	default:
+		s.readers <- struct{}{}
+		defer func() { <-s.readers }()
+		return nil, s.files.Call(stream.Context(), args)
+	}
+}
+
+func sendResult(stream *wire.Stream, frames wire.Frames, result tools.Result) {
+	for _, media := range result.Media {
+		frames = frames.Add(wire.KindMedia, []byte(media.MIMEType), []byte{0}, media.Data)
+	}
+	if len(result.Media) > wire.MaxMedia || len(frames) > wire.MaxMessage {
+		frames, result = nil, tools.Result{Error: "These images and PDFs are too much for one result. Read fewer at once."}
+	}
+	reply(stream, frames, wire.Reply{Output: result.Output, Error: result.Error, ExitCode: result.ExitCode})
+}
+
+func (s *server) serveContext(stream *wire.Stream) {
+	var frames wire.Frames
+	for i, file := range s.files.Context() {
+		more, err := frames.AddJSON(wire.KindReply, file)
+		if err != nil || i == wire.MaxContextFiles || len(more) > wire.MaxMessage {
+			s.note(wire.KindLog, "context files are left out from "+file.Path+" on: there is too much")
+			break
+		}
+		frames = more
+	}
+	_ = stream.Send(frames.Add(wire.KindEnd))
+}

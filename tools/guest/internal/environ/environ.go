@@ -1,0 +1,119 @@
+// Package environ builds the variables of the processes in a container. It runs in the guest. They are conveniences:
+// a process that ignores the proxy simply has no network.
+package environ
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/wire"
+)
+
+// TempDir is writable and private to the session.
+const TempDir = "/tmp"
+
+const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// List is variables as NAME=VALUE, each name once.
+type List []string
+
+// With returns a copy with vars laid over it.
+func (l List) With(vars ...string) List {
+	merged := slices.Clone(l)
+	for _, v := range vars {
+		if name, _, found := strings.Cut(v, "="); !found || name == "" {
+			continue
+		} else if i := merged.index(name); i >= 0 {
+			merged[i] = v
+		} else {
+			merged = append(merged, v)
+		}
+	}
+	return merged
+}
+
+func (l List) index(name string) int {
+	prefix := name + "="
+	return slices.IndexFunc(l, func(v string) bool { return strings.HasPrefix(v, prefix) })
+}
+
+// Get returns a variable's value, or nothing.
+func (l List) Get(name string) string {
+	if i := l.index(name); i >= 0 {
+		return l[i][len(name)+1:]
+	}
+	return ""
+}
+
+// LookPath finds a program as a shell in dir would, or returns nothing.
+func (l List) LookPath(name, dir string) string {
+	if strings.Contains(name, "/") {
+		return name
+	}
+	for _, folder := range filepath.SplitList(l.Get("PATH")) {
+		if !filepath.IsAbs(folder) {
+			folder = filepath.Join(dir, folder)
+		}
+		path := filepath.Join(folder, name)
+		if info, err := os.Stat(path); err == nil && !info.IsDir() && info.Mode()&0o111 != 0 {
+			return path
+		}
+	}
+	return ""
+}
+
+// Sets is a session's variables, for a process that a person attends at a terminal and for any other.
+type Sets struct{ Attended, Unattended List }
+
+// Build lays ours over the image's variables, and the user's over both. bundle is what WriteBundle gave, or empty.
+func Build(image, user []string, proxyURL, bundle string) Sets {
+	base := List{}.With(image...).With("HOME="+wire.HomePath, "TMPDIR="+TempDir, "NODE_USE_ENV_PROXY=1")
+	if base.Get("PATH") == "" {
+		base = base.With("PATH=" + defaultPath)
+	}
+	if base.Get("LANG") == "" {
+		base = base.With("LANG=C.UTF-8")
+	}
+	// ALL_PROXY names the HTTP proxy too: a SOCKS address there stops Python's httpx unless an extra is installed.
+	base = base.With(each(proxyURL, "HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy")...)
+	base = base.With(each("localhost,127.0.0.1,::1,0.0.0.0", "NO_PROXY", "no_proxy")...)
+	if bundle != "" {
+		base = base.With(each(bundle, "SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "PIP_CERT",
+			"NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "DENO_CERT")...)
+	}
+	quiet := base.With(each("cat", "PAGER", "GIT_PAGER", "MANPAGER", "GH_PAGER")...).With(
+		"TERM=dumb", "GIT_TERMINAL_PROMPT=0", "GIT_EDITOR=true", "GIT_MERGE_AUTOEDIT=no", "SSH_ASKPASS_REQUIRE=never",
+		"GH_PROMPT_DISABLED=1", "DEBIAN_FRONTEND=noninteractive", "PIP_NO_INPUT=1")
+	return Sets{Attended: base.With("TERM=xterm-256color").With(user...), Unattended: quiet.With(user...)}
+}
+
+func each(value string, names ...string) []string {
+	vars := make([]string, len(names))
+	for i, name := range names {
+		vars[i] = name + "=" + value
+	}
+	return vars
+}
+
+// WriteBundle writes the image's certificates and the given ones to a file in dir, since most tools take just one.
+func WriteBundle(dir string, authorities []byte) (string, error) {
+	var own []byte
+	for _, path := range []string{os.Getenv("SSL_CERT_FILE"), "/etc/ssl/certs/ca-certificates.crt",
+		"/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"} {
+		if own, _ = os.ReadFile(path); len(own) > 0 {
+			break
+		}
+	}
+	file, err := os.CreateTemp(dir, ".sandbox-ca-*.pem")
+	if err != nil {
+		return "", fmt.Errorf("write the certificate bundle: %w", err)
+	}
+	defer file.Close()
+	if _, err := file.Write(slices.Concat(own, []byte("\n"), authorities)); err != nil {
+		return "", fmt.Errorf("write the certificate bundle: %w", err)
+	}
+	return file.Name(), nil
+}

@@ -1,0 +1,88 @@
+//go:build linux
+
+// Package process starts, watches and ends the container's processes. It runs in the guest and must be PID 1: it
+// collects every child's status, and it signals every process that it can see. It distrusts the processes, but cannot
+// stop one with the guest's own user id from spoiling the guest; the host then starts another container.
+package process
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+)
+
+// Table is the one place where children are started and waited for. Nothing else in the guest may use os/exec.
+type Table struct {
+	// ready is closed once a child can do the guest no harm.
+	ready chan struct{}
+	score oomScore
+
+	mu sync.Mutex
+	// running has the processes whose status has not come yet; tracked, those that have not been released.
+	running, tracked map[int]*Process
+}
+
+// NewTable makes this process the container's init. It fails anywhere else, where its signals would hit strangers.
+func NewTable() (*Table, error) {
+	if os.Getpid() != 1 {
+		return nil, errors.New("this program runs only as the first process of a container")
+	}
+	t := &Table{ready: make(chan struct{}), score: openOOMScore(), running: map[int]*Process{}, tracked: map[int]*Process{}}
+	return t, hideFromChildren()
+}
+
+// Prepare gets ready for children in the background; Start waits for it. limit is the container's on processes.
+func (t *Table) Prepare(limit int64) {
+	go func() {
+		deaths := make(chan os.Signal, 1)
+		signal.Notify(deaths, syscall.SIGCHLD)
+		ignoreSignals()
+		reserveThreads(limit)
+		close(t.ready)
+		for range deaths {
+			for t.reap() {
+			}
+		}
+	}()
+}
+
+// reap collects one child, ours or an orphan, and reports whether there may be more.
+func (t *Table) reap() bool {
+	// The lock keeps a status from arriving before Start has noted the child.
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var status syscall.WaitStatus
+	pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, nil)
+	if p := t.running[pid]; p != nil && (status.Exited() || status.Signaled()) {
+		delete(t.running, pid)
+		if p.status = status.ExitStatus(); status.Signaled() {
+			p.status = 128 + int(status.Signal())
+		}
+		close(p.exited)
+	}
+	return pid > 0 || errors.Is(err, syscall.EINTR)
+}
+
+// Find returns the process with this id, or nil once it has been released.
+func (t *Table) Find(pid int) *Process {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.tracked[pid]
+}
+
+func (t *Table) fork(p *Process, spec Spec, stdio [3]int) (err error) {
+	<-t.ready
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	defer t.score.raise()()
+	p.PID, err = syscall.ForkExec(spec.Path, spec.Argv, &syscall.ProcAttr{
+		Dir: spec.Dir, Env: spec.Env, Files: []uintptr{uintptr(stdio[0]), uintptr(stdio[1]), uintptr(stdio[2])},
+		Sys: &syscall.SysProcAttr{Setsid: true, Setctty: spec.Terminal != nil},
+	})
+	if err == nil {
+		t.running[p.PID], t.tracked[p.PID] = p, p
+	}
+	return err
+}

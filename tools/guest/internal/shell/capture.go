@@ -1,0 +1,150 @@
+package shell
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
+
+// What the model sees of one stream, in bytes, and how much of the rest is kept in files.
+const (
+	headSize  = 16_000
+	tailSize  = 24_000
+	maxSpill  = 256 << 20
+	maxSpills = 8
+)
+
+// spills makes the files for long output, and removes the oldest so that they cannot fill the disk.
+type spills struct {
+	dir   string
+	mu    sync.Mutex
+	paths []string
+}
+
+func (s *spills) create() (*os.File, error) {
+	file, err := os.CreateTemp(s.dir, "sandbox-output-*.txt")
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.paths = append(s.paths, file.Name()); len(s.paths) > maxSpills {
+		_ = os.Remove(s.paths[0]) // a command may have cleaned up already
+		s.paths = s.paths[1:]
+	}
+	return file, nil
+}
+
+// capture keeps the head and tail of a stream in memory, and all of a long one in a file.
+type capture struct {
+	spills *spills
+	// kept is everything until there is too much, and then the head followed by at least the tail.
+	kept         []byte
+	total, saved int64
+	file         *os.File
+	err          error
+}
+
+func (c *capture) write(data []byte) {
+	c.total += int64(len(data))
+	c.kept = append(c.kept, data...)
+	if c.file != nil {
+		c.save(data)
+	} else if c.total > headSize+tailSize {
+		c.spill()
+	}
+	if len(c.kept) > headSize+8*tailSize {
+		c.kept = append(c.kept[:headSize], c.kept[len(c.kept)-tailSize:]...)
+	}
+}
+
+func (c *capture) spill() {
+	if c.file == nil && c.err == nil {
+		c.file, c.err = c.spills.create()
+		c.save(c.kept)
+	}
+}
+
+func (c *capture) save(data []byte) {
+	if c.err == nil && c.saved < maxSpill {
+		var n int
+		n, c.err = c.file.Write(data[:min(int64(len(data)), maxSpill-c.saved)])
+		c.saved += int64(n)
+	}
+}
+
+// take returns the text so far, and starts afresh.
+func (c *capture) take() string {
+	defer func() {
+		_ = c.file.Close()
+		*c = capture{spills: c.spills}
+	}()
+	if c.total <= headSize+tailSize {
+		if text := spell(c.kept); len(text) <= headSize+tailSize {
+			return text
+		}
+	}
+	c.spill()
+	head := spell(whole(c.kept[:min(len(c.kept), headSize)]))
+	head = string(whole([]byte(head[:min(len(head), headSize)])))
+	tail := spell(fromStart(c.kept[max(len(c.kept)-tailSize, 0):]))
+	tail = string(fromStart([]byte(tail[max(len(tail)-tailSize, 0):])))
+	// Whole lines read better, where they are short enough to spare the rest.
+	if i := strings.LastIndexByte(head, '\n'); i > len(head)-500 && i >= 0 {
+		head = head[:i]
+	}
+	if i := strings.IndexByte(tail, '\n'); i < 500 {
+		tail = tail[i+1:]
+	}
+	return fmt.Sprintf("%s\n[... the middle of %d bytes is left out; %s ...]\n%s", head, c.total, c.where(), tail)
+}
+
+func (c *capture) where() string {
+	switch {
+	case c.saved == 0:
+		return fmt.Sprintf("it could not be saved: %v", c.err)
+	case c.saved < c.total:
+		return fmt.Sprintf("the first %d are in %s", c.saved, c.file.Name())
+	default:
+		return "all of it is in " + c.file.Name()
+	}
+}
+
+// spell writes NUL and the bytes that are not UTF-8 as \xNN.
+func spell(data []byte) string {
+	var b strings.Builder
+	b.Grow(len(data))
+	for len(data) > 0 {
+		r, size := utf8.DecodeRune(data)
+		if r == 0 || r == utf8.RuneError && size == 1 {
+			fmt.Fprintf(&b, `\x%02x`, data[0])
+		} else {
+			b.Write(data[:size])
+		}
+		data = data[size:]
+	}
+	return b.String()
+}
+
+// whole leaves off a character that is cut short at the end.
+func whole(data []byte) []byte {
+	for i := len(data) - 1; i >= max(len(data)-utf8.UTFMax+1, 0); i-- {
+		if utf8.RuneStart(data[i]) {
+			if !utf8.FullRune(data[i:]) {
+				return data[:i]
+			}
+			break
+		}
+	}
+	return data
+}
+
+// fromStart leaves off a character that is cut short at the start.
+func fromStart(data []byte) []byte {
+	for i := 1; i < utf8.UTFMax && len(data) > 0 && !utf8.RuneStart(data[0]); i++ {
+		data = data[1:]
+	}
+	return data
+}

@@ -1,0 +1,115 @@
+package shell
+
+import (
+	"encoding/binary"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/wire"
+)
+
+// Output waits this long, or for this much, before it is sent. A quick command's travels with its result.
+const (
+	gatherTime = 20 * time.Millisecond
+	gatherSize = 24 << 10
+)
+
+// Sender is a stream to the host. Send blocks while the host does not read.
+type Sender interface{ Send(wire.Frames) error }
+
+// transcript takes a command's two streams. It captures them for the model, and passes them on to the host in pieces
+// that are neither tiny nor cut inside a character.
+type transcript struct {
+	mu       sync.Mutex
+	captures [2]capture
+	ignored  [2]bool
+
+	to  Sender
+	job int // zero in the foreground
+
+	frames  wire.Frames
+	stream  int // that text is from
+	text    []byte
+	partial [2][]byte
+	timer   *time.Timer
+}
+
+func newTranscript(to Sender, files *spills, ignored [2]bool) *transcript {
+	return &transcript{to: to, ignored: ignored, captures: [2]capture{{spills: files}, {spills: files}}}
+}
+
+func (t *transcript) write(stream int, data []byte) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.ignored[stream] {
+		t.captures[stream].write(data)
+	}
+	if stream != t.stream {
+		t.seal()
+		t.stream = stream
+	}
+	t.text = append(append(t.text, t.partial[stream]...), data...)
+	complete := whole(t.text)
+	t.text, t.partial[stream] = complete, append(t.partial[stream][:0], t.text[len(complete):]...)
+	if len(t.frames)+len(t.text) >= gatherSize {
+		t.send()
+	} else if t.timer == nil {
+		t.timer = time.AfterFunc(gatherTime, func() {
+			t.mu.Lock()
+			defer t.mu.Unlock()
+			t.send()
+		})
+	}
+}
+
+// seal turns the gathered text into a frame.
+func (t *transcript) seal() {
+	switch {
+	case len(t.text) == 0:
+	case t.job == 0:
+		t.frames = t.frames.Add(wire.KindStdout+wire.Kind(t.stream), t.text)
+	default:
+		t.frames = t.frames.Add(wire.KindJobStdout+wire.Kind(t.stream), binary.BigEndian.AppendUint32(nil, uint32(t.job)), t.text)
+	}
+	t.text = t.text[:0]
+}
+
+func (t *transcript) send() {
+	if t.timer != nil {
+		t.timer.Stop()
+		t.timer = nil
+	}
+	if t.seal(); len(t.frames) > 0 {
+		_ = t.to.Send(t.frames) // if the host has gone, the command is being stopped
+		t.frames = t.frames[:0]
+	}
+}
+
+// handOver returns the frames that were not sent yet. What comes later goes to another stream, as a job's.
+func (t *transcript) handOver(to Sender, job int) wire.Frames {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.seal()
+	for stream, rest := range t.partial {
+		t.stream, t.text, t.partial[stream] = stream, rest, nil
+		t.seal()
+	}
+	frames := t.frames
+	t.to, t.job, t.frames, t.text = to, job, nil, nil
+	t.send() // nothing, but it stops the timer
+	return frames
+}
+
+// take returns what was captured since the last time, under headings.
+func (t *transcript) take() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var b strings.Builder
+	for stream, heading := range []string{"Stdout:\n", "Stderr:\n"} {
+		if text := t.captures[stream].take(); text != "" {
+			b.WriteString(heading + strings.TrimSuffix(text, "\n") + "\n")
+		}
+	}
+	return b.String()
+}

@@ -1,0 +1,88 @@
+//go:build linux
+
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+
+	"github.com/sandbox/sandbox/internal/wire"
+	"github.com/sandbox/sandbox/tools/guest/internal/cgroup"
+	"github.com/sandbox/sandbox/tools/guest/internal/process"
+)
+
+// Main serves the host on stdin and stdout until they close, and returns the exit status. The caller must exit at
+// once, which ends every process in the container. It refuses to run as anything but PID 1.
+func Main() int {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "sandbox-guest:", err)
+		return 1
+	}
+	return 0
+}
+
+func run() error {
+	table, err := process.NewTable()
+	if err != nil {
+		return err
+	}
+	group := cgroup.Open("/")
+	table.Prepare(group.Limits.PIDs)
+	session := wire.Guest(stdio{pollable(syscall.Stdin), pollable(syscall.Stdout)})
+	first, request, err := accept(session)
+	if err != nil {
+		return ended(session, err)
+	}
+	if request.Op != wire.OpSetup || request.Setup == nil {
+		return fmt.Errorf("%w: the first request is %q", wire.ErrProtocol, request.Op)
+	}
+	s := newServer(session, first, *request.Setup, group, table)
+	go s.acceptRequests()
+	go s.serveNews()
+	<-session.Done()
+	return ended(session, nil)
+}
+
+// ended is nil when the host has simply gone.
+func ended(session *wire.Session, err error) error {
+	if cause := session.Err(); errors.Is(cause, wire.ErrProtocol) {
+		return cause
+	} else if cause != nil {
+		return nil
+	}
+	return err
+}
+
+func accept(session *wire.Session) (*wire.Stream, wire.Request, error) {
+	stream, err := session.Accept()
+	if err != nil {
+		return nil, wire.Request{}, err
+	}
+	request, err := readRequest(stream)
+	return stream, request, err
+}
+
+func readRequest(stream *wire.Stream) (request wire.Request, err error) {
+	frame, err := stream.Receive()
+	if err == nil {
+		err = frame.Decode(wire.KindRequest, &request)
+	}
+	return request, err
+}
+
+// stdio needs no closing: the process exits instead.
+type stdio struct {
+	io.Reader
+	io.Writer
+}
+
+func (stdio) Close() error { return nil }
+
+// pollable lets a goroutine wait on a descriptor without holding a thread, which makes each hand-over quicker.
+func pollable(fd int) *os.File {
+	_ = syscall.SetNonblock(fd, true) // a blocking one works too
+	return os.NewFile(uintptr(fd), "stdio")
+}

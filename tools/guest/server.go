@@ -1,0 +1,135 @@
+//go:build linux
+
+package guest
+
+import (
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/sandbox/sandbox/internal/wire"
+	"github.com/sandbox/sandbox/tools/guest/internal/cgroup"
+	"github.com/sandbox/sandbox/tools/guest/internal/environ"
+	"github.com/sandbox/sandbox/tools/guest/internal/fetch"
+	"github.com/sandbox/sandbox/tools/guest/internal/files"
+	"github.com/sandbox/sandbox/tools/guest/internal/limits"
+	"github.com/sandbox/sandbox/tools/guest/internal/process"
+	"github.com/sandbox/sandbox/tools/guest/internal/shell"
+)
+
+// server answers the host's requests, each on a goroutine of its own.
+type server struct {
+	session *wire.Session
+	news    *wire.Stream
+	notes   chan wire.Frames
+	setup   wire.Setup
+	hello   wire.Hello
+	env     environ.Sets
+	table   *process.Table
+	warden  *limits.Warden
+	shell   *shell.Shell
+	files   *files.Tools
+	fetcher func() *fetch.Fetcher
+	// readers bounds the file tools that run at once, and with them the guest's threads and memory.
+	readers chan struct{}
+}
+
+func newServer(session *wire.Session, news *wire.Stream, setup wire.Setup, group *cgroup.Group, table *process.Table) *server {
+	s := &server{
+		session: session, news: news, notes: make(chan wire.Frames, 16), setup: setup, table: table,
+		files: files.New(setup.Workspace, setup.Hidden), readers: make(chan struct{}, 4),
+		fetcher: sync.OnceValue(func() *fetch.Fetcher { return fetch.New(proxyURL, setup.Authorities) }),
+	}
+	if err := s.listen(); err != nil {
+		s.note(wire.KindLog, err.Error())
+	}
+	var bundle string
+	if len(setup.Authorities) > 0 {
+		var err error
+		if bundle, err = environ.WriteBundle(environ.TempDir, setup.Authorities); err != nil {
+			s.note(wire.KindLog, err.Error())
+		}
+	}
+	s.env = environ.Build(os.Environ(), setup.Env, proxyURL, bundle)
+	s.warden = limits.Watch(group, table, setup, s.note)
+	s.shell = shell.New(setup, s.env.Unattended, s.warden, news)
+	_, missing := os.Lstat(setup.Probe)
+	s.hello = wire.Hello{Shell: s.shell.Path, ProbeFound: missing == nil, Limits: group.Limits}
+	return s
+}
+
+// note queues a line for the record, or drops it if the host is far behind.
+func (s *server) note(kind wire.Kind, text string) {
+	select {
+	case s.notes <- wire.Frames{}.Add(kind, []byte(text[:min(len(text), wire.MaxNote)])):
+	default:
+	}
+}
+
+// serveNews greets the host, and then keeps the first stream. A failed send means that the session is over.
+func (s *server) serveNews() {
+	reply(s.news, nil, s.hello)
+	kills := make(chan struct{})
+	go func() {
+		for {
+			if frame, err := s.news.Receive(); err != nil || frame.Kind != wire.KindKillAll {
+				s.session.Fail(err)
+				return
+			}
+			kills <- struct{}{}
+		}
+	}()
+	for {
+		select {
+		case note := <-s.notes:
+			_ = s.news.Send(note)
+		case <-kills:
+			s.table.KillAll()
+			s.shell.EndJobs()
+			for len(s.notes) > 0 {
+				_ = s.news.Send(<-s.notes)
+			}
+			_ = s.news.Send(wire.Frames{}.Add(wire.KindKillAll))
+		}
+	}
+}
+
+func (s *server) acceptRequests() {
+	for {
+		stream, err := s.session.Accept()
+		if err != nil {
+			return
+		}
+		go s.serve(stream)
+	}
+}
+
+func (s *server) serve(stream *wire.Stream) {
+	defer stream.Close()
+	request, err := readRequest(stream)
+	switch {
+	case err != nil: // the host gave up
+	case request.Op == wire.OpCall || request.Op == wire.OpPlan || request.Op == wire.OpCommit:
+		s.serveTool(stream, request)
+	case request.Op == wire.OpContext:
+		s.serveContext(stream)
+	case request.Op == wire.OpExec && request.Exec != nil:
+		s.serveExec(stream, *request.Exec)
+	case request.Op == wire.OpControl && request.Control != nil:
+		s.control(*request.Control)
+		reply(stream, nil, wire.Reply{})
+	case request.Op == wire.OpDial:
+		serveDial(stream, request.Port)
+	default:
+		reply(stream, nil, wire.Reply{Error: fmt.Sprintf("the guest does not know the request %q", request.Op)})
+	}
+}
+
+// reply sends frames and then the answer. A failure to send means that nobody waits for it any more.
+func reply(stream *wire.Stream, frames wire.Frames, answer any) {
+	all, err := frames.AddJSON(wire.KindReply, answer)
+	if err != nil {
+		all, _ = frames.AddJSON(wire.KindReply, wire.Reply{Error: "The answer is too large: " + err.Error() + ". Ask for less at once."})
+	}
+	_ = stream.Send(all)
+}
