@@ -34,8 +34,10 @@ type consent struct {
 	Version int `json:"version"`
 	// Answer is empty where trust stood in for one, so that it ends with the trust.
 	Answer answer `json:"answer,omitempty"`
-	// Content is what was last built, and Refused what the user has declined to build since.
-	Content string `json:"content,omitempty"`
+	// Accepted holds the content that was last built, by the rules for hiding that it was built under. An image
+	// from under looser rules may hold what these hide.
+	Accepted map[string]string `json:"accepted,omitempty"`
+	// Refused is the content that the user last declined to build.
 	Refused string `json:"refused,omitempty"`
 }
 
@@ -46,11 +48,11 @@ func (p recipe) withConsent(ctx context.Context, e engine.Images) (Image, error)
 	case err != nil:
 		return Image{}, err
 	case c.Answer == saidYes || p.trusted():
-		if c.Content == "" {
+		if len(c.Accepted) == 0 {
 			return p.accept(ctx, e, c)
 		}
 		return p.resume(ctx, e, c)
-	case c.Answer == saidNo:
+	case c.Answer == saidNo && !p.demanded:
 		return Image{}, nil
 	}
 	title := "Build this project's own image?"
@@ -68,14 +70,25 @@ func (p recipe) withConsent(ctx context.Context, e engine.Images) (Image, error)
 }
 
 // accept makes the image of the content as it is now. The consent is saved first: a build that fails has run too.
-func (p recipe) accept(ctx context.Context, e engine.Images, c consent) (_ Image, err error) {
-	if c.Content, err = p.content(ctx); err != nil {
+func (p recipe) accept(ctx context.Context, e engine.Images, c consent) (Image, error) {
+	content, err := p.content(ctx)
+	if err != nil {
 		return Image{}, err
 	}
+	if c.Accepted == nil {
+		c.Accepted = map[string]string{}
+	}
+	c.Accepted[p.hiding()] = content
 	if err := p.saveConsent(c); err != nil {
 		return Image{}, err
 	}
-	return p.provide(ctx, e, c.Content)
+	return p.provide(ctx, e, content)
+}
+
+// hiding stands for the profile's rules on what to hide.
+func (p recipe) hiding() string {
+	rules := p.Config.Profile.Workspace
+	return fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%q %q", rules.Hide, rules.Show)))
 }
 
 // resume returns the image that was accepted before, unless what it copies has changed and the user wants a new one.
@@ -84,7 +97,7 @@ func (p recipe) resume(ctx context.Context, e engine.Images, c consent) (Image, 
 	if err != nil {
 		return Image{}, err
 	}
-	if content == c.Content {
+	if slices.Contains(slices.Collect(maps.Values(c.Accepted)), content) {
 		return p.provide(ctx, e, content)
 	}
 	if content != c.Refused {
@@ -100,7 +113,11 @@ func (p recipe) resume(ctx context.Context, e engine.Images, c consent) (Image, 
 			return Image{}, err
 		}
 	}
-	image, err := held(ctx, e, p.Name(), projectRef(c.Content))
+	earlier, ok := c.Accepted[p.hiding()]
+	if !ok {
+		return Image{}, nil
+	}
+	image, err := held(ctx, e, p.Name(), projectRef(earlier))
 	if errors.Is(err, engine.ErrNoImage) {
 		return Image{}, nil
 	}

@@ -142,3 +142,17 @@ func TestANamedDockerfileNeedsAYesWhereASandboxCanWriteIt(t *testing.T) {
 	w.Config.Workspace = t.TempDir()
 	w.expect("Dockerfile", "build")
 }
+
+func TestAnImageThatHoldsWhatIsNowHiddenIsNotUsed(t *testing.T) {
+	const name = ".sandbox/Dockerfile"
+	w := newWorld(t)
+	w.held[standardRef] = true
+	w.write(name, "FROM x\nCOPY . /")
+	w.write(".env", "KEY=1")
+	w.expect(name, "build", ask.Once)
+	w.Config.Profile.Workspace.Hide = []string{".env"}
+	w.expect("standard", "")
+	w.expect(name, "build", ask.Once)
+	w.Config.Profile.Workspace.Hide = nil
+	w.expect(name, "")
+}

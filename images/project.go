@@ -23,6 +23,8 @@ type recipe struct {
 	toolchain.Recipe
 	files       toolchain.Project
 	hostNetwork bool
+	// demanded says that the user has named it, so that an earlier no does not stand.
+	demanded bool
 }
 
 func (r Request) recipeIn(root string) recipe {
@@ -41,7 +43,7 @@ func (r Request) project(ctx context.Context, e engine.Images) (_ Image, err err
 	image, err := p.withConsent(ctx, e)
 	if err == nil && image.Ref == "" {
 		image.Notices = []string{fmt.Sprintf(
-			"The image of %s is skipped: it needs trust or your yes. `sandbox image build --project` gives that yes.", p.Name())}
+			"The image of %s is skipped until you allow it. Read that file, then run `sandbox image build --project`.", p.Name())}
 	}
 	if err != nil && ctx.Err() == nil {
 		_, hint := fault.Describe(err)
@@ -65,6 +67,7 @@ func (r Request) dockerfile(ctx context.Context, e engine.Images, path string) (
 		root = r.hostile()[i]
 	}
 	p := r.recipeIn(root)
+	p.demanded = true
 	if p.Recipe, err = p.files.Read(strings.TrimPrefix(path[len(root):], "/")); err != nil {
 		return Image{}, fault.New(fault.Usage, fmt.Errorf("image %s: %w", path, err), "Name a Dockerfile, an image, host or auto.")
 	}
@@ -90,7 +93,12 @@ func BuildProject(ctx context.Context, e engine.Images, r Request, hostNetwork b
 	if p.Recipe, err = p.files.Find(); err != nil {
 		return Image{}, fault.New(fault.Usage, err, "Describe the image in .sandbox/Dockerfile, or leave out --project.")
 	}
-	return p.accept(ctx, e, consent{Answer: saidYes})
+	c, err := p.loadConsent()
+	if err != nil {
+		return Image{}, err
+	}
+	c.Answer = saidYes
+	return p.accept(ctx, e, c)
 }
 
 // trusted reports whether the user trusts exactly the bytes that were read.
