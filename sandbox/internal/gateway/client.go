@@ -85,7 +85,7 @@ func (c *client) awaitHead() *refusal {
 		switch {
 		case errors.Is(err, bufio.ErrBufferFull):
 			return malformed("the request's head is over %d KiB", maxHead>>10)
-		case isTimeout(err):
+		case os.IsTimeout(err):
 			return malformed("the request's head did not arrive within %s", headTimeout)
 		case err != nil:
 			return malformed("the request ends in its head")
@@ -110,11 +110,9 @@ func (c *client) awaitHead() *refusal {
 	}
 }
 
-func isTimeout(err error) bool { return err != nil && os.IsTimeout(err) }
-
 // hangUp lets the last answer arrive: closing with bytes unread would reset the connection and might lose it.
 func hangUp(conn net.Conn) {
-	if closeWrite(conn) == nil && conn.SetReadDeadline(time.Now().Add(time.Second)) == nil {
+	if conn.SetDeadline(time.Now().Add(time.Second)) == nil && closeWrite(conn) == nil {
 		_, _ = io.CopyN(io.Discard, conn, 1<<20)
 	}
 	conn.Close()

@@ -22,7 +22,7 @@ import (
 
 // Bounds on what a client can hold. docs/network.md states them.
 const (
-	maxClients     = 512
+	maxClients     = 256      // the guest holds its clients back at half of this
 	maxHead        = 32 << 10 // a request's head, or a TLS hello
 	maxHeaderLines = 200
 	maxReplyHead   = 128 << 10

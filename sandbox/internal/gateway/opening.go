@@ -3,6 +3,7 @@ package gateway
 import (
 	"bytes"
 	"errors"
+	"io"
 	"strings"
 
 	"golang.org/x/crypto/cryptobyte"
@@ -41,6 +42,9 @@ const (
 func (c *client) opening(strict bool) opening {
 	for seen := 0; ; {
 		data, err := c.ahead(seen)
+		if errors.Is(err, io.EOF) && !strict {
+			return opening{kind: opensOther}
+		}
 		if err != nil {
 			return opening{kind: opensNever}
 		}

@@ -146,7 +146,7 @@ func (g *Gateway) decide(ctx context.Context, t hostrule.Target, await waiter) (
 	if p.mode == profiles.NetworkPublic && t.Host != hostrule.Loopback {
 		return event.ByProfile, nil
 	}
-	if packages && p.isPackageHost(ctx, t) {
+	if packages && t.Host != hostrule.Loopback && p.isPackageHost(ctx, t) {
 		return packagesBy, nil
 	}
 	if p.mode != profiles.NetworkAsk {

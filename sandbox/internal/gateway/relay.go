@@ -65,6 +65,8 @@ func (f *flow) relay(c *client, server io.ReadWriter, cleared func() bool) {
 	}()
 	if cleared() {
 		pour(server, c)
+	} else {
+		f.cancel()
 	}
 	<-received
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"crypto/tls"
 	"io"
 	"net"
@@ -68,7 +69,7 @@ func (f *flow) carry(c *client, server *serverConn) {
 		f.relay(c, server, func() bool { return true })
 	case o.kind == opensHTTP:
 		f.serveRequests(c, "http", server)
-	case o.kind != opensNever && f.vouch(c, o):
+	case f.vouch(c, o):
 		f.relay(c, server, func() bool { return true })
 	}
 }
@@ -76,7 +77,7 @@ func (f *flow) carry(c *client, server *serverConn) {
 // vouch reports whether a tunnel that opened so may go on, and if not, refuses it.
 func (f *flow) vouch(c *client, o opening) bool {
 	if o.kind != opensTLS {
-		return true
+		return o.kind != opensNever
 	}
 	_, isAddr := f.target.Addr()
 	name, err := hostrule.Normalize(o.serverName)
@@ -119,15 +120,23 @@ func (f *flow) serveRequests(c *client, scheme string, server net.Conn) {
 	for more := true; more; {
 		req, r := c.readRequest()
 		if r == nil {
-			if t, err := hostrule.ParseTarget(req.Host, f.target.Port); err != nil || t != f.target || req.Method == http.MethodConnect {
-				r = refuse(event.ByGuard, "the request is for %.80q, and the connection was allowed for %s", req.Host, f.target)
-			} else {
-				more, r = fw.exchange(c, req)
-			}
+			r = f.checkHost(req)
+		}
+		if r == nil {
+			more, r = fw.exchange(c, req)
 		}
 		if r != nil {
 			f.fail(r).writeHTTP(c)
 			return
 		}
 	}
+}
+
+// checkHost lets a request with no Host pass, as it is given the target's.
+func (f *flow) checkHost(req *http.Request) *refusal {
+	t, err := hostrule.ParseTarget(cmp.Or(req.Host, f.target.String()), f.target.Port)
+	if err != nil || t != f.target || req.Method == http.MethodConnect {
+		return refuse(event.ByGuard, "the request is for %.80q, and the connection was allowed for %s", req.Host, f.target)
+	}
+	return nil
 }
