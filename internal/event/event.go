@@ -140,6 +140,8 @@ type Network struct {
 	Flag     string `json:"flag,omitempty"`
 	Sent     int64  `json:"sent"`
 	Received int64  `json:"received"`
+	// Count is set when the record is the total of that many connections, in a flood.
+	Count int `json:"count,omitempty"`
 }
 
 // MCPState is what happened to an MCP server.

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"fmt"
 	"sync"
 	"time"
 
@@ -55,19 +54,15 @@ type recorder struct {
 
 type ledger struct {
 	budget bucket
-	hosts  map[string]*total
-}
-
-type total struct {
-	event.Network
-	count int
+	// hosts holds the running total of each host.
+	hosts map[string]*event.Network
 }
 
 func newRecorder(sink event.Sink) *recorder {
 	return &recorder{
 		sink:    sink,
-		allowed: ledger{bucket{burst: allowedBurst, every: allowedEvery}, map[string]*total{}},
-		refused: ledger{bucket{burst: refusedBurst, every: refusedEvery}, map[string]*total{}},
+		allowed: ledger{bucket{burst: allowedBurst, every: allowedEvery}, map[string]*event.Network{}},
+		refused: ledger{bucket{burst: refusedBurst, every: refusedEvery}, map[string]*event.Network{}},
 		delay:   firstTotals,
 	}
 }
@@ -88,7 +83,7 @@ func (r *recorder) fold(n event.Network) bool {
 	}
 	first := l.hosts[n.Host] == nil && len(l.hosts) < maxRecordedHosts
 	if first {
-		l.hosts[n.Host] = &total{}
+		l.hosts[n.Host] = &event.Network{}
 	}
 	if l.budget.take() || first {
 		return false
@@ -96,13 +91,14 @@ func (r *recorder) fold(n event.Network) bool {
 	if l.hosts[n.Host] == nil {
 		n.Host, n.Flag, n.Reason = otherHosts, "", ""
 		if l.hosts[otherHosts] == nil {
-			l.hosts[otherHosts] = &total{}
+			l.hosts[otherHosts] = &event.Network{}
 		}
 	}
 	sum := l.hosts[n.Host]
 	n.Sent += sum.Sent
 	n.Received += sum.Received
-	*sum = total{n, sum.count + 1}
+	n.Count = sum.Count + 1
+	*sum = n
 	if r.timer == nil {
 		r.timer = time.AfterFunc(r.delay, r.flush)
 		r.delay *= 2
@@ -121,10 +117,9 @@ func (r *recorder) flush() {
 	r.timer = nil
 	for _, l := range []*ledger{&r.allowed, &r.refused} {
 		for _, sum := range l.hosts {
-			if sum.count > 0 {
-				sum.Reason = fmt.Sprintf("%d connections in all. %s", sum.count, sum.Reason)
-				r.sink.Emit(sum.Network)
-				*sum = total{}
+			if sum.Count > 0 {
+				r.sink.Emit(*sum)
+				*sum = event.Network{}
 			}
 		}
 	}

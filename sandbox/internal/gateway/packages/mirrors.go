@@ -1,0 +1,118 @@
+package packages
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/hostrule"
+)
+
+const (
+	maxConfig = 1 << 20
+	// A path's part of this many letters and digits, mixed, is taken for a token.
+	minToken = 16
+)
+
+// Mirrors is what the user's own configuration of Go, npm, pip and Cargo comes to in a container. It holds no token.
+type Mirrors struct {
+	Hosts []hostrule.Rule
+	// Env is NAME=VALUE.
+	Env []string
+	// Files hold what no variable can say. They are to be mounted read-only.
+	Files    []File
+	Warnings []string
+}
+
+// File is a container's file.
+type File struct{ Path, Text string }
+
+// finder gathers Mirrors.
+type finder struct {
+	Mirrors
+	home   string
+	getenv func(string) string
+}
+
+// FindMirrors reads the user's variables and files, and runs nothing.
+func FindMirrors(home string, getenv func(string) string) Mirrors {
+	f := finder{home: home, getenv: getenv}
+	f.findGo()
+	f.findNPM()
+	f.findPip()
+	f.findCargo()
+	return f.Mirrors
+}
+
+// mirror allows a mirror, and returns its address for the container, or nothing if it cannot be used there.
+func (f *finder) mirror(tool, address string) string {
+	if address == "" {
+		return ""
+	}
+	u, t, ok := parseURL(address)
+	switch {
+	case !ok:
+		f.Warnings = append(f.Warnings, fmt.Sprintf("One of your %s mirrors is not an http: or https: URL, so the sandbox goes without it.", tool))
+		return ""
+	case slices.ContainsFunc(strings.Split(u.Path, "/"), looksSecret):
+		f.Warnings = append(f.Warnings, fmt.Sprintf("The path of your %s mirror at %s may hold a token, so the sandbox goes without it; "+
+			"if it does not, pass the setting with --env and the host with --allow-host.", tool, t.Host))
+		return ""
+	case isLoopback(t):
+		t.Host = hostrule.Loopback
+		u.Host = t.String()
+	}
+	f.Hosts = append(f.Hosts, exactly(t))
+	return u.String()
+}
+
+// looksSecret also takes a part with a variable, or with the @ that a password holding a slash leaves behind.
+func looksSecret(part string) bool {
+	const digits, letters = "0123456789", "abcdefghijklmnopqrstuvwxyz"
+	part = strings.ToLower(part)
+	return strings.Contains(part, "$") || strings.LastIndex(part, "@") > 0 ||
+		len(part) >= minToken && strings.Trim(part, digits+letters+"_") == "" && strings.ContainsAny(part, digits) && strings.ContainsAny(part, letters)
+}
+
+func (f *finder) set(name, value string) {
+	if value != "" {
+		f.Env = append(f.Env, name+"="+value)
+	}
+}
+
+// configHome is where XDG has the user's settings.
+func (f *finder) configHome() string {
+	return cmp.Or(f.getenv("XDG_CONFIG_HOME"), filepath.Join(f.home, ".config"))
+}
+
+// nativeConfigHome is where the system has them.
+func (f *finder) nativeConfigHome() string {
+	if runtime.GOOS == "darwin" {
+		return filepath.Join(f.home, "Library", "Application Support")
+	}
+	return f.configHome()
+}
+
+// readConfig returns nothing for a relative path, which would be read from the workspace.
+func readConfig(path string) string {
+	if info, err := os.Stat(path); err != nil || !filepath.IsAbs(path) || !info.Mode().IsRegular() || info.Size() > maxConfig {
+		return ""
+	}
+	data, _ := os.ReadFile(path)
+	return strings.TrimPrefix(string(data), "\ufeff")
+}
+
+// readAssignments reads lines of NAME=VALUE, as Go's and npm's files have them.
+func readAssignments(path string) map[string]string {
+	values := map[string]string{}
+	for line := range strings.Lines(readConfig(path)) {
+		if name, value, ok := strings.Cut(line, "="); ok {
+			values[strings.TrimSpace(name)] = strings.TrimSpace(value)
+		}
+	}
+	return values
+}

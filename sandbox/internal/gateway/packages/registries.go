@@ -1,0 +1,124 @@
+// Package packages works out, on the host, what @packages stands for: the public registries, and the mirrors in the
+// user's own configuration. It reads no file of the workspace, and takes from an image only well-formed public names.
+// A registry may accept uploads, so allowing it does not keep data in.
+package packages
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/hostrule"
+	"github.com/sandbox/sandbox/internal/proc"
+)
+
+const (
+	cacheVersion = 1
+	maxAnswer    = 4 << 10
+	probeTimeout = time.Minute
+)
+
+// Registries knows the public registries of one image. Set its fields, then use it from any goroutine.
+type Registries struct {
+	// Cache is a folder for the answers of images.
+	Cache string
+	// Identity returns what tells this image, with its tools, from any other.
+	Identity func() string
+	// Visit calls use with a container of the image that holds nothing of the workspace.
+	Visit func(ctx context.Context, use func(proc.Runner) error) error
+	Sink  event.Sink
+
+	once  sync.Once
+	rules []hostrule.Rule
+}
+
+// Has reports whether t is a registry. The image is asked when first needed, under that caller's ctx.
+func (r *Registries) Has(ctx context.Context, t hostrule.Target) bool {
+	if t.Port == 443 && slices.Contains([]string{"pypi.org", "files.pythonhosted.org", "index.crates.io", "static.crates.io"}, t.Host) {
+		return true
+	}
+	r.once.Do(func() {
+		hosts, err := r.hosts(ctx)
+		if err != nil && ctx.Err() == nil {
+			r.Sink.Warn(fmt.Sprintf("%s lacks Go's and npm's hosts, since the image could not be asked for them: %v", hostrule.Packages, err))
+		}
+		for _, host := range hosts {
+			if t, err := hostrule.ParseTarget(host, 0); err == nil && !isLoopback(t) {
+				r.rules = append(r.rules, exactly(t))
+			}
+		}
+	})
+	return slices.ContainsFunc(r.rules, func(rule hostrule.Rule) bool { return rule.Allows(t) })
+}
+
+type cached struct {
+	Version int      `json:"version"`
+	Hosts   []string `json:"hosts"`
+}
+
+func (r *Registries) hosts(ctx context.Context) ([]string, error) {
+	file := filepath.Join(r.Cache, fmt.Sprintf("%x.json", sha256.Sum256([]byte(r.Identity()))))
+	var c cached
+	if data, err := os.ReadFile(file); err == nil && json.Unmarshal(data, &c) == nil && c.Version == cacheVersion {
+		return c.Hosts, nil
+	}
+	c = cached{Version: cacheVersion}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	err := r.Visit(ctx, func(container proc.Runner) (err error) {
+		c.Hosts, err = askTools(ctx, container)
+		return err
+	})
+	// Without the file, or with half of it, the next session asks again.
+	if data, _ := json.Marshal(c); err == nil && os.MkdirAll(r.Cache, 0o700) == nil {
+		_ = os.WriteFile(file, data, 0o600)
+	}
+	return c.Hosts, err
+}
+
+// askTools returns the host:port of what the image's tools use by default. A tool that is missing adds nothing.
+func askTools(ctx context.Context, container proc.Runner) ([]string, error) {
+	var hosts []string
+	for _, tool := range []struct {
+		argv []string
+		urls func(answer string) []string
+	}{
+		{[]string{"go", "env", "GOPROXY"}, goProxies},
+		{[]string{"go", "env", "GOSUMDB"}, goSumDB},
+		{[]string{"npm", "config", "get", "registry"}, strings.Fields},
+		{[]string{"yarn", "config", "get", "registry"}, strings.Fields},
+	} {
+		var out answer
+		status, err := container.Exec(ctx, proc.Command{Argv: tool.argv, Stdout: &out, Stderr: io.Discard})
+		if err != nil {
+			return hosts, err
+		}
+		if status != 0 {
+			continue
+		}
+		for _, address := range tool.urls(string(bytes.TrimSpace(out))) {
+			if _, t, ok := parseURL(address); ok {
+				hosts = append(hosts, t.String())
+			}
+		}
+	}
+	return hosts, nil
+}
+
+// answer keeps the start of what a tool prints.
+type answer []byte
+
+func (a *answer) Write(p []byte) (int, error) {
+	*a = append(*a, p[:min(len(p), maxAnswer-len(*a))]...)
+	return len(p), nil
+}
