@@ -1,0 +1,16 @@
+package chat
+
+// Windowed is a Model that may know how much context it takes.
+type Windowed interface {
+	// Window returns the most tokens that a request may hold, or 0 if that is not known. The answer can change
+	// after ErrContextLimit, when the server has named its limit.
+	Window() int64
+}
+
+// Window returns the size of m's context in tokens, or 0 if it is not known.
+func Window(m Model) int64 {
+	if w, ok := m.(Windowed); ok {
+		return w.Window()
+	}
+	return 0
+}
