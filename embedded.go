@@ -13,7 +13,7 @@ var dockerfile string
 
 // A test holds this list to what the guest imports.
 //
-//go:embed go.mod go.sum cmd/sandbox* tools internal/wire internal/proc
+//go:embed go.mod go.sum cmd/sandbox-guest tools internal/wire internal/proc
 var guestSources embed.FS
 
 // Dockerfile returns the standard image's.
