@@ -81,9 +81,13 @@ func (d *daemon) Pull(ctx context.Context, ref string, progress io.Writer) error
 			return pull.Login.Username, pull.Login.Password, nil
 		},
 	})
+	if progress == nil {
+		progress = io.Discard
+	}
+	fmt.Fprintln(progress, "Pulling", pull.Ref)
 	var mu sync.Mutex
 	announce := images.HandlerFunc(func(_ context.Context, part ocispec.Descriptor) ([]ocispec.Descriptor, error) {
-		if progress != nil && images.IsLayerType(part.MediaType) {
+		if images.IsLayerType(part.MediaType) {
 			mu.Lock()
 			defer mu.Unlock()
 			fmt.Fprintf(progress, "%s: Downloading %s\n", termtext.Line(fmt.Sprintf("%.19s", part.Digest)), units.HumanSize(float64(part.Size)))

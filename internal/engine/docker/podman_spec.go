@@ -21,6 +21,7 @@ type podmanSpec struct {
 	Runtime    string            `json:"oci_runtime,omitempty"`
 	Stdin      bool              `json:"stdin"`
 	Remove     bool              `json:"remove"`
+	StopGrace  uint              `json:"stop_timeout"`
 	Init       bool              `json:"init"`
 	Systemd    string            `json:"systemd"`
 	Notify     string            `json:"sdnotifyMode"`

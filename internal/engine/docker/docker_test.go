@@ -1,0 +1,119 @@
+package docker
+
+import (
+	"encoding/json"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/docker/docker/api/types/container"
+
+	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/engine/enginetest"
+)
+
+const capable = `"OSType": "linux", "NCPU": 2, "MemoryLimit": true, "SwapLimit": true, "CpuCfsQuota": true, "PidsLimit": true`
+
+// requested returns what a stand-in daemon that describes itself with info is asked to create.
+func requested(t *testing.T, socket, info string) (container.CreateRequest, []string) {
+	t.Helper()
+	socket = enginetest.ShortDir(t) + socket
+	requests := make(chan container.CreateRequest, 1)
+	mux := enginetest.StandIn("{" + capable + ", " + info + "}")
+	mux.HandleFunc("/v1.44/images/", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(`{"Id": "image"}`)) })
+	mux.HandleFunc("/v1.44/containers/create", func(w http.ResponseWriter, r *http.Request) {
+		var request container.CreateRequest
+		if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
+			t.Error(err)
+		}
+		requests <- request
+		_, _ = w.Write([]byte(`{"Id": "container"}`))
+	})
+	enginetest.Serve(t, socket, mux)
+	e, err := Open(t.Context(), Endpoint{Socket: socket})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer e.Close()
+	spec, warnings := e.daemon.fit(engine.Spec{Image: "app", Memory: 1 << 30, CPUs: 8, PIDs: 99, Mounts: []engine.Mount{{Source: "/w", Target: "/w"}}})
+	if _, _, err := e.createDocker(t.Context(), spec); err != nil {
+		t.Fatal(err)
+	}
+	return <-requests, warnings
+}
+
+func TestKindsOfDaemon(t *testing.T) {
+	plain, warnings := requested(t, "/d.sock", `"SecurityOptions": ["name=seccomp,profile=builtin"]`)
+	if h := plain.HostConfig; len(warnings) > 0 || h.Memory != 1<<30 || h.MemorySwap != 1<<30 || h.NanoCPUs != 2e9 || *h.PidsLimit != 99 ||
+		h.UsernsMode != "" || slices.Contains(h.SecurityOpt, "label=disable") {
+		t.Errorf("an ordinary daemon: %+v, %q", h, warnings)
+	}
+	selinux, _ := requested(t, "/d.sock", `"SecurityOptions": ["name=selinux"]`)
+	if h := selinux.HostConfig; !slices.Contains(h.SecurityOpt, "label=disable") || len(h.Binds) > 0 {
+		t.Errorf("with SELinux, nothing may be relabelled: %+v", h)
+	}
+	if remapped, _ := requested(t, "/d.sock", `"SecurityOptions": ["name=userns"]`); remapped.HostConfig.UsernsMode != "host" {
+		t.Errorf("with userns-remap: %+v", remapped.HostConfig)
+	}
+	rootless, warnings := requested(t, "/d.sock", `"CgroupDriver": "none", "SecurityOptions": ["name=seccomp", "name=rootless"]`)
+	if h := rootless.HostConfig; rootless.User != "0:0" || h.Memory != 0 || h.NanoCPUs != 0 || h.PidsLimit != nil || len(warnings) != 1 {
+		t.Errorf("rootless without cgroups: user %s, %+v, %q", rootless.User, h, warnings)
+	}
+	if _, warnings := requested(t, "/d.sock", `"SecurityOptions": ["name=seccomp,profile=unconfined"]`); !strings.Contains(strings.Join(warnings, ""), "seccomp") {
+		t.Errorf("without seccomp: %q", warnings)
+	}
+}
+
+func TestPodmanWithSELinux(t *testing.T) {
+	if off, on := (daemon{}).configurePodman(engine.Spec{}), (daemon{SELinux: true}).configurePodman(engine.Spec{}); off.SELinux != nil || !slices.Equal(on.SELinux, []string{"disable"}) {
+		t.Errorf("off %q, on %q", off.SELinux, on.SELinux)
+	}
+}
+
+func TestDescriptionIsRemembered(t *testing.T) {
+	dir := enginetest.ShortDir(t)
+	at := Endpoint{Socket: dir + "/d.sock", CacheDir: dir + "/cache"}
+	var asked atomic.Int32
+	mux := enginetest.StandIn(`{"OSType": "linux", "OperatingSystem": "Docker Desktop", "Architecture": "aarch64"}`)
+	enginetest.Serve(t, at.Socket, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/info") {
+			asked.Add(1)
+		}
+		mux.ServeHTTP(w, r)
+	}))
+	open := func(when string, want int32) *Engine {
+		e, err := Open(t.Context(), at)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer e.Close()
+		if info := e.Info(); asked.Load() != want || info.Arch != "arm64" || info.Native {
+			t.Fatalf("%s: asked %d times, want %d; %+v", when, asked.Load(), want, info)
+		}
+		return e
+	}
+	open("at first", 1)
+	e := open("again", 1)
+	if err := os.Chtimes(at.Socket, time.Time{}, time.Now().Add(time.Minute)); err != nil {
+		t.Fatal(err)
+	}
+	open("after a restart", 2)
+	if err := os.WriteFile(e.cacheFile, []byte(`{"Key`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	open("with a damaged cache", 3)
+}
+
+func TestVolumes(t *testing.T) {
+	spec := engine.Spec{Mounts: []engine.Mount{{Target: "/tmp"}, {Target: "/src/app"}}}
+	if covers, err := coverVolumes([]string{"/tmp", "/src", "/tmpfiles"}, spec); err != nil || len(covers) != 2 || covers["/tmp"] != "" {
+		t.Errorf("got %q, %v", covers, err)
+	}
+	if _, err := coverVolumes([]string{"/src/app/node_modules"}, spec); err == nil {
+		t.Error("a volume may cover a part of the workspace")
+	}
+}
