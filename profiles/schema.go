@@ -24,7 +24,7 @@ func fold(file string, data []byte, loadParent func(ref string) (Profile, error)
 	err = root.mapping(fields{
 		"extends":     func(value) error { return nil },
 		"description": scalar(&p.Description, anyText),
-		"image":       scalar(&p.Image, image(base)),
+		"image":       scalar(&p.Image, image),
 		"runtime":     scalar(&p.Runtime, word),
 		"workspace":   p.Workspace.read,
 		"network":     p.Network.read,

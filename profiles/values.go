@@ -38,16 +38,11 @@ func word(s string) (string, error) {
 	return s, nil
 }
 
-func image(base string) func(string) (string, error) {
-	return func(s string) (string, error) {
-		switch {
-		case s == "":
-			return "", errors.New("expected auto, host or the name of an image")
-		case notation.IsPath(s):
-			return notation.Path(s, base)
-		}
-		return word(s)
+func image(s string) (string, error) {
+	if s == "" || strings.ContainsAny(s[:1], "./~") {
+		return "", fmt.Errorf("%q is not auto, host or the name of an image; a project's Dockerfile goes in .sandbox/Dockerfile", s)
 	}
+	return word(s)
 }
 
 func oneOf[T ~string](choices ...T) func(string) (T, error) {

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
 
@@ -37,9 +36,13 @@ func parse(file string, data []byte) (value, error) {
 	if len(text) > maxFileSize {
 		return value{}, fmt.Errorf("%s: a profile is at most 64 KiB", file)
 	}
-	if !utf8.Valid(text) {
-		text = fromLatin1(text)
-	}
+	// A Windows code page has its quotes and dashes where YAML forbids control characters.
+	text = bytes.Map(func(r rune) rune {
+		if r >= 0x80 && r < 0xa0 {
+			return '?'
+		}
+		return r
+	}, text)
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var document yaml.Node
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -58,18 +61,6 @@ func parse(file string, data []byte) (value, error) {
 			return value{}, fmt.Errorf("%s:%d: a second document; a file holds one profile", file, next.Line)
 		}
 	}
-}
-
-// fromLatin1 reads a file that an editor saved in a Western code page.
-func fromLatin1(data []byte) []byte {
-	var text []byte
-	for _, b := range data {
-		if b >= 0x80 && b < 0xa0 {
-			b = '?'
-		}
-		text = utf8.AppendRune(text, rune(b))
-	}
-	return text
 }
 
 func syntaxError(file string, text []byte, err error) error {

@@ -14,6 +14,7 @@ import (
 // Difference is one way in which two profiles differ. In a list, From is what goes and To is what comes, and one of
 // them is empty. A change that cannot be ranked, such as another image, is neither looser nor tighter.
 type Difference struct {
+	// Field is the key's path in a profile's file, such as network.allow.
 	Field, From, To string
 	Looser, Tighter bool
 }
@@ -82,6 +83,17 @@ func Compare(from, to profiles.Profile) []Difference {
 	c.list("env.pass", from.Env.Pass, to.Env.Pass, 1)
 	c.list("env.set", slices.Sorted(maps.Keys(from.Env.Set)), slices.Sorted(maps.Keys(to.Env.Set)), 0)
 	c.list("mounts", mountSpecs(from), mountSpecs(to), 1)
+	return c
+}
+
+// CompareValues lists what Compare leaves out: the variables that both profiles set, to different values.
+func CompareValues(from, to profiles.Profile) []Difference {
+	var c comparison
+	for _, name := range slices.Sorted(maps.Keys(from.Env.Set)) {
+		if value, both := to.Env.Set[name]; both {
+			c.add("env.set."+name, strconv.Quote(from.Env.Set[name]), strconv.Quote(value), 0)
+		}
+	}
 	return c
 }
 

@@ -17,22 +17,14 @@ import (
 
 // foldFlags lays the flags over a profile that has just been loaded, and checks the result.
 func (r *Resolved) foldFlags() error {
-	for _, fold := range []func() error{r.foldImage, r.foldHosts, r.foldMounts, r.foldEnv, r.checkEnvironment} {
+	r.Profile.Image = cmp.Or(r.flags.Image, os.Getenv("SANDBOX_IMAGE"), r.Profile.Image)
+	for _, fold := range []func() error{r.foldHosts, r.foldMounts, r.foldEnv, r.checkEnvironment} {
 		if err := fold(); err != nil {
 			return err
 		}
 	}
 	r.expandServers()
 	return nil
-}
-
-func (r *Resolved) foldImage() (err error) {
-	image := cmp.Or(r.flags.Image, os.Getenv("SANDBOX_IMAGE"), r.Profile.Image)
-	if notation.IsPath(image) {
-		image, err = notation.Path(image, "")
-	}
-	r.Profile.Image = image
-	return err
 }
 
 func (r *Resolved) foldHosts() error {

@@ -31,6 +31,16 @@ func OpenFolder(path string) (Folder, error) {
 	return Folder{Dirs: own, Path: path}, err
 }
 
+// NameFolder is OpenFolder for a folder that may be gone, about which decisions can still be taken back.
+func NameFolder(path string) (Folder, error) {
+	own, err := dirs.Find()
+	if err != nil {
+		return Folder{}, err
+	}
+	path, err = notation.Path(path, "")
+	return Folder{Dirs: own, Path: dirs.Resolve(path)}, err
+}
+
 // UserSettings returns the path of the user's settings.json.
 func (f Folder) UserSettings() string { return filepath.Join(f.Dirs.Config, "settings.json") }
 
@@ -127,7 +137,7 @@ func (r Resolved) UserContext() string {
 	for _, name := range []string{"GEMINI.md", "AGENTS.md"} {
 		data, _ := textfile.Read(filepath.Join(r.Dirs.Config, name))
 		data, _ = textfile.Decode(data)
-		text := strings.TrimSpace(strings.ToValidUTF8(strings.ReplaceAll(string(data), "\r\n", "\n"), "\uFFFD"))
+		text := strings.TrimSpace(strings.ReplaceAll(string(data), "\r\n", "\n"))
 		if text != "" && !slices.Contains(parts, text) {
 			parts = append(parts, text)
 		}

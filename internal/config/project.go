@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/sandbox/sandbox/internal/dirs"
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/notation"
 	"github.com/sandbox/sandbox/internal/settings"
@@ -22,6 +21,8 @@ type project struct {
 	// profileRef and profile are what the settings choose, if they do.
 	profileRef string
 	profile    profiles.Profile
+	// toolchain lists the files that describe an image.
+	toolchain []string
 	// ignored says what the project asked for and cannot have.
 	ignored []string
 }
@@ -112,11 +113,6 @@ func (p *project) readProfile(profilesDir string) error {
 	if err != nil {
 		return fmt.Errorf("%s: profile: %w", p.settings.Path, err)
 	}
-	if filepath.IsAbs(profile.Image) && !own || dirs.Within(p.folder, profile.Image) {
-		if _, err := p.readPath(profile.Image); err != nil {
-			return fault.Default(fault.Usage, fmt.Errorf("%s: image: %w", ref, err))
-		}
-	}
 	// These go even if they came from the user's own profile: the project would still be the one that chose them.
 	if len(profile.Credentials) > 0 {
 		p.ignore("credentials")
@@ -145,6 +141,7 @@ func (p *project) readToolchain() {
 			p.skip(err)
 			continue
 		}
+		p.toolchain = append(p.toolchain, name)
 		var container struct {
 			Build      struct{ Dockerfile string }
 			DockerFile string

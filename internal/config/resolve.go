@@ -31,7 +31,7 @@ type Resolved struct {
 	// ProfileRef is a name or an absolute path.
 	ProfileRef    string
 	ProfileOrigin Origin
-	// Profile has the flags folded in. Its Image is an absolute path where it names a Dockerfile.
+	// Profile has the flags folded in.
 	Profile profiles.Profile
 	// Engine and Model are empty if nobody chose.
 	Engine, Model string

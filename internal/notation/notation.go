@@ -25,11 +25,6 @@ func Path(path, base string) (string, error) {
 	return filepath.Abs(path)
 }
 
-// IsPath reports whether s is spelled as only a path can be, unlike the name of an image.
-func IsPath(s string) bool {
-	return strings.HasPrefix(s, "/") || strings.HasPrefix(s, "./") || strings.HasPrefix(s, "../") || strings.HasPrefix(s, "~/")
-}
-
 // IsProfileFile reports whether a reference to a profile is a file and not a name. Only its spelling decides, so no
 // file in a repository can stand in for a name.
 func IsProfileFile(ref string) bool {

@@ -79,3 +79,29 @@ func (r Rule) leads(words []word) bool {
 	return len(words) >= len(r.words) &&
 		slices.EqualFunc(r.words, words[:len(r.words)], func(want string, w word) bool { return w.known && w.text == want })
 }
+
+// AllowPrograms returns a Set that also allows each program in a command, with any arguments, and their names. If a
+// name is computed or the command does not parse, it returns s and no names.
+func (s Set) AllowPrograms(command string) (wider Set, programs []string) {
+	file := parseAs(syntax.LangBash, command)
+	if file == nil {
+		return s, nil
+	}
+	wider, literal := s, true
+	wider.Allow = slices.Clone(s.Allow)
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 {
+			program := unquote(call.Args[0])
+			literal = literal && program.known
+			if !slices.Contains(programs, program.text) {
+				programs = append(programs, program.text)
+				wider.Allow = append(wider.Allow, Rule{entry: shellTool + "(" + program.text + ")", tool: shellTool, words: []string{program.text}})
+			}
+		}
+		return literal
+	})
+	if !literal {
+		return s, nil
+	}
+	return wider, programs
+}

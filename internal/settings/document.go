@@ -64,10 +64,9 @@ func parseTree(name string, text []byte) (hujson.Value, error) {
 	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxContainers {
 		return hujson.Value{}, invalid(fmt.Errorf("%s: more than %d objects and lists", name, maxContainers))
 	}
-	// The parser wants a newline after a last comment, and valid UTF-8 in every one.
-	text = bytes.ToValidUTF8(text, []byte("\uFFFD"))
 	root, err := hujson.Parse(text)
 	if err != nil {
+		// The parser wants a value, and a newline after a last comment.
 		for _, ending := range []string{"\n", "{}\n", "\n{}\n"} {
 			if mended, err := hujson.Parse(append(bytes.Clone(text), ending...)); err == nil && mended.Value.Kind() == '{' {
 				return mended, nil

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
 
@@ -28,9 +27,6 @@ type Editor struct {
 func Edit(path string, change func(*Editor) error) error {
 	return textfile.Update(path, func(old []byte) ([]byte, error) {
 		text, encoding := textfile.Decode(old)
-		if !utf8.Valid(text) {
-			return nil, invalid(fmt.Errorf("%s is not UTF-8 or UTF-16, and editing would damage it; save it as UTF-8", path))
-		}
 		root, err := parseTree(path, text)
 		if err != nil {
 			return nil, err
@@ -45,7 +41,7 @@ func Edit(path string, change func(*Editor) error) error {
 		if err := change(e); err != nil || !e.changed {
 			return old, err
 		}
-		return encoding.Encode(e.root.Pack()), nil
+		return encoding.Encode(e.root.Pack())
 	})
 }
 
@@ -88,7 +84,7 @@ func (e *Editor) Remove(keys ...string) bool {
 	removed := false
 	for object, i := e.find(keys); i >= 0; object, i = e.find(keys) {
 		gone := object.Members[i]
-		kept := slices.Concat(bytes.TrimRight(gone.Name.BeforeExtra, " \t\r\n"))
+		kept := bytes.Clone(bytes.TrimRight(gone.Name.BeforeExtra, " \t\r\n"))
 		object.Members = slices.Delete(object.Members, i, i+1)
 		next := &object.AfterExtra
 		if i < len(object.Members) {
