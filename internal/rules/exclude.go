@@ -36,7 +36,8 @@ func excludes(rules []Rule, command string) string {
 func (s *search) script(text string) (parsed bool) {
 	s.steps += len(text) / 16
 	// The parser drops a carriage return before a newline, and continues a comment after a backslash. Shells do neither.
-	strict := strings.NewReplacer("\r", "_", "\\\n", "\\ \n").Replace(text)
+	// It also refuses &> as POSIX, where that ends one command and begins another.
+	strict := strings.NewReplacer("\r", "_", "&>", "& >", "\\\n", "\\ \n").Replace(text)
 	for _, reading := range slices.Compact([]string{text, strict}) {
 		for _, language := range []syntax.LangVariant{syntax.LangBash, syntax.LangPOSIX} {
 			if file := parseAs(language, reading); file != nil {

@@ -89,10 +89,10 @@ func (e *Editor) Remove(keys ...string) bool {
 		next := &object.AfterExtra
 		if i < len(object.Members) {
 			next = &object.Members[i].Name.BeforeExtra
-		} else if i > 0 && gone.Value.AfterExtra == nil {
-			// The member that is last now takes over the absence of a trailing comma.
+		} else if i > 0 {
+			// The member that is last now takes over the trailing comma, or its absence.
 			last := &object.Members[i-1].Value
-			kept, last.AfterExtra = slices.Concat(last.AfterExtra, kept), nil
+			kept, last.AfterExtra = slices.Concat(last.AfterExtra, kept), gone.Value.AfterExtra
 		}
 		if bytes.Contains(kept, []byte("//")) && !bytes.HasPrefix(*next, []byte(e.newline)) {
 			kept = append(kept, e.newline...)
