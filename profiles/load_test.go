@@ -39,7 +39,13 @@ mounts: ["~/.nvm:ro", "data:/data:rw"]
 `
 
 func loadText(text string) (Profile, error) {
-	return Loader{Read: func(string) ([]byte, error) { return []byte(text), nil }}.Load("/p/mine.yaml")
+	const path = "/p/mine.yaml"
+	return Loader{Read: func(name string) ([]byte, error) {
+		if name != path {
+			return nil, os.ErrNotExist
+		}
+		return []byte(text), nil
+	}}.Load(path)
 }
 
 func TestBuiltIn(t *testing.T) {
@@ -86,7 +92,7 @@ func TestEveryKeyHoweverItIsSaved(t *testing.T) {
 	wide, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\ufeff"+full)))
 	for name, text := range map[string]string{
 		"clean": full, "mark": "\ufeff" + full, "CRLF": strings.ReplaceAll(full, "\n", "\r\n"), "UTF-16": string(wide),
-		"Latin-1": "# caf\xe9\n" + full, "markers": "---\n" + full + "---\n",
+		"Latin-1": "# caf\xe9\n" + full, "pasted": strings.Replace(full, ".env.sample]", ".env.sample\u00a0]", 1), "markers": "---\n" + full + "---\n",
 	} {
 		got, err := loadText(text)
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {

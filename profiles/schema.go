@@ -23,7 +23,7 @@ func fold(file string, data []byte, loadParent func(ref string) (Profile, error)
 	base := filepath.Dir(file)
 	err = root.mapping(fields{
 		"extends":     func(value) error { return nil },
-		"description": scalar(&p.Description, anyText),
+		"description": func(v value) error { return v.unlessNull(scalar(&p.Description, anyText)) },
 		"image":       scalar(&p.Image, image),
 		"runtime":     scalar(&p.Runtime, word),
 		"workspace":   p.Workspace.read,

@@ -73,6 +73,8 @@ func syntaxError(file string, text []byte, err error) error {
 	switch {
 	case bytes.Contains(text, []byte("\n\t")):
 		message += " (indent with spaces, not tabs)"
+	case bytes.Contains(text, []byte("\u00a0")):
+		message += " (the file has no-break spaces; make them plain ones)"
 	case bytes.ContainsAny(text, "@*"):
 		message += " (put quotes around a value that starts with @ or *)"
 	}
@@ -104,6 +106,13 @@ func (v value) child(key string, node *yaml.Node) value {
 }
 
 func (v value) null() bool { return v.node.Kind == yaml.ScalarNode && v.node.Tag == "!!null" }
+
+func (v value) unlessNull(set func(value) error) error {
+	if v.null() {
+		return nil
+	}
+	return set(v)
+}
 
 // pairs visits a mapping in the order of the file.
 func (v value) pairs(visit func(key, item value) error) error {
@@ -169,6 +178,9 @@ func (v value) text() (string, error) {
 		return "", v.errorf("put quotes around a value that starts with !")
 	case strings.ContainsRune(v.node.Value, 0):
 		return "", v.errorf("the value holds a NUL character")
+	case v.node.Style == 0:
+		// A no-break space that was pasted at either end would make a pattern that hides nothing.
+		return strings.TrimSpace(v.node.Value), nil
 	}
 	return v.node.Value, nil
 }

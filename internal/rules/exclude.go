@@ -35,10 +35,7 @@ func excludes(rules []Rule, command string) string {
 // script searches every reading of a shell script, and reports whether there is one.
 func (s *search) script(text string) (parsed bool) {
 	s.steps += len(text) / 16
-	// The parser drops a carriage return before a newline, and continues a comment after a backslash. Shells do neither.
-	// It also refuses &> as POSIX, where that ends one command and begins another.
-	strict := strings.NewReplacer("\r", "_", "&>", "& >", "\\\n", "\\ \n").Replace(text)
-	for _, reading := range slices.Compact([]string{text, strict}) {
+	for _, reading := range slices.Compact([]string{text, asShellsRead(text)}) {
 		for _, language := range []syntax.LangVariant{syntax.LangBash, syntax.LangPOSIX} {
 			if file := parseAs(language, reading); file != nil {
 				parsed = true
@@ -47,6 +44,18 @@ func (s *search) script(text string) (parsed bool) {
 		}
 	}
 	return parsed
+}
+
+// asShellsRead respells what the parser reads otherwise than a shell may: it drops a carriage return before a newline,
+// continues a comment after a backslash, and does not know that &> ends a command in POSIX.
+func asShellsRead(script string) string {
+	lines := strings.Split(strings.NewReplacer("\r", "_", "&>", "& >").Replace(script), "\n")
+	for i, line := range lines {
+		if strings.Contains(line, "#") && strings.HasSuffix(line, `\`) {
+			lines[i] += " "
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 func (s *search) visit(node syntax.Node) bool {

@@ -18,7 +18,8 @@ type Rule struct {
 
 // Parse reads TOOL or run_shell_command(WORDS).
 func Parse(entry string) (Rule, error) {
-	entry = strings.TrimSpace(entry)
+	// A no-break space, as pasted from a web page, would make an exclusion that never matches.
+	entry = strings.TrimSpace(strings.ReplaceAll(entry, "\u00a0", " "))
 	tool, inner, hasCommand := strings.Cut(entry, "(")
 	rule := Rule{entry: entry, tool: canonical(strings.TrimSpace(tool))}
 	inner, closed := strings.CutSuffix(inner, ")")

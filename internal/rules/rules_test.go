@@ -67,13 +67,13 @@ func removals() []string {
 
 func TestExclusionFindsTheCommandHoweverItIsSpelled(t *testing.T) {
 	open := Set{Allow: list(t, shellTool)}
-	s := Set{Allow: open.Allow, Exclude: list(t, "run_shell_command(rm)", "ShellTool(git push)", "run_shell_command(npm i -g)")}
+	s := Set{Allow: open.Allow, Exclude: list(t, "run_shell_command(rm)", "ShellTool(git\u00a0push)", "run_shell_command(npm i -g)")}
 	judgeAll(t, open, Allowed, removals()...)
 	judgeAll(t, s, Excluded, removals()...)
 	judgeAll(t, s, Excluded, "git push", "git -C dir push origin", "git --no-pager push", "git $X", "git pu?h", "npm i x -g")
 	judgeAll(t, s, Allowed, "rmdir x", "echo rm", "git rm x", "git log push", `git -C "$D" status`, "command -v rm", "[ -f x ]",
 		`"$HOME/bin/tool"`, "sudo ls rm", "cat <<E\nrm x\nE", `find . -name rm -exec ls {} \;`, "sh -c 'echo rm'", "npm i x",
-		"ls | xargs -I{} echo {}", "ls \\\n -l")
+		"ls | xargs -I{} echo {}", "ls \\\n rm \\\n *.go")
 }
 
 func TestHugeCommandsGetAnAnswer(t *testing.T) {

@@ -88,7 +88,8 @@ func Parse(path string, data []byte) (File, error) {
 	if err := Unmarshal(path, data, &doc); err != nil {
 		return File{}, err
 	}
-	file := File{Path: path, Profile: doc.Profile, Model: string(doc.Model), MCPServers: doc.MCPServers, Warnings: slips(path, data)}
+	file := File{Path: path, MCPServers: doc.MCPServers, Warnings: slips(path, data)}
+	file.Profile, file.Model = strings.TrimSpace(doc.Profile), strings.TrimSpace(string(doc.Model))
 	for _, list := range []struct {
 		key          string
 		entries, old []string
