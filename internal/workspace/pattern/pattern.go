@@ -1,0 +1,102 @@
+// Package pattern matches paths against a profile's patterns and against ignore files. It runs on the host, and
+// bounds what an ignore file can cost. Paths are relative, with slashes.
+package pattern
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/unicode/norm"
+)
+
+const wildcards = `*?[]{}\`
+
+// glob is one pattern. Nearly every path is turned down by the literal ends of its last name.
+type glob struct {
+	text           string
+	anchored       bool
+	literal        bool
+	prefix, suffix string
+}
+
+func compile(text string) glob {
+	g := glob{anchored: strings.Contains(text, "/"), text: strings.TrimPrefix(text, "/")}
+	last := g.text[strings.LastIndexByte(g.text, '/')+1:]
+	first := strings.IndexAny(last, wildcards)
+	switch {
+	case strings.Contains(g.text, "{") || last == "**":
+	case first < 0:
+		g.literal, g.prefix = true, last
+	default:
+		g.prefix, g.suffix = last[:first], last[strings.LastIndexAny(last, wildcards)+1:]
+	}
+	return g
+}
+
+func (g *glob) match(rel, name string) bool {
+	if g.literal && name != g.prefix || !strings.HasPrefix(name, g.prefix) || !strings.HasSuffix(name, g.suffix) {
+		return false
+	}
+	if !g.anchored {
+		return g.literal || doublestar.MatchUnvalidated(g.text, name)
+	}
+	return doublestar.MatchUnvalidated(g.text, rel)
+}
+
+// Set is a profile's list of patterns. It ignores letter case.
+type Set struct{ globs []glob }
+
+// NewSet compiles patterns. One without a slash matches a name at any depth.
+func NewSet(patterns []string) Set {
+	var s Set
+	for _, text := range patterns {
+		if rest, ok := strings.CutPrefix(text, "./"); ok {
+			text = "/" + rest
+		}
+		s.globs = append(s.globs, compile(Fold(strings.TrimSuffix(text, "/"))))
+	}
+	return s
+}
+
+// Match reports whether a pattern names the folded path itself.
+func (s Set) Match(folded string) bool {
+	name := folded[strings.LastIndexByte(folded, '/')+1:]
+	for i := range s.globs {
+		if s.globs[i].match(folded, name) {
+			return true
+		}
+	}
+	return false
+}
+
+// Covers reports whether a pattern names the folded path or a folder above it.
+func (s Set) Covers(folded string) bool {
+	for !s.Match(folded) {
+		i := strings.LastIndexByte(folded, '/')
+		if i < 0 {
+			return false
+		}
+		folded = folded[:i]
+	}
+	return true
+}
+
+// Fold gives one spelling to the names that some file system takes for the same: it drops letter case, Unicode
+// composition and the invisible characters that HFS+ skips.
+func Fold(s string) string {
+	for i := range len(s) {
+		if s[i] >= utf8.RuneSelf {
+			return strings.Map(foldRune, norm.NFKC.String(s))
+		}
+	}
+	return strings.ToLower(s)
+}
+
+func foldRune(r rune) rune {
+	if unicode.Is(unicode.Cf, r) {
+		return -1
+	}
+	return unicode.ToLower(unicode.ToUpper(r))
+}
