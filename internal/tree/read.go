@@ -44,8 +44,8 @@ func (s Stat) IsLink() bool { return s.Mode&fs.ModeSymlink != 0 }
 // IsSpecial reports whether s is a FIFO's, a socket's or a device's.
 func (s Stat) IsSpecial() bool { return s.Mode&fs.ModeIrregular != 0 }
 
-// in calls f with the folder that holds rel, and rel's last name.
-func (d *Dir) in(rel string, f func(parent *Dir, name string) error) error {
+// In calls f with the folder that holds rel, and rel's last name.
+func (d *Dir) In(rel string, f func(parent *Dir, name string) error) error {
 	dir, name := Split(rel)
 	if dir == "" {
 		return f(d, name)
@@ -61,7 +61,7 @@ func (d *Dir) in(rel string, f func(parent *Dir, name string) error) error {
 // Lstat describes rel itself.
 func (d *Dir) Lstat(rel string) (Stat, error) {
 	var st unix.Stat_t
-	err := d.in(rel, func(d *Dir, name string) error {
+	err := d.In(rel, func(d *Dir, name string) error {
 		return d.do("stat", name, func() error { return unix.Fstatat(d.fd, name, &st, unix.AT_SYMLINK_NOFOLLOW) })
 	})
 	if err != nil {
@@ -74,7 +74,7 @@ func (d *Dir) Lstat(rel string) (Stat, error) {
 func (d *Dir) Readlink(rel string) (string, error) {
 	var buf [MaxPath + 1]byte
 	var n int
-	err := d.in(rel, func(d *Dir, name string) error {
+	err := d.In(rel, func(d *Dir, name string) error {
 		return d.do("readlink", name, func() (err error) { n, err = unix.Readlinkat(d.fd, name, buf[:]); return err })
 	})
 	if err != nil {
@@ -101,7 +101,7 @@ func (d *Dir) openRegular(name string, flags int) (int, Stat, error) {
 }
 
 func (d *Dir) openFile(rel string, flags int) (file *os.File, st Stat, err error) {
-	err = d.in(rel, func(d *Dir, name string) (err error) {
+	err = d.In(rel, func(d *Dir, name string) (err error) {
 		var fd int
 		if fd, st, err = d.openRegular(name, flags); err == nil {
 			file = os.NewFile(uintptr(fd), Join(d.path, name))

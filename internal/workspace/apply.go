@@ -1,0 +1,191 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/hostgit"
+	"github.com/sandbox/sandbox/internal/tree"
+)
+
+// ApplyOptions says what may be applied.
+type ApplyOptions struct {
+	// Paths are files or folders, relative to the workspace. None means all.
+	Paths []string
+	// AllowRisky applies risky files without a question.
+	AllowRisky bool
+	// Confirm, if set, is asked about the risky files, and nothing is written unless it agrees.
+	Confirm func(risky []Change) (bool, error)
+}
+
+// Applied is what came of an apply. After a refusal Conflicts or Risky says why, as the error does.
+type Applied struct {
+	Files     []Change
+	Conflicts []Conflict
+	Risky     []Change
+}
+
+// Why an apply wrote nothing.
+var (
+	ErrConflict = errors.New("the folder has changed since the session was given it, so nothing was applied")
+	ErrRisky    = errors.New("your machine would run some of these files without asking, so nothing was applied")
+)
+
+// Apply writes a snapshot's bytes to the user's folder: all that were chosen, or none if one conflicts. The container
+// may be running. If it is cut short, it can be called again.
+func (w *Workspace) Apply(ctx context.Context, changes *Changes, opts ApplyOptions) (Applied, error) {
+	if !changes.Pending && len(changes.Files) > 0 {
+		return Applied{}, errLive()
+	}
+	files, err := changes.Select(opts.Paths)
+	if err != nil || len(files) == 0 {
+		return Applied{}, err
+	}
+	var applied Applied
+	// The lock is not held while the user thinks, so the conflicts are looked for twice.
+	if err := w.locked(ctx, func(s *store) error { return s.apply(ctx, files, &applied, false) }); err != nil {
+		return applied, err
+	}
+	if err := opts.approve(files, &applied); err != nil {
+		return applied, err
+	}
+	err = w.locked(ctx, func(s *store) error { return s.apply(ctx, files, &applied, true) })
+	return applied, err
+}
+
+func (w *Workspace) locked(ctx context.Context, f func(*store) error) error {
+	s, err := w.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	return f(s)
+}
+
+// Select returns the files that are, or lie beneath, one of paths. No paths means all.
+func (c *Changes) Select(paths []string) ([]Change, error) {
+	if len(paths) == 0 {
+		return c.Files, nil
+	}
+	chosen := make([]bool, len(c.Files))
+	for _, given := range paths {
+		rel, found := strings.TrimPrefix(path.Clean("/"+given), "/"), false
+		for i, f := range c.Files {
+			if tree.Under(rel, f.Path) {
+				chosen[i], found = true, true
+			}
+		}
+		if !found {
+			return nil, fault.New(fault.Failed, fmt.Errorf("%s has no pending change", given), "`sandbox diff --stat` lists those that have.")
+		}
+	}
+	var files []Change
+	for i, f := range c.Files {
+		if chosen[i] {
+			files = append(files, f)
+		}
+	}
+	return files, nil
+}
+
+func (o ApplyOptions) approve(files []Change, applied *Applied) error {
+	found := risky(files)
+	if len(found) == 0 || o.AllowRisky {
+		return nil
+	}
+	if o.Confirm != nil {
+		if yes, err := o.Confirm(found); yes || err != nil {
+			return err
+		}
+	}
+	applied.Risky = found
+	lines := make([]string, len(found))
+	for i, f := range found {
+		lines[i] = hostgit.Quote(f.Path) + ": " + f.Risk
+	}
+	return fault.New(fault.Failed, listed(ErrRisky, lines), "Read them in `sandbox diff`, then add --allow-risky or leave them out.")
+}
+
+// listed returns err followed by the first of some lines.
+func listed(err error, lines []string) error {
+	const most = 50
+	if len(lines) > most {
+		lines = append(slices.Clip(lines[:most]), fmt.Sprintf("and %d more", len(lines)-most))
+	}
+	return fmt.Errorf("%w:\n  %s", err, strings.Join(lines, "\n  "))
+}
+
+// apply looks for conflicts and, if there are none and write is set, changes the user's folder.
+func (s *store) apply(ctx context.Context, files []Change, applied *Applied, write bool) error {
+	if s.state.Root == "" {
+		return errors.New("the session's changes have been discarded")
+	}
+	folder, err := tree.Open(s.state.Root)
+	if err != nil {
+		return fault.New(fault.Failed, err, "If the folder has moved, pipe `sandbox diff` to `git apply` there.")
+	}
+	defer folder.Close()
+	w := writer{top: folder, temp: ".sandbox-apply-" + nameFor(s.dir), files: files, keep: func(string) bool { return false }}
+	if private, err := tree.Own(s.path(copyDir)); err == nil {
+		defer private.Close()
+		w.keep = func(rel string) bool { st, _ := private.Lstat(rel); return st.Mode.IsDir() }
+	}
+	if applied.Conflicts = w.conflicts(ctx); len(applied.Conflicts) > 0 {
+		return conflictError(applied.Conflicts)
+	}
+	if !write {
+		return nil
+	}
+	if applied.Files, err = w.write(ctx, true); err != nil {
+		err = fault.New(fault.Failed, err, "Run `sandbox apply` again to finish.")
+	}
+	return errors.Join(err, s.rebase(applied.Files))
+}
+
+func conflictError(conflicts []Conflict) error {
+	lines := make([]string, len(conflicts))
+	for i, c := range conflicts {
+		lines[i] = hostgit.Quote(c.Path) + ": " + c.Reason
+	}
+	return fault.New(fault.Failed, listed(ErrConflict, lines),
+		"Apply the others with `sandbox apply -- PATH...`, or merge with `sandbox diff | git apply --3way`.")
+}
+
+// rebase takes applied files into the baseline. They get no stamps, so they are next compared by content.
+func (s *store) rebase(files []Change) error {
+	root, err := s.readBaseline()
+	if root == nil || !s.state.Copy {
+		return err
+	}
+	content, err := s.openContent()
+	if err != nil {
+		return err
+	}
+	defer content.close()
+	if err := s.keepForUndo(root, files); err != nil {
+		return err
+	}
+	for _, f := range files {
+		if f.Kind == Deleted {
+			if root.find(f.Path).isFile() {
+				root.put(f.Path, nil)
+			}
+			continue
+		}
+		e := &entry{user: stamp{Stat: tree.Stat{Mode: fs.FileMode(f.new.mode & 0o777)}}}
+		if f.new.isLink() {
+			e.user.Mode = fs.ModeSymlink
+		}
+		if e.content, _, err = content.addFrom(f.new.open(), f.new.at.Size); err != nil {
+			return err
+		}
+		root.put(f.Path, e)
+	}
+	return s.writeBaseline(root)
+}

@@ -1,0 +1,191 @@
+package workspace
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/tree"
+)
+
+// role says what becomes of a path of the user's folder.
+type role uint8
+
+const (
+	ordinary role = iota
+	ignored       // given to the session; its changes are only counted
+	hidden
+	gitFolder // a .git
+	leftOut   // unreadable, special, or the host's own binaries
+)
+
+// entry is a path as the session was given it.
+type entry struct {
+	name string
+	role role
+	// user and copy are its stamps in the user's folder and in the private copy.
+	user, copy stamp
+	// content is kept for an ordinary file or symlink of a private copy.
+	content span
+	// rules is the text of a folder's .gitignore.
+	rules string
+	kids  []*entry
+}
+
+// stamp stands for a file's content.
+type stamp struct {
+	tree.Stat
+	// unsure marks a file so young that it could be written again within the same tick of the clock.
+	unsure bool
+}
+
+// stampOf must be given a time before which nobody else could change the file without our seeing it.
+func stampOf(st tree.Stat, seen time.Time) stamp {
+	tick := 20 * time.Millisecond
+	if st.Ctime%int64(10*time.Millisecond) == 0 {
+		// This file system keeps coarse times.
+		tick = 2 * time.Second
+	}
+	return stamp{st, st.Ctime >= seen.Add(-tick).UnixNano()}
+}
+
+func (s stamp) vouches(st tree.Stat) bool { return !s.unsure && s.Stat == st }
+
+func (e *entry) given() bool  { return e != nil && e.role <= ignored }
+func (e *entry) isDir() bool  { return e.given() && e.user.Mode.IsDir() }
+func (e *entry) isFile() bool { return e.given() && !e.user.Mode.IsDir() }
+
+func (e *entry) search(name string) (int, bool) {
+	return slices.BinarySearchFunc(e.kids, name, func(k *entry, name string) int { return strings.Compare(k.name, name) })
+}
+
+func (e *entry) kid(name string) *entry {
+	if e == nil {
+		return nil
+	}
+	if i, found := e.search(name); found {
+		return e.kids[i]
+	}
+	return nil
+}
+
+func (e *entry) find(rel string) *entry {
+	for name := range strings.SplitSeq(rel, "/") {
+		e = e.kid(name)
+	}
+	return e
+}
+
+// put sets the entry at rel, with its folders, or removes it if leaf is nil.
+func (e *entry) put(rel string, leaf *entry) {
+	name, rest, deeper := strings.Cut(rel, "/")
+	i, found := e.search(name)
+	switch {
+	case leaf == nil && !found:
+		return
+	case leaf == nil && !deeper:
+		e.kids = slices.Delete(e.kids, i, i+1)
+		return
+	case !found:
+		e.kids = slices.Insert(e.kids, i, nil)
+	}
+	if !deeper {
+		leaf.name, e.kids[i] = name, leaf
+		return
+	}
+	if leaf != nil && !e.kids[i].isDir() {
+		e.kids[i] = &entry{name: name, user: stamp{Stat: tree.Stat{Mode: fs.ModeDir | 0o755}}}
+	}
+	e.kids[i].put(rest, leaf)
+}
+
+func (e *entry) walk(rel string, visit func(rel string, e *entry)) {
+	for _, kid := range e.kids {
+		rel := tree.Join(rel, kid.name)
+		visit(rel, kid)
+		kid.walk(rel, visit)
+	}
+}
+
+func (s *store) writeBaseline(root *entry) error {
+	return replaceFile(s.path(baselineFile), root.encode([]byte(header)))
+}
+
+// readBaseline returns nil if the session has none.
+func (s *store) readBaseline() (*entry, error) {
+	body, err := readStored(s.path(baselineFile))
+	if body == nil {
+		return nil, err
+	}
+	d, root := decoder{data: body}, new(entry)
+	if d.entry(root); d.bad || len(d.data) > 0 {
+		return nil, fmt.Errorf("%s is damaged", s.path(baselineFile))
+	}
+	return root, nil
+}
+
+// encode writes numbers as varints, and a text after its length. Reflection would be most of a continuation's time.
+func (e *entry) encode(out []byte) []byte {
+	for _, text := range [...]string{e.name, e.rules} {
+		out = append(binary.AppendVarint(out, int64(len(text))), text...)
+	}
+	for _, s := range [...]stamp{e.user, e.copy} {
+		for _, n := range [...]int64{int64(s.Mode), s.Size, s.Mtime, s.Ctime, int64(s.Ino), bit(s.unsure)} {
+			out = binary.AppendVarint(out, n)
+		}
+	}
+	for _, n := range [...]int64{int64(e.role), bit(e.content.Kept), e.content.Offset, e.content.Size, int64(len(e.kids))} {
+		out = binary.AppendVarint(out, n)
+	}
+	for _, kid := range e.kids {
+		out = kid.encode(out)
+	}
+	return out
+}
+
+func bit(b bool) int64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+type decoder struct {
+	data []byte
+	bad  bool
+}
+
+func (d *decoder) number() int64 {
+	n, size := binary.Varint(d.data)
+	d.bad, d.data = d.bad || size <= 0, d.data[max(size, 0):]
+	return n
+}
+
+func (d *decoder) length() int {
+	n := d.number()
+	if d.bad = d.bad || n < 0 || n > int64(len(d.data)); d.bad {
+		return 0
+	}
+	return int(n)
+}
+
+func (d *decoder) entry(e *entry) {
+	for _, text := range [...]*string{&e.name, &e.rules} {
+		n := d.length()
+		*text, d.data = string(d.data[:n]), d.data[n:]
+	}
+	for _, s := range [...]*stamp{&e.user, &e.copy} {
+		s.Stat = tree.Stat{Mode: fs.FileMode(d.number()), Size: d.number(), Mtime: d.number(), Ctime: d.number(), Ino: uint64(d.number())}
+		s.unsure = d.number() != 0
+	}
+	e.role, e.content = role(d.number()), span{Kept: d.number() != 0, Offset: d.number(), Size: d.number()}
+	kids := make([]entry, d.length())
+	e.kids = make([]*entry, len(kids))
+	for i := range kids {
+		e.kids[i] = &kids[i]
+		d.entry(e.kids[i])
+	}
+}

@@ -1,0 +1,104 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/hostgit"
+	"github.com/sandbox/sandbox/internal/proc"
+)
+
+// maxTips bounds the branches that are bundled, and the known commits that are named to keep a bundle small.
+const maxTips = 500
+
+// newTips returns the session's references that name a commit which the user does not have, and the folder's sum.
+func (s *store) newTips(ctx context.Context) (tips map[string]string, sum string) {
+	known, ok := s.state.Git[s.state.Borrowed]
+	if !ok {
+		return nil, ""
+	}
+	refs, err := hostgit.ReadRefs(ctx, path.Join(s.path(gitDir), s.state.Borrowed))
+	if err != nil {
+		// The session wrecked its git folder, and the bundle is all that is left.
+		return nil, known.Captured
+	}
+	tips = refs.Tips()
+	maps.DeleteFunc(tips, func(_, id string) bool { return slices.Contains(known.Known, id) })
+	return tips, refs.Sum()
+}
+
+// hasCommits reports whether the session has commits that have not come back.
+func (s *store) hasCommits(ctx context.Context) bool {
+	tips, sum := s.newTips(ctx)
+	known := s.state.Git[s.state.Borrowed]
+	return len(tips) > 0 && (sum != known.Captured || known.Bundled)
+}
+
+// Capture has the container bundle the session's new commits. It runs nothing if there are none.
+func (w *Workspace) Capture(ctx context.Context, run proc.Runner) error {
+	s, err := w.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	name := s.state.Borrowed
+	known := s.state.Git[name]
+	tips, sum := s.newTips(ctx)
+	at := slices.IndexFunc(w.plan.mounts, func(m engine.Mount) bool { return m.Source == path.Join(s.path(gitDir), name) })
+	if len(tips) == 0 || sum == known.Captured || at < 0 {
+		return nil
+	}
+	argv := []string{"git", "--git-dir=" + w.plan.mounts[at].Target, "bundle", "create", "-"}
+	argv = append(argv, slices.Sorted(maps.Keys(tips))[:min(len(tips), maxTips)]...)
+	for _, id := range append(slices.Clone(known.Known[:min(len(known.Known), maxTips)]), known.Head) {
+		if id != "" {
+			argv = append(argv, "^"+id)
+		}
+	}
+	file, err := os.Create(s.path(bundleFile + ".new"))
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var stderr bytes.Buffer
+	stdout := &failFast{Bounded: hostgit.Bounded{W: file, Left: MaxTotal}, cancel: cancel}
+	status, err := run.Exec(ctx, proc.Command{
+		Argv: argv, Env: []string{"LC_ALL=C"}, Stdout: stdout, Stderr: &hostgit.Bounded{W: &stderr, Left: 1 << 10, Drop: true},
+	})
+	if err = errors.Join(stdout.err, err, file.Close()); err != nil {
+		return fmt.Errorf("bundle them: %w", err)
+	}
+	// Going back to an older commit makes a new tip with nothing to bundle.
+	known.Captured, known.Bundled = sum, status == 0
+	if status != 0 && !strings.Contains(stderr.String(), "empty bundle") {
+		return fmt.Errorf("git bundle ended with status %d: %s", status, strings.TrimSpace(stderr.String()))
+	}
+	s.state.Git[name] = known
+	return errors.Join(os.Rename(file.Name(), s.path(bundleFile)), s.writeState())
+}
+
+// failFast ends the command whose output cannot be kept.
+type failFast struct {
+	hostgit.Bounded
+	cancel func()
+	err    error
+}
+
+func (f *failFast) Write(p []byte) (int, error) {
+	n, err := f.Bounded.Write(p)
+	if err != nil {
+		f.err = err
+		f.cancel()
+	}
+	return n, err
+}

@@ -1,0 +1,144 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/sandbox/sandbox/internal/tree"
+	"github.com/sandbox/sandbox/profiles"
+)
+
+// The most that one file, and all files of a snapshot or a bundle, may hold.
+const (
+	MaxFile  = 256 << 20
+	MaxTotal = 2 << 30
+)
+
+// Kind says what happened to a file.
+type Kind string
+
+// The kinds of change.
+const (
+	Added    Kind = "added"
+	Modified Kind = "modified"
+	Deleted  Kind = "deleted"
+)
+
+// Change is a changed file or symlink.
+type Change struct {
+	Path string `json:"path"`
+	Kind Kind   `json:"kind"`
+	// Risk says why a host would run the file without being asked, or is empty.
+	Risk string `json:"risk,omitempty"`
+
+	old, new version
+	sum      digest
+	// private says that only the owner may read the new file.
+	private bool
+}
+
+// Withheld is a change that can never be applied.
+type Withheld struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
+
+// Changes is one snapshot of what a session changed. Nothing that a container does later alters it.
+type Changes struct {
+	// Files has the risky ones first, and is otherwise sorted by path.
+	Files    []Change
+	Withheld []Withheld
+	// Ignored counts the changed files that ignore rules leave out, and IgnoredIn names the first few places.
+	Ignored   int
+	IgnoredIn []string
+	// Commits says that the session has commits which ApplyBranch can bring back.
+	Commits bool
+	// Pending says that the changes are in a private copy, and not yet in the user's folder.
+	Pending bool
+
+	base, snapshot *pack
+	sha256         bool
+	// folders says that the session made or removed a folder.
+	folders bool
+}
+
+// Close releases the snapshot, which otherwise lasts until it is garbage.
+func (c *Changes) Close() {
+	c.base.close()
+	c.snapshot.close()
+}
+
+// Risky returns the files that have a Risk.
+func (c *Changes) Risky() []Change { return risky(c.Files) }
+
+func risky(files []Change) []Change {
+	return slices.DeleteFunc(slices.Clone(files), func(f Change) bool { return f.Risk == "" })
+}
+
+func (c *Changes) untouched() bool { return len(c.Files)+len(c.Withheld)+c.Ignored == 0 && !c.folders }
+
+// Changes takes a snapshot. The container may be running. In live mode it lists what has changed in the folder
+// since the session began, by whoever's hand, and has no content.
+func (w *Workspace) Changes(ctx context.Context) (*Changes, error) {
+	s, err := w.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	return s.changes(ctx)
+}
+
+func (s *store) changes(ctx context.Context) (_ *Changes, err error) {
+	changes := &Changes{Pending: s.state.Copy, Commits: s.hasCommits(ctx), sha256: s.state.SHA256}
+	c := &comparison{store: s, out: changes, guard: s.guard()}
+	if c.root, err = s.readBaseline(); c.root == nil {
+		return changes, err
+	}
+	var enter func(string) bool
+	if s.state.Copy {
+		c.top, err = tree.Own(s.path(copyDir))
+	} else {
+		c.top, err = tree.Open(s.state.Root)
+		enter = func(rel string) bool {
+			e := c.root.find(rel)
+			return e == nil && entersGit(rel, true) || e.given() && entersGit(rel, s.state.Policy.Git == profiles.GitShared)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer c.top.Close()
+	node, err := c.top.Scan(ctx, enter)
+	if err == nil && s.state.Copy {
+		changes.base, err = s.openContent()
+	}
+	if err == nil {
+		c.omitted = sync.OnceValue(c.root.omitted)
+		ignore := outerIgnore(s.state.Outer)
+		err = c.folder(ctx, c.root, node, scope{before: ignore, after: ignore})
+	}
+	if err != nil {
+		changes.Close()
+		return nil, err
+	}
+	sortChanges(changes.Files)
+	return changes, nil
+}
+
+func sortChanges(files []Change) {
+	slices.SortFunc(files, func(a, b Change) int {
+		return cmp.Or(cmp.Compare(bit(a.Risk == ""), bit(b.Risk == "")), cmp.Compare(a.Path, b.Path))
+	})
+}
+
+func kindOf(existed, exists bool) Kind {
+	switch {
+	case !existed:
+		return Added
+	case !exists:
+		return Deleted
+	}
+	return Modified
+}

@@ -1,0 +1,222 @@
+package workspace
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandbox/sandbox/internal/dirs"
+	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/tree"
+)
+
+// The engine resolves a mount's source after we have checked it. A running container that can write above a source
+// could swap it for a symlink in between, and so have any folder of the host mounted. Sessions therefore publish
+// what their containers can write, each in a file that it keeps locked.
+const (
+	claimsDir = "claims"
+	// startPatience bounds the wait for another session's container to start.
+	startPatience = time.Minute
+	// A claim's mode says whether the engine may still be resolving its sources.
+	modeStarting, modeStarted = 0o600, 0o400
+)
+
+// reach is a container's mounts, as they bear on the user's folders.
+type reach struct {
+	// Sources are the host's paths that are mounted, outside the session's own folder.
+	Sources []string
+	Areas   []area
+}
+
+// area is a folder of the host that a container can write.
+type area struct {
+	Source string
+	// Fixed has the mount points beneath it, which cannot be renamed or removed; true if nothing of the host can be
+	// written beneath one either.
+	Fixed map[string]bool
+}
+
+func (p *plan) reach(own string) (r reach) {
+	for _, m := range p.mounts {
+		if dirs.Within(own, m.Source) {
+			continue
+		}
+		if r.Sources = append(r.Sources, m.Source); !m.Writable || p.guards[m.Target] {
+			continue
+		}
+		a := area{m.Source, map[string]bool{}}
+		for _, inner := range p.mounts {
+			if rel, inside := relative(m.Target, inner.Target); inside && rel != "" {
+				a.Fixed[rel] = !inner.Writable || !p.guards[inner.Target]
+			}
+		}
+		r.Areas = append(r.Areas, a)
+	}
+	return r
+}
+
+// swaps returns the folder through which the container could swap source, or "".
+func (r reach) swaps(source string) string {
+	for _, a := range r.Areas {
+		rest, inside := relative(a.Source, source)
+		for at := ""; inside && rest != "" && !a.Fixed[at]; {
+			var name string
+			name, rest, _ = strings.Cut(rest, "/")
+			at = tree.Join(at, name)
+			if _, fixed := a.Fixed[at]; !fixed {
+				return a.Source
+			}
+		}
+	}
+	return ""
+}
+
+// claim is this session's published reach.
+type claim struct {
+	mu   sync.Mutex
+	file *os.File
+}
+
+// stake fits the plan to the other running sessions, and publishes it.
+func (p *plan) stake(ctx context.Context, cfg Config) (*claim, error) {
+	dir := path.Join(cfg.Dirs.State, claimsDir)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	name := path.Join(dir, nameFor(cfg.Dir))
+	for deadline := time.Now().Add(startPatience); ; time.Sleep(10 * time.Millisecond) {
+		c, err := p.tryStake(ctx, cfg, name)
+		if !errors.Is(err, errStarting) || time.Now().After(deadline) || ctx.Err() != nil {
+			return c, errors.Join(ctx.Err(), err)
+		}
+	}
+}
+
+var errStarting = errors.New("another session is still mounting paths that this one could write")
+
+func (p *plan) tryStake(ctx context.Context, cfg Config, name string) (*claim, error) {
+	all, err := os.Open(path.Dir(name))
+	if err != nil {
+		return nil, err
+	}
+	defer unlock(all)
+	if err := flock(ctx, all, unix.LOCK_EX); err != nil {
+		return nil, err
+	}
+	_ = os.Remove(name) // The session's own last container has ended.
+	names, err := all.Readdirnames(-1)
+	if err != nil {
+		return nil, err
+	}
+	var starting []string
+	for _, other := range names {
+		theirs, mode, err := readClaim(path.Join(all.Name(), other))
+		if err != nil {
+			return nil, err
+		}
+		if err := p.yield(theirs); err != nil {
+			return nil, err
+		}
+		if mode == modeStarting {
+			starting = append(starting, theirs.Sources...)
+		}
+	}
+	ours := p.reach(cfg.Dir)
+	if slices.ContainsFunc(starting, func(source string) bool { return ours.swaps(source) != "" }) {
+		return nil, errStarting
+	}
+	for _, source := range ours.Sources {
+		if dirs.Resolve(source) != source {
+			return nil, fmt.Errorf("%s became a symlink while the session was starting", source)
+		}
+	}
+	data, err := encodeGob(ours)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, modeStarting)
+	if err != nil {
+		return nil, err
+	}
+	c := &claim{file: file}
+	if _, err := file.Write(data); err != nil {
+		c.release()
+		return nil, err
+	}
+	return c, flock(ctx, file, unix.LOCK_EX)
+}
+
+// readClaim returns nothing for a session that has ended, and removes what it left.
+func readClaim(name string) (reach, os.FileMode, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return reach{}, 0, nil
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return reach{}, 0, err
+	}
+	if unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB) == nil {
+		_ = os.Remove(name)
+		return reach{}, 0, nil
+	}
+	r, _, err := readGob[reach](name)
+	return r, info.Mode().Perm(), err
+}
+
+// yield gives up the guards whose source another container could swap: it can change those paths in any case.
+func (p *plan) yield(theirs reach) (err error) {
+	p.mounts = slices.DeleteFunc(p.mounts, func(m engine.Mount) bool {
+		through := theirs.swaps(m.Source)
+		switch {
+		case through == "":
+			return false
+		case p.guards[m.Target]:
+			p.warn("%s is not guarded in this session, because another running session can replace it", m.Source)
+			return true
+		}
+		err = fault.New(fault.Startup, fmt.Errorf("%s cannot be mounted safely while another session can write %s", m.Source, through),
+			"End that session first; `sandbox ls --all` shows it.")
+		return false
+	})
+	return err
+}
+
+func (c *claim) with(f func()) {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.file != nil {
+		f()
+	}
+}
+
+func (c *claim) started() { c.with(func() { _ = c.file.Chmod(modeStarted) }) }
+
+// release leaves the file for the next session to remove, since its name may be a newer claim's by now.
+func (c *claim) release() {
+	c.with(func() {
+		unlock(c.file)
+		c.file = nil
+	})
+}
+
+// nameFor makes a file's name of a path.
+func nameFor(key string) string {
+	sum := sha256.Sum256([]byte(key))
+	return hex.EncodeToString(sum[:8])
+}

@@ -1,0 +1,258 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/hostgit"
+	"github.com/sandbox/sandbox/internal/tree"
+	"github.com/sandbox/sandbox/internal/workspace/pattern"
+)
+
+// comparison finds how a tree differs from its baseline: the private copy, or in live mode the user's folder.
+type comparison struct {
+	*store
+	guard   *guard
+	root    *entry
+	top     *tree.Dir
+	out     *Changes
+	omitted func() map[string]role
+}
+
+// scope is what a folder hands down to its files. A file that existed was judged when the session was given it. A
+// new one is ignored if the user's rules or the session's say so: a session can leave its own files out, but can
+// neither hide a change to the user's nor bring in what the user ignores.
+type scope struct {
+	rel           string
+	node          *tree.Node
+	before, after *pattern.Ignore
+	// ignoredAt is the folder, this or one above, that is ignored.
+	ignoredAt string
+}
+
+// omitted returns the folded paths that the session was not given.
+func (e *entry) omitted() map[string]role {
+	paths := map[string]role{}
+	e.walk("", func(rel string, e *entry) {
+		if !e.given() {
+			paths[pattern.Fold(rel)] = e.role
+		}
+	})
+	return paths
+}
+
+// barred says why nothing may ever be applied at rel, or "".
+func barred(omitted map[string]role, rel string) string {
+	for at := pattern.Fold(rel); at != ""; at, _ = tree.Split(at) {
+		switch role := omitted[at]; {
+		case role == gitFolder || isGit(at):
+			return "git's own files are never applied"
+		case role == hidden:
+			return "it would replace a hidden file"
+		case role == leftOut:
+			return "it would replace something that the session was not given"
+		}
+	}
+	return ""
+}
+
+// folder compares one folder. Either side may be nil.
+func (c *comparison) folder(ctx context.Context, old *entry, node *tree.Node, at scope) error {
+	if at.node = node; at.ignoredAt == "" {
+		if old != nil {
+			at.before = at.before.Within(at.rel, old.rules)
+		}
+		if node.Kid(".gitignore") != nil {
+			at.after = at.after.Within(at.rel, readRules(c.top, at.rel))
+		}
+	}
+	var olds []*entry
+	var nodes []*tree.Node
+	if old != nil {
+		olds = old.kids
+	}
+	if node != nil {
+		nodes = node.Kids
+	}
+	for len(olds)+len(nodes) > 0 {
+		var e *entry
+		var n *tree.Node
+		if len(olds) > 0 && (len(nodes) == 0 || olds[0].name <= nodes[0].Name) {
+			e, olds = olds[0], olds[1:]
+		}
+		if len(nodes) > 0 && (e == nil || e.name == nodes[0].Name) {
+			n, nodes = nodes[0], nodes[1:]
+		}
+		if e.isFile() && n != nil && c.unchanged(e, n, at) {
+			continue
+		}
+		if err := cmp.Or(ctx.Err(), c.path(ctx, e, n, at)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *comparison) unchanged(e *entry, n *tree.Node, at scope) bool {
+	if !c.state.Copy {
+		return e.user.Stat == n.Stat
+	}
+	return e.copy.vouches(n.Stat) || e.untouched(c.out.base, c.top, tree.Join(at.rel, e.name), n.Stat)
+}
+
+// path compares one path that is not an unchanged file.
+func (c *comparison) path(ctx context.Context, old *entry, node *tree.Node, outer scope) error {
+	at := outer
+	if old != nil {
+		at.rel = tree.Join(outer.rel, old.name)
+	} else {
+		at.rel = tree.Join(outer.rel, node.Name)
+	}
+	isDir := node != nil && node.Mode.IsDir()
+	if old != nil && !old.given() {
+		// In live mode only a symlink escapes its mask.
+		if node == nil || !c.state.Copy && (!old.user.IsLink() || old.user.Stat == node.Stat) {
+			return nil
+		}
+		old = nil
+	}
+	if old == nil && slices.Contains(c.state.Placed, at.rel) && len(node.Kids) == 0 {
+		return nil
+	}
+	if at.ignoredAt == "" && node != nil && (outer.before.Match(at.rel, isDir) || outer.after.Match(at.rel, isDir)) {
+		at.ignoredAt = at.rel
+	}
+	if c.state.Copy && old == nil && at.ignoredAt == "" {
+		if why := barred(c.omitted(), at.rel); why != "" {
+			return c.withhold(at.rel, why)
+		}
+	}
+	if isDir && node.Err != nil {
+		if !c.state.Copy {
+			c.out.Files = append(c.out.Files, Change{Path: at.rel, Kind: kindOf(old != nil, true), Risk: "a folder that cannot be checked"})
+			return nil
+		}
+		return c.withhold(at.rel, cause(node.Err).Error())
+	}
+	oldFile, oldDir, file, dir := old, old, node, node
+	if old.isDir() {
+		oldFile = nil
+	} else {
+		oldDir = nil
+	}
+	if isDir {
+		file = nil
+	} else {
+		dir = nil
+	}
+	if oldFile != nil || file != nil {
+		if err := c.file(oldFile, file, at); err != nil {
+			return err
+		}
+	}
+	if oldDir == nil && dir == nil {
+		return nil
+	}
+	c.out.folders = c.out.folders || oldDir == nil || dir == nil
+	return c.folder(ctx, oldDir, dir, at)
+}
+
+func (c *comparison) withhold(rel, reason string) error {
+	c.out.Withheld = append(c.out.Withheld, Withheld{rel, reason})
+	return nil
+}
+
+func (c *comparison) ignore(place string) {
+	if c.out.Ignored++; len(c.out.IgnoredIn) < 5 && !slices.Contains(c.out.IgnoredIn, place) {
+		c.out.IgnoredIn = append(c.out.IgnoredIn, place)
+	}
+}
+
+// file notes a file that was added, changed or deleted. at.node is its folder.
+func (c *comparison) file(old *entry, node *tree.Node, at scope) error {
+	change := Change{Path: at.rel, Kind: kindOf(old != nil, node != nil), old: old.version(c.out.base)}
+	isIgnored := old == nil && at.ignoredAt != "" || old != nil && old.role == ignored
+	switch {
+	case !c.state.Copy:
+		return c.liveFile(change, node, at, isIgnored)
+	case isIgnored:
+		c.ignore(cmp.Or(at.ignoredAt, at.rel))
+		return nil
+	case node != nil && node.IsSpecial():
+		return c.withhold(at.rel, tree.ErrSpecial.Error())
+	case old != nil && !old.content.Kept, node != nil && node.Size > MaxFile:
+		return c.withhold(at.rel, fmt.Sprintf("larger than %d MiB", MaxFile>>20))
+	}
+	if node != nil {
+		switch err := c.snap(&change, MaxFile); {
+		case errors.Is(err, errUnsteady), errors.Is(err, errFull):
+			return c.withhold(at.rel, err.Error())
+		case err != nil:
+			return err
+		case old != nil && change.new.equal(change.old):
+			return nil
+		}
+	}
+	change.Risk = c.guard.fileRisk(at.rel, change.new, func(name string) bool { return at.node.Kid(name) != nil })
+	c.out.Files = append(c.out.Files, change)
+	return nil
+}
+
+// liveFile names a risky file even if it is ignored, since it is in the user's folder already.
+func (c *comparison) liveFile(change Change, node *tree.Node, at scope, isIgnored bool) error {
+	folded := pattern.Fold(at.rel)
+	rest, git := inGit(folded)
+	if git && (node == nil || !steersGit(rest) && (rest != "head" || change.Kind != Added)) {
+		return nil
+	}
+	dir, name := tree.Split(folded)
+	if node != nil && (git || !slices.ContainsFunc(strings.Split(dir, "/"), isDependencies)) {
+		if node.IsLink() || name == "head" {
+			_ = c.snap(&change, tree.MaxPath) // One that has gone again is judged by its name.
+		} else {
+			change.new.mode = hostgit.ModeFile
+		}
+		change.Risk = c.guard.fileRisk(at.rel, change.new, func(name string) bool { return at.node.Kid(name) != nil })
+	}
+	if isIgnored && change.Risk == "" {
+		c.ignore(cmp.Or(at.ignoredAt, at.rel))
+	} else {
+		c.out.Files = append(c.out.Files, change)
+	}
+	return nil
+}
+
+var (
+	errUnsteady = errors.New("it changed while it was being read")
+	errFull     = fmt.Errorf("the other changes already come to %d GiB", MaxTotal>>30)
+)
+
+// snap reads up to limit bytes of the changed file into the snapshot.
+func (c *comparison) snap(change *Change, limit int64) error {
+	content, st, err := c.top.Content(change.Path)
+	if tree.Absent(err) || errors.Is(err, tree.ErrSpecial) || errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrInvalid) {
+		return errUnsteady
+	} else if err != nil {
+		return err
+	}
+	defer content.Close()
+	if c.out.snapshot == nil {
+		if c.out.snapshot, err = c.tempPack(); err != nil {
+			return err
+		}
+	}
+	if c.state.Copy && st.Size > limit {
+		return errUnsteady
+	}
+	if c.out.snapshot.end.Load()+min(st.Size, limit) > MaxTotal {
+		return errFull
+	}
+	change.new, change.private = version{mode: hostgit.Mode(st.Mode), pack: c.out.snapshot}, st.Mode&0o077 == 0
+	change.new.at, change.sum, err = c.out.snapshot.addFrom(content, min(st.Size, limit))
+	return err
+}

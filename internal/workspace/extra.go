@@ -1,0 +1,97 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+
+	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/tree"
+	"github.com/sandbox/sandbox/profiles"
+)
+
+// planExtras adds the user's own mounts, without the sockets or the files of ours in them.
+func (o *opening) planExtras(ctx context.Context) error {
+	extras, err := o.extras()
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(extras, func(a, b profiles.Mount) int { return cmp.Compare(a.Target, b.Target) })
+	for _, m := range extras {
+		info, err := os.Lstat(m.Source)
+		if err != nil {
+			return err
+		}
+		if err := o.readyMountPoint(m.Target, info.IsDir()); err != nil {
+			return err
+		}
+		o.plan.add(engine.Mount(m), false)
+		inner, holds := relative(m.Source, o.Root)
+		_, held := relative(o.Root, m.Source)
+		if holds && path.Join(m.Target, inner) != o.Root || held && (m.Writable || info.IsDir()) {
+			o.plan.warn("the mount %s overlaps the workspace: through it nothing is hidden, protected or reviewed", m.Source)
+		}
+		if info.IsDir() {
+			if err := o.maskWithin(ctx, m); err != nil {
+				return fmt.Errorf("mount %s: %w", m.Source, err)
+			}
+		}
+	}
+	// The workspace may lie in one of them.
+	return o.readyMountPoint(o.Root, true)
+}
+
+// readyMountPoint keeps the engine from creating a mount point, as root, in a folder of the host.
+func (o *opening) readyMountPoint(target string, isDir bool) error {
+	holder, dir, found := o.plan.holder(path.Dir(target))
+	rel := tree.Join(dir, path.Base(target))
+	if !found || holder.Source == o.path(copyDir) && o.place(rel, isDir, "") {
+		return nil
+	}
+	if top, err := tree.Open(holder.Source); err == nil {
+		defer top.Close()
+		if st, err := top.Lstat(rel); err == nil && !st.IsLink() && st.Mode.IsDir() == isDir {
+			return nil
+		}
+	}
+	return fault.New(fault.Usage, fmt.Errorf("%s lies within the mount %s, and has no mount point there", target, holder.Target),
+		"Create it first, or choose another place, as in --mount SRC:DST.")
+}
+
+// maskWithin covers what must not be reached through a mount of the user's.
+func (o *opening) maskWithin(ctx context.Context, m profiles.Mount) error {
+	top, err := tree.Open(m.Source)
+	if err != nil {
+		return err
+	}
+	defer top.Close()
+	ours := func(rel string) bool { return slices.Contains(ownDirs(o.Dirs), path.Join(m.Source, rel)) }
+	covered := func(rel string) bool { return path.Join(m.Target, rel) == o.Root }
+	node, err := top.Scan(ctx, func(rel string) bool { return !ours(rel) && !covered(rel) })
+	if err != nil {
+		return err
+	}
+	node.Walk("", func(rel string, n *tree.Node) bool {
+		if !covered(rel) && (ours(rel) || n.IsSpecial() || n.Err != nil) {
+			err = errors.Join(err, o.mask(path.Join(m.Target, rel), n.Mode))
+		}
+		return true
+	})
+	return err
+}
+
+// makeOwnDirs creates our own folders, since a broad mount can only hide those that exist.
+func (cfg Config) makeOwnDirs() error {
+	for _, own := range ownDirs(cfg.Dirs) {
+		if err := os.MkdirAll(own, 0o700); err != nil && !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+	}
+	return nil
+}

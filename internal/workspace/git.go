@@ -1,0 +1,236 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/dirs"
+	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/hostgit"
+	"github.com/sandbox/sandbox/internal/tree"
+	"github.com/sandbox/sandbox/profiles"
+)
+
+// Paths in the container.
+const (
+	gitMounts     = "/sandbox-git"
+	objectMounts  = "/sandbox-objects"
+	gitConfigPath = "/sandbox-gitconfig"
+)
+
+// freshName is the git folder of one commit that stands in for the workspace's repository.
+const freshName = "fresh"
+
+// gitState is what the host knows of one private git folder. A sum is a hostgit.Refs.Sum.
+type gitState struct {
+	// Source changes when the folder should be made again.
+	Source string
+	// Settled is the folder's sum when it held nothing that the user does not have.
+	Settled string
+	// Head is the commit that it began at, and Known are the other branches' commits and those delivered since.
+	Head  string
+	Known []string
+	// Captured is the sum when the bundle was made; Bundled is false if there was nothing to put in one.
+	Captured string
+	Bundled  bool
+}
+
+// planGit gives the container its git folders.
+func (o *opening) planGit(ctx context.Context, folder *tree.Dir, sv *survey) error {
+	// The mounts' owners, seen from inside, need not be the user.
+	config := append(sv.global.Only("user.name", "user.email"),
+		hostgit.Setting{Key: "include.path", Value: "/etc/gitconfig"}, hostgit.Setting{Key: "safe.directory", Value: "*"})
+	if err := os.WriteFile(o.path("gitconfig"), []byte(config.String()), 0o644); err != nil {
+		return err
+	}
+	o.plan.add(engine.Mount{Source: o.path("gitconfig"), Target: gitConfigPath}, false)
+	o.plan.env = append(o.plan.env, "GIT_CONFIG_SYSTEM="+gitConfigPath)
+	if o.state.Git == nil {
+		o.state.Git = map[string]gitState{}
+	}
+	shared := o.Policy.Git == profiles.GitShared && !o.state.Copy
+	if shared && sv.repo != nil && dirs.Within(o.Root, sv.repo.Common) {
+		return nil
+	}
+	problem := sv.noRepo
+	if o.Policy.Git != profiles.GitNone {
+		for _, repo := range sv.nested {
+			if rel, _ := relative(o.Root, repo.Work); !shared && sv.root.find(rel).isDir() {
+				if err := o.borrow(ctx, sv, repo); err != nil {
+					o.plan.warn("the repository %s has no git folder in the sandbox: %v", rel, err)
+				}
+			}
+		}
+		if sv.repo != nil {
+			if shared {
+				o.plan.warn("the git folder lies outside the workspace and is not shared; `sandbox apply --branch` brings commits back")
+			}
+			if problem = o.borrow(ctx, sv, sv.repo); problem == nil {
+				return nil
+			}
+		}
+		if problem == nil && sv.enclosing == nil {
+			return nil
+		}
+	}
+	if problem != nil {
+		o.plan.warn("the sandbox does not get the repository's history: %v", problem)
+	}
+	if err := o.fresh(ctx, folder, sv); err != nil {
+		o.plan.warn("the sandbox has no git repository: %v", err)
+	}
+	return ctx.Err()
+}
+
+// borrow mounts a private twin of a repository.
+func (o *opening) borrow(ctx context.Context, sv *survey, repo *hostgit.Repo) error {
+	rel, _ := relative(o.Root, repo.Work)
+	name, sources := nameFor(rel), []string{repo.Objects()}
+	for _, alternate := range repo.Alternates() {
+		if !o.Trusted {
+			return errors.New("it borrows objects from another folder, which only a trusted repository may")
+		}
+		if _, err := os.Stat(path.Join(alternate, "pack")); err != nil || path.Base(alternate) != "objects" {
+			return fmt.Errorf("its alternate %s is no folder of objects", alternate)
+		}
+		sources = append(sources, alternate)
+	}
+	var targets, hiddenHere []string
+	for i, source := range sources {
+		if err := o.checkBreadth("the folder", source); err != nil {
+			return err
+		}
+		targets = append(targets, path.Join(objectMounts, name+"-"+strconv.Itoa(i)))
+	}
+	for _, h := range sv.hidden {
+		if inner, inside := relative(repo.Work, path.Join(o.Root, h)); inside {
+			hiddenHere = append(hiddenHere, inner)
+		}
+	}
+	refs, err := repo.Refs(ctx)
+	if err != nil {
+		return err
+	}
+	source := nameFor(fmt.Sprint(refs.Sum(), hiddenHere, targets))
+	err = o.renewGit(ctx, name, source, func(p hostgit.Private) error {
+		p.Work = repo.Work
+		return p.Borrow(ctx, repo, refs, targets, hiddenHere)
+	})
+	if err != nil {
+		return err
+	}
+	if err := o.mountGit(sv, rel, name); err != nil {
+		return err
+	}
+	for i, source := range sources {
+		o.plan.add(engine.Mount{Source: source, Target: targets[i]}, false)
+	}
+	if rel == "" {
+		o.state.Borrowed = name
+	}
+	return nil
+}
+
+// fresh mounts a repository whose one commit holds what the session is given.
+func (o *opening) fresh(ctx context.Context, folder *tree.Dir, sv *survey) error {
+	err := o.renewGit(ctx, freshName, nameFor(fmt.Sprint(sv.hidden)), func(p hostgit.Private) error {
+		var files []string
+		exclude := defaultIgnore
+		sv.root.walk("", func(rel string, e *entry) {
+			if _, git := inGit(strings.ToLower(rel)); !git && e.role == ordinary && e.isFile() && e.user.Size <= MaxFile {
+				files = append(files, rel)
+			} else if e.role == hidden && !strings.Contains(rel, "\n") {
+				exclude += "/" + rel + "\n"
+			}
+		})
+		p.Work = o.Root
+		return p.Fresh(ctx, folder, files, exclude)
+	})
+	if err != nil {
+		return err
+	}
+	return o.mountGit(sv, "", freshName)
+}
+
+// renewGit makes a git folder, unless there is one that is up to date or that holds work of the session's.
+func (o *opening) renewGit(ctx context.Context, name, source string, build func(hostgit.Private) error) error {
+	dir := path.Join(o.path(gitDir), name)
+	if known, ok := o.state.Git[name]; ok {
+		if refs, err := hostgit.ReadRefs(ctx, dir); err == nil && (known.Source == source || refs.Sum() != known.Settled) {
+			return nil
+		}
+	}
+	delete(o.state.Git, name)
+	if err := tree.RemoveAll(dir); err != nil {
+		return err
+	}
+	if err := build(hostgit.Private{Dir: dir}); err != nil {
+		return err
+	}
+	refs, err := hostgit.ReadRefs(ctx, dir)
+	if err == nil {
+		known := slices.Compact(slices.Sorted(maps.Values(refs.Tips())))
+		o.state.Git[name] = gitState{Source: source, Settled: refs.Sum(), Head: refs.Head, Known: known}
+	}
+	return err
+}
+
+// mountGit puts a private git folder where git in the container finds it for the folder rel.
+func (o *opening) mountGit(sv *survey, rel, name string) error {
+	dotGit := tree.Join(rel, ".git")
+	m := engine.Mount{Source: path.Join(o.path(gitDir), name), Target: path.Join(o.Root, dotGit), Writable: true}
+	aside := path.Join(gitMounts, name)
+	pointer := "gitdir: " + aside + "\n"
+	existing := sv.root.find(dotGit)
+	switch {
+	case o.state.Copy && rel == "":
+		if !o.place(dotGit, true, "") {
+			return errors.New("the session has put something in the place of .git")
+		}
+	case o.state.Copy:
+		// A mount point here would keep the session from removing the folder.
+		if _, err := os.Lstat(path.Join(o.path(copyDir), rel)); err == nil {
+			o.place(dotGit, false, pointer)
+		}
+		m.Target = aside
+	case existing == nil:
+		// A mount point would be left in the user's folder, so git finds this one by looking upwards.
+		m.Target = path.Join(path.Dir(o.Root), ".git")
+		if tree.Under("/usr", m.Target) || slices.ContainsFunc(o.Extra, func(e profiles.Mount) bool { return tree.Under(e.Target, m.Target) }) {
+			return errors.New("the workspace lies within another mount")
+		}
+		o.plan.env = append(o.plan.env, "GIT_DISCOVERY_ACROSS_FILESYSTEM=1")
+	case existing.user.Mode.IsRegular():
+		file := o.path("pointer-" + name)
+		if err := os.WriteFile(file, []byte(pointer), 0o644); err != nil {
+			return err
+		}
+		o.plan.add(engine.Mount{Source: file, Target: m.Target}, true)
+		m.Target = aside
+	case !existing.user.Mode.IsDir():
+		return errors.New(".git is a symlink")
+	}
+	o.plan.add(m, !o.state.Copy)
+	return nil
+}
+
+// dropFreshGit removes a fresh repository that nobody committed to, since it is a copy of the workspace too.
+func (s *store) dropFreshGit(ctx context.Context) error {
+	known, ok := s.state.Git[freshName]
+	if !ok {
+		return nil
+	}
+	name := path.Join(gitDir, freshName)
+	if refs, err := hostgit.ReadRefs(ctx, s.path(name)); err == nil && refs.Sum() != known.Settled {
+		return nil
+	}
+	delete(s.state.Git, freshName)
+	return errors.Join(s.writeState(), s.remove(name))
+}

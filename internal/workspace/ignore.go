@@ -1,0 +1,57 @@
+package workspace
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/sandbox/sandbox/internal/hostgit"
+	"github.com/sandbox/sandbox/internal/tree"
+	"github.com/sandbox/sandbox/internal/workspace/pattern"
+)
+
+// defaultIgnore is output that nobody wants in a diff, even where no ignore file says so. Any rule overrides it.
+const defaultIgnore = "node_modules/\n.venv/\n__pycache__/\n"
+
+// outerRules is an ignore file that lies outside the workspace. Lead is the way from its folder to the workspace.
+type outerRules struct{ Lead, Text string }
+
+func outerIgnore(outer []outerRules) (ig *pattern.Ignore) {
+	for _, rules := range outer {
+		ig = ig.Above(rules.Lead, rules.Text)
+	}
+	return ig
+}
+
+// rulesAbove returns a repository's ignore files that bear on its folder lead, but for that folder's own.
+func rulesAbove(repo *hostgit.Repo, lead string) []outerRules {
+	rules := []outerRules{{lead, repo.Exclude()}}
+	top, err := tree.Open(repo.Work)
+	if err != nil {
+		return rules
+	}
+	defer top.Close()
+	for dir := ""; lead != ""; {
+		rules = append(rules, outerRules{lead, readRules(top, dir)})
+		name, rest, _ := strings.Cut(lead, "/")
+		dir, lead = tree.Join(dir, name), rest
+	}
+	return rules
+}
+
+func readRules(top *tree.Dir, dir string) string {
+	text, _ := top.ReadFile(tree.Join(dir, ".gitignore"), 1<<20)
+	return string(text)
+}
+
+// trackedBy returns a test of whether a repository tracks a path, or any path with that prefix. The index is read
+// when first needed; if it cannot be, everything counts as tracked, so that no change goes unseen.
+func trackedBy(ctx context.Context, repo *hostgit.Repo) func(rel string, prefix bool) bool {
+	index := sync.OnceValues(func() ([]string, error) { return repo.Tracked(ctx) })
+	return func(rel string, prefix bool) bool {
+		paths, err := index()
+		i, found := slices.BinarySearch(paths, rel)
+		return err != nil || found || prefix && i < len(paths) && strings.HasPrefix(paths[i], rel)
+	}
+}

@@ -1,0 +1,217 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+
+	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/tree"
+	"github.com/sandbox/sandbox/internal/workspace/pattern"
+	"github.com/sandbox/sandbox/profiles"
+)
+
+const (
+	maxMounts   = 1000
+	maxWarnings = 10
+)
+
+// plan is what a container gets.
+type plan struct {
+	mounts                []engine.Mount
+	env, hidden, warnings []string
+	probe                 string
+	// guards has the targets of the mounts that only pin or protect a path of the host.
+	guards map[string]bool
+}
+
+func (p *plan) warn(format string, args ...any) {
+	if len(p.warnings) < maxWarnings {
+		p.warnings = append(p.warnings, fmt.Sprintf(format, args...))
+	} else if len(p.warnings) == maxWarnings {
+		p.warnings = append(p.warnings, "further warnings about the workspace are not shown")
+	}
+}
+
+func (p *plan) writable() (folders []string) {
+	for _, m := range p.mounts {
+		if m.Writable && !p.guards[m.Target] {
+			folders = append(folders, m.Source)
+		}
+	}
+	return folders
+}
+
+// holder returns the mount through which the container sees target, and the way down from it.
+func (p *plan) holder(target string) (holder engine.Mount, rel string, found bool) {
+	for _, m := range p.mounts {
+		if inner, inside := relative(m.Target, target); inside && (!found || len(inner) < len(rel)) {
+			holder, rel, found = m, inner, true
+		}
+	}
+	return holder, rel, found
+}
+
+// add mounts m in place of any other at its target. If pinned, every writable folder above it becomes a mount too,
+// since the container could rename one and so move m aside.
+func (p *plan) add(m engine.Mount, pinned bool) {
+	if holder, rel, found := p.holder(path.Dir(m.Target)); pinned && found && holder.Writable {
+		for ; rel != ""; rel, _ = tree.Split(rel) {
+			pin := engine.Mount{Source: path.Join(holder.Source, rel), Target: path.Join(holder.Target, rel), Writable: true}
+			p.mounts, p.guards[pin.Target] = append(p.mounts, pin), true
+		}
+	}
+	delete(p.guards, m.Target)
+	p.mounts = append(slices.DeleteFunc(p.mounts, func(o engine.Mount) bool { return o.Target == m.Target }), m)
+}
+
+// protect makes a path of a writable mount read-only.
+func (p *plan) protect(target string) {
+	if holder, rel, _ := p.holder(target); holder.Writable && len(p.mounts) <= maxMounts {
+		p.add(engine.Mount{Source: path.Join(holder.Source, rel), Target: target}, true)
+		p.guards[target] = true
+	}
+}
+
+// mask covers a path with an empty file or folder. A symlink cannot be covered, and holds nothing.
+func (o *opening) mask(target string, mode fs.FileMode) error {
+	source := o.path("empty-file")
+	var err error
+	switch {
+	case mode&fs.ModeSymlink != 0 || len(o.plan.mounts) > maxMounts:
+		return nil
+	case mode.IsDir():
+		source = o.path("empty-folder")
+		err = os.MkdirAll(source, 0o755)
+	default:
+		err = os.WriteFile(source, nil, 0o644)
+	}
+	o.plan.add(engine.Mount{Source: source, Target: target}, true)
+	return err
+}
+
+func (o *opening) planMounts(ctx context.Context, folder *tree.Dir, sv *survey) error {
+	p := &o.plan
+	top := engine.Mount{Source: o.Root, Target: o.Root, Writable: o.Policy.Mode != profiles.ReadOnly}
+	p.guards, p.hidden = map[string]bool{}, sv.hidden
+	if o.state.Copy {
+		top.Source = o.path(copyDir)
+	}
+	p.add(top, false)
+	if err := o.clearPlaced(); err != nil {
+		return err
+	}
+	if !o.state.Copy {
+		if err := o.planGuards(sv); err != nil {
+			return err
+		}
+	}
+	if err := o.planGit(ctx, folder, sv); err != nil {
+		return err
+	}
+	if err := o.planExtras(ctx); err != nil {
+		return err
+	}
+	if len(p.mounts) > maxMounts {
+		return fault.New(fault.Usage, fmt.Errorf("guarding the hidden and protected files takes more than %d mounts", maxMounts),
+			"Use a profile in review mode, or hide and protect whole folders.")
+	}
+	for _, e := range sv.root.kids {
+		// An engine that cannot see the folder makes an empty one, with the mount points in it.
+		target := path.Join(o.Root, e.name)
+		isMount := slices.ContainsFunc(p.mounts, func(m engine.Mount) bool { return tree.Under(target, m.Target) })
+		if info, err := os.Lstat(path.Join(top.Source, e.name)); err == nil && !isMount && info.Mode()&os.ModeSymlink == 0 {
+			p.probe = target
+			break
+		}
+	}
+	return nil
+}
+
+// planGuards protects and masks within the user's own folder.
+func (o *opening) planGuards(sv *survey) (err error) {
+	protected := map[string]bool{}
+	for _, rel := range sv.protected {
+		protected[rel] = true
+	}
+	shared := o.Policy.Git == profiles.GitShared
+	sv.root.walk("", func(rel string, e *entry) {
+		guarded := protected[rel] || len(sv.runs) > 0 && sv.runs[pattern.Fold(rel)] != ""
+		rest, git := "", false
+		if shared {
+			rest, git = inGit(rel)
+		}
+		switch target := path.Join(o.Root, rel); {
+		case e.user.IsLink():
+		case e.role == leftOut && e.user.Mode.IsDir() && o.isNative(rel):
+			source := path.Join(o.path(nativeDir), nameFor(rel))
+			o.plan.add(engine.Mount{Source: source, Target: target, Writable: true}, false)
+			err = errors.Join(err, os.MkdirAll(source, 0o755))
+		case e.role == hidden || e.role == leftOut || e.role == gitFolder && !shared:
+			err = errors.Join(err, o.mask(target, e.user.Mode))
+		case git && rest == "objects" && o.Policy.Mode == profiles.Live:
+			// Pinned, so that other sessions can borrow it meanwhile.
+			o.plan.add(engine.Mount{Source: target, Target: target, Writable: true}, true)
+			o.plan.guards[target] = true
+		case guarded, e.role == gitFolder, git && rest != "" && steersGit(rest) && e.name != "git-rebase-todo":
+			o.plan.protect(target)
+		}
+	})
+	return err
+}
+
+// place makes a mount point, or a file with text, in the private copy. It reports whether it could.
+func (o *opening) place(rel string, isDir bool, text string) bool {
+	private, err := tree.Own(o.path(copyDir))
+	if err != nil {
+		return false
+	}
+	defer private.Close()
+	if st, err := private.Lstat(rel); err == nil {
+		return text == "" && !st.IsLink() && st.Mode.IsDir() == isDir
+	}
+	dir, name := tree.Split(rel)
+	parent, err := private.MakeSub(dir)
+	if err != nil {
+		return false
+	}
+	defer parent.Close()
+	o.state.Placed = append(o.state.Placed, rel)
+	if isDir {
+		return parent.Mkdir(name, 0o755) == nil
+	}
+	file, err := parent.Create(name, 0o644)
+	if err == nil {
+		_, err = file.WriteString(text)
+		err = errors.Join(err, file.Close())
+	}
+	return err == nil
+}
+
+// clearPlaced takes back what the last Open placed.
+func (o *opening) clearPlaced() error {
+	placed := o.state.Placed
+	if o.state.Placed = nil; len(placed) == 0 || !o.state.Copy {
+		return nil
+	}
+	private, err := tree.Own(o.path(copyDir))
+	if err != nil {
+		return err
+	}
+	defer private.Close()
+	for _, rel := range placed {
+		dir, name := tree.Split(rel)
+		if parent, err := private.Sub(dir); err == nil {
+			if st, _ := parent.Lstat(name); parent.Rmdir(name) != nil && (name == ".git" || st.Size == 0) {
+				_ = parent.Unlink(name)
+			}
+			parent.Close()
+		}
+	}
+	return nil
+}

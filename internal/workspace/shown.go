@@ -1,0 +1,52 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/hostgit"
+)
+
+// record is a changed file as it is stored. A Mode of zero is a deletion.
+type record struct {
+	Mode uint32
+	Sum  digest
+	// At is its content in the pack, where that is kept.
+	At span
+}
+
+// ErrUnseen says that the changes are no longer those that the user was shown.
+var ErrUnseen = errors.New("the session has changed files since you saw its diff, so nothing was applied")
+
+// MarkShown notes that the user has seen a snapshot, for CheckShown in a later process.
+func (w *Workspace) MarkShown(ctx context.Context, changes *Changes) error {
+	if !changes.Pending || len(changes.Files) == 0 {
+		return nil
+	}
+	shown := map[string]record{}
+	for _, f := range changes.Files {
+		shown[f.Path] = record{Mode: f.new.mode, Sum: f.sum}
+	}
+	return w.locked(ctx, func(s *store) error { return writeGob(s.path(shownFile), shown) })
+}
+
+// CheckShown refuses files that differ from the snapshot that the user last saw, if there was one.
+func (w *Workspace) CheckShown(ctx context.Context, files []Change) error {
+	return w.locked(ctx, func(s *store) error {
+		shown, found, err := readGob[map[string]record](s.path(shownFile))
+		if !found {
+			return err
+		}
+		var unseen []string
+		for _, f := range files {
+			if seen, ok := shown[f.Path]; !ok || seen != (record{Mode: f.new.mode, Sum: f.sum}) {
+				unseen = append(unseen, hostgit.Quote(f.Path))
+			}
+		}
+		if len(unseen) > 0 {
+			return fault.New(fault.Failed, listed(ErrUnseen, unseen), "Look at the diff again, then apply.")
+		}
+		return nil
+	})
+}

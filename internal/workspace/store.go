@@ -1,0 +1,175 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/tree"
+	"github.com/sandbox/sandbox/profiles"
+)
+
+// The files of a session's folder.
+const (
+	stateFile    = "state"
+	baselineFile = "baseline"
+	contentFile  = "content"
+	bundleFile   = "bundle"
+	shownFile    = "shown"
+	undoFile     = "undo"
+	copyDir      = "copy"
+	gitDir       = "git"
+	nativeDir    = "native"
+	stagingDir   = "staging"
+)
+
+// header begins every stored file, and names its format.
+const header = "sandbox workspace 1\n"
+
+// state is what is known of a session without looking at the user's folder. It is stored as gob, since a path need
+// not be UTF-8.
+type state struct {
+	Root   string
+	Policy profiles.Workspace
+	// Copy says that the baseline belongs to a private copy.
+	Copy   bool
+	SHA256 bool
+	// Runs maps the paths that are risky in this folder alone, such as a core.hooksPath, to the reason.
+	Runs map[string]string
+	// Outer is the ignore files that lie outside the workspace, the weakest first.
+	Outer []outerRules
+	// Placed is what we put in the copy for the sake of a mount.
+	Placed []string
+	// Git has each private git folder, by its name.
+	Git map[string]gitState
+	// Borrowed names the one whose commits can come back, if any.
+	Borrowed string
+}
+
+// store is a session's folder, locked.
+type store struct {
+	dir   string
+	held  *os.File
+	state state
+}
+
+func (w *Workspace) lock(ctx context.Context) (*store, error) {
+	s := &store{dir: w.dir}
+	held, err := os.Open(w.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return s, nil
+	} else if err != nil {
+		return nil, err
+	}
+	s.held = held
+	if err = flock(ctx, held, unix.LOCK_EX); err == nil {
+		s.state, err = readState(w.dir)
+	}
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *store) close() { unlock(s.held) }
+
+func flock(ctx context.Context, file *os.File, how int) error {
+	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
+		if err := unix.Flock(int(file.Fd()), how|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+// unlock does not leave it to Close, since a child that is being started shares the descriptor for a moment.
+func unlock(file *os.File) {
+	if file != nil {
+		_ = unix.Flock(int(file.Fd()), unix.LOCK_UN)
+		_ = file.Close()
+	}
+}
+
+func readState(dir string) (state, error) {
+	st, _, err := readGob[state](filepath.Join(dir, stateFile))
+	return st, err
+}
+
+func (s *store) writeState() error { return writeGob(s.path(stateFile), s.state) }
+
+// readStored returns a stored file without its header, or nil if there is none.
+func readStored(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	body, ok := bytes.CutPrefix(data, []byte(header))
+	if !ok {
+		return nil, fault.New(fault.Failed, fmt.Errorf("%s is damaged, or a newer version of sandbox wrote it", path),
+			"Upgrade sandbox, or remove the session with `sandbox rm`.")
+	}
+	return body, nil
+}
+
+func readGob[T any](path string) (value T, found bool, err error) {
+	body, err := readStored(path)
+	if body == nil {
+		return value, false, err
+	}
+	if err := gob.NewDecoder(bytes.NewReader(body)).Decode(&value); err != nil {
+		return value, false, fmt.Errorf("read %s: %w", path, err)
+	}
+	return value, true, nil
+}
+
+func encodeGob[T any](value T) ([]byte, error) {
+	buf := bytes.NewBufferString(header)
+	err := gob.NewEncoder(buf).Encode(value)
+	return buf.Bytes(), err
+}
+
+func writeGob[T any](path string, value T) error {
+	data, err := encodeGob(value)
+	if err != nil {
+		return err
+	}
+	return replaceFile(path, data)
+}
+
+// replaceFile leaves the old content or the new, whenever the process dies.
+func replaceFile(path string, data []byte) error {
+	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+func (s *store) remove(names ...string) error {
+	for _, name := range names {
+		if err := tree.RemoveAll(s.path(name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropCopy removes the baseline first: without one, a half-removed copy is not taken for deleted files.
+func (s *store) dropCopy() error {
+	return s.remove(baselineFile, shownFile, undoFile, contentFile, stagingDir, copyDir)
+}

@@ -1,0 +1,263 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/dirs"
+	"github.com/sandbox/sandbox/internal/hostgit"
+	"github.com/sandbox/sandbox/internal/tree"
+	"github.com/sandbox/sandbox/internal/workspace/pattern"
+	"github.com/sandbox/sandbox/profiles"
+)
+
+// maxRepos is how many repositories in one workspace get a git folder.
+const maxRepos = 64
+
+// survey is the user's folder as the policy sees it now.
+type survey struct {
+	*opening
+	guard  *guard
+	folder *tree.Dir
+	seen   time.Time
+	root   *entry
+	// have is the private copy, if there was one.
+	have *tree.Node
+
+	// repo is the workspace's own repository. Without one, noRepo says what is wrong with its .git, and enclosing
+	// is the repository above.
+	repo, enclosing *hostgit.Repo
+	noRepo          error
+	nested          []*hostgit.Repo
+	global          hostgit.Config
+	outer           []outerRules
+	runs            map[string]string
+
+	// Paths that are hidden, and that are protected, each without those beneath it; and all symlinks.
+	hidden, protected, links []string
+	// secrets has the stamps of hidden files, by which their other names are known.
+	secrets map[tree.Stat]bool
+}
+
+// place is what a folder hands down to its files.
+type place struct {
+	rel, folded string
+	ignore      *pattern.Ignore
+	tracked     func(rel string) bool
+	// Each says that the folder, or one above it, is so.
+	hidden, shown, protected, ignored, dependency, git bool
+}
+
+func (o *opening) survey(ctx context.Context, folder *tree.Dir, useCopy, continued bool) (*survey, error) {
+	sv := &survey{opening: o, folder: folder, seen: time.Now(), secrets: map[tree.Stat]bool{}, runs: map[string]string{}}
+	sv.guard = newGuard(o.Root, o.Policy, sv.runs)
+	var scans sync.WaitGroup
+	var copyErr error
+	if useCopy && continued {
+		scans.Go(func() { sv.have, copyErr = o.scanCopy(ctx) })
+	}
+	defer scans.Wait()
+	node, err := folder.Scan(ctx, func(rel string) bool {
+		return !o.isOurs(rel) && !o.isNative(rel) && entersGit(rel, !useCopy && o.Policy.Git == profiles.GitShared)
+	})
+	if err != nil {
+		return nil, err
+	}
+	top := sv.findRepo(ctx)
+	sv.root = &entry{user: stamp{Stat: node.Stat}}
+	sv.classify(ctx, sv.root, node, top)
+	sv.followLinks()
+	scans.Wait()
+	return sv, errors.Join(copyErr, ctx.Err())
+}
+
+// entersGit keeps a scan out of git folders or, if they are shared, out of their bulk.
+func entersGit(rel string, shared bool) bool {
+	dir, name := tree.Split(rel)
+	if !shared {
+		return name != ".git"
+	}
+	return path.Base(dir) != ".git" || name != "objects" && name != "refs" && name != "logs" && name != "lfs"
+}
+
+func (o *opening) isOurs(rel string) bool {
+	return o.AllowBroad && slices.Contains(ownDirs(o.Dirs), path.Join(o.Root, rel))
+}
+
+func (o *opening) isNative(rel string) bool { return o.foreign && isDependencies(path.Base(rel)) }
+
+// findRepo looks at the workspace's repository, and returns the place that its rules make of the top folder.
+func (sv *survey) findRepo(ctx context.Context) place {
+	top, lead, gitDir := place{tracked: func(string) bool { return false }}, "", path.Join(sv.Root, ".git")
+	sv.repo, sv.noRepo = hostgit.Find(sv.Root)
+	repo := sv.repo
+	if errors.Is(sv.noRepo, fs.ErrNotExist) {
+		sv.noRepo = nil
+		if above := hostgit.Enclosing(sv.Root); above != "" {
+			sv.enclosing, _ = hostgit.Find(above)
+			repo = sv.enclosing
+			lead, _ = relative(above, sv.Root)
+		}
+	}
+	if repo != nil {
+		gitDir = repo.Dir
+	}
+	sv.global = hostgit.Global(sv.Dirs.Home, gitDir)
+	sv.outer = []outerRules{{Text: defaultIgnore}, {Text: hostgit.GlobalIgnore(sv.Dirs.Home, sv.global)}}
+	if repo != nil {
+		tracked := trackedBy(ctx, repo)
+		top.tracked = func(rel string) bool { return tracked(tree.Join(lead, rel), false) }
+		// A repository that tracks nothing here, such as one of dotfiles, has no say in what is ignored.
+		if lead == "" || tracked(lead+"/", true) {
+			sv.outer = append(sv.outer, rulesAbove(repo, lead)...)
+		}
+		sv.noteRuns(repo)
+	}
+	top.ignore = outerIgnore(sv.outer)
+	return top
+}
+
+func (sv *survey) noteRuns(repo *hostgit.Repo) {
+	for _, full := range repo.Runs(sv.Dirs.Home, sv.global) {
+		if rel, inside := relative(sv.Root, full); inside && rel != "" {
+			if _, git := inGit(rel); !git {
+				sv.runs[pattern.Fold(rel)] = riskHooks
+			}
+		}
+	}
+}
+
+// classify fills in the entries of a folder.
+func (sv *survey) classify(ctx context.Context, dir *entry, node *tree.Node, at place) {
+	if node.Kid(".gitignore") != nil && !at.ignored {
+		dir.rules = readRules(sv.folder, at.rel)
+		at.ignore = at.ignore.Within(at.rel, dir.rules)
+	}
+	if at.rel != "" && node.Kid(".git") != nil && !at.dependency && !at.hidden && len(sv.nested) < maxRepos {
+		if repo, err := hostgit.Find(path.Join(sv.Root, at.rel)); err == nil {
+			sv.nested = append(sv.nested, repo)
+			sv.noteRuns(repo)
+			if tracked, from := trackedBy(ctx, repo), len(at.rel)+1; !at.ignored {
+				at.tracked = func(rel string) bool { return tracked(rel[from:], false) }
+			}
+		}
+	}
+	entries := make([]entry, len(node.Kids))
+	dir.kids = make([]*entry, len(entries))
+	for i, kid := range node.Kids {
+		entries[i] = entry{name: kid.Name, user: stampOf(kid.Stat, sv.seen)}
+		if dir.kids[i] = &entries[i]; ctx.Err() == nil {
+			sv.classifyOne(ctx, &entries[i], kid, at)
+		}
+	}
+}
+
+func (sv *survey) classifyOne(ctx context.Context, e *entry, node *tree.Node, outer place) {
+	at, isDir, name := outer, node.Mode.IsDir(), pattern.Fold(node.Name)
+	at.rel, at.folded = tree.Join(outer.rel, node.Name), tree.Join(outer.folded, name)
+	at.git = outer.git || node.Name == ".git"
+	at.shown = outer.shown || sv.guard.show.Match(at.folded)
+	at.hidden = !at.shown && !at.git && (outer.hidden || sv.guard.hide.Match(at.folded))
+	at.ignored = !at.git && (outer.ignored || outer.ignore.Match(at.rel, isDir))
+	at.dependency = outer.dependency || isDependencies(name)
+	// Installed packages bring editor settings by the hundred, and no editor reads those.
+	if !outer.protected && sv.guard.protect.Match(at.folded) && (!outer.dependency || riskOfName(name) == "") {
+		at.protected, sv.protected = true, append(sv.protected, at.rel)
+	}
+	if node.IsLink() {
+		sv.links = append(sv.links, at.rel)
+	}
+	before := len(sv.hidden)
+	switch {
+	case node.Name == ".git" && !outer.git && len(node.Kids) == 0:
+		e.role = gitFolder
+		return
+	case node.IsSpecial() || isDir && sv.isNative(at.rel):
+		e.role = leftOut
+		return
+	case isDir && sv.isOurs(at.rel):
+		at.hidden = true
+	case node.Err != nil && !at.hidden:
+		e.role = leftOut
+		sv.plan.warn("%s is left out of the workspace: %v", at.rel, cause(node.Err))
+		return
+	case isDir:
+		sv.classify(ctx, e, node, at)
+	}
+	switch {
+	case at.hidden && !slices.ContainsFunc(e.kids, (*entry).given):
+		e.role, e.kids, sv.hidden = hidden, nil, append(sv.hidden[:before], at.rel)
+		if node.Mode.IsRegular() {
+			sv.secrets[node.Stat] = true
+		}
+	case at.ignored && (isDir || !at.tracked(at.rel)):
+		e.role = ignored
+	}
+}
+
+// followLinks guards what a guarded name stands for: the target of a symlink or of a .git file, and a hard link.
+func (sv *survey) followLinks() {
+	for _, rel := range sv.links {
+		e, why := sv.root.find(rel), ""
+		secret := e == nil || e.role == hidden
+		if e != nil && !secret {
+			why = sv.guard.risk(rel)
+		}
+		if !secret && why == "" {
+			continue
+		}
+		target, inside := sv.linkTarget(rel)
+		switch {
+		case !inside || target == "":
+		case secret || e.role == gitFolder && sv.Policy.Git != profiles.GitShared:
+			sv.hide(target)
+		default:
+			sv.runs[pattern.Fold(target)] = fmt.Sprintf("%s links to it", rel)
+		}
+	}
+	if target, inside := relative(sv.Root, hostgit.Pointer(sv.Root)); inside && target != "" {
+		if sv.runs[pattern.Fold(target)] = riskGit; sv.Policy.Git != profiles.GitShared {
+			sv.hide(target)
+		}
+	}
+	if len(sv.secrets) > 0 {
+		sv.root.walk("", func(rel string, e *entry) {
+			if e.isFile() && sv.secrets[e.user.Stat] {
+				sv.hide(rel)
+			}
+		})
+	}
+	slices.Sort(sv.hidden)
+}
+
+// linkTarget follows a symlink to its end, which need not exist.
+func (sv *survey) linkTarget(rel string) (string, bool) {
+	full := dirs.Resolve(path.Join(sv.Root, rel))
+	if target, err := os.Readlink(full); err == nil {
+		full = dirs.Resolve(hostgit.ExpandPath(path.Dir(full), path.Dir(full), target))
+	}
+	return relative(sv.Root, full)
+}
+
+func (sv *survey) hide(rel string) {
+	if e := sv.root.find(rel); e.given() && !sv.guard.show.Covers(pattern.Fold(rel)) {
+		e.role, e.kids = hidden, nil
+		sv.hidden = append(slices.DeleteFunc(sv.hidden, func(h string) bool { return tree.Under(rel, h) }), rel)
+	}
+}
+
+// cause drops the operation and the path from a file's error.
+func cause(err error) error {
+	var inPath *fs.PathError
+	for errors.As(err, &inPath) {
+		err = inPath.Err
+	}
+	return err
+}

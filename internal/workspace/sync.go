@@ -1,0 +1,289 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/hostgit"
+	"github.com/sandbox/sandbox/internal/tree"
+)
+
+// syncer brings the user's folder into the private copy, but for the files that the session changed, and turns the
+// survey's entries into the new baseline. If it is cut short, the next one finds copy and folder equal and goes on.
+type syncer struct {
+	*survey
+	crew    tree.Crew
+	content *pack
+	copier  tree.Copier
+	buffers sync.Pool
+	// staging is where a file is written before it replaces one of a copy that is in use; nil for a new copy.
+	staging *tree.Dir
+	staged  atomic.Int64
+	mu      sync.Mutex // for warnings
+}
+
+// folders is one folder on both sides.
+type folders struct {
+	rel        string
+	user, copy *tree.Dir
+}
+
+func (f folders) close() { f.user.Close(); f.copy.Close() }
+
+func (s *store) scanCopy(ctx context.Context) (*tree.Node, error) {
+	private, err := tree.Own(s.path(copyDir))
+	if err != nil {
+		return nil, err
+	}
+	defer private.Close()
+	return private.Scan(ctx, nil)
+}
+
+func (o *opening) sync(ctx context.Context, folder *tree.Dir, sv *survey, old *entry) (err error) {
+	s := &syncer{survey: sv, buffers: sync.Pool{New: func() any { return new([tree.SmallFile]byte) }}}
+	made := copyDir
+	if old == nil {
+		o.state.Placed, err = nil, o.dropCopy()
+	} else {
+		made, err = stagingDir, o.remove(stagingDir)
+	}
+	if err = errors.Join(err, os.Mkdir(o.path(made), 0o755)); err != nil {
+		return err
+	}
+	if old != nil {
+		if s.staging, err = tree.Open(o.path(stagingDir)); err != nil {
+			return err
+		}
+		defer s.staging.Close()
+	}
+	if s.content, err = o.openContent(); err != nil {
+		return err
+	}
+	defer s.content.close()
+	var top folders
+	if top.copy, err = tree.Own(o.path(copyDir)); err != nil {
+		return err
+	}
+	if top.user, err = folder.Sub(""); err != nil {
+		top.close()
+		return err
+	}
+	s.crew, ctx = tree.NewCrew(ctx)
+	if err := s.crew.Run(func() error { return s.merge(ctx, top, sv.root, old, sv.have) }); err != nil {
+		if old == nil {
+			err = errors.Join(err, o.dropCopy())
+		}
+		return err
+	}
+	sv.root.settle(time.Now())
+	return nil
+}
+
+// settle trusts the stamps in the copy that are older than a tick. No container has run since they were taken.
+func (e *entry) settle(now time.Time) {
+	for _, kid := range e.kids {
+		if kid.copy.unsure {
+			kid.copy = stampOf(kid.copy.Stat, now)
+		}
+		kid.settle(now)
+	}
+}
+
+// merge syncs one folder, and closes it. want is the user's, old the baseline's and have the copy's.
+func (s *syncer) merge(ctx context.Context, at folders, want, old *entry, have *tree.Node) error {
+	defer at.close()
+	wanted := want.kids
+	want.kids = make([]*entry, 0, len(wanted))
+	if old != nil {
+		for _, was := range old.kids {
+			if _, stays := (&entry{kids: wanted}).search(was.name); !stays && was.given() {
+				if rest := s.retire(at.copy, was, have.Kid(was.name)); rest != nil {
+					want.kids = append(want.kids, rest)
+				}
+			}
+		}
+	}
+	sorted := len(want.kids) == 0
+	for _, e := range wanted {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		kept, err := s.mergeOne(ctx, at, e, old.kid(e.name), have.Kid(e.name))
+		if err != nil {
+			return err
+		}
+		if kept != nil {
+			want.kids = append(want.kids, kept)
+		}
+	}
+	if !sorted {
+		slices.SortFunc(want.kids, func(a, b *entry) int { return strings.Compare(a.name, b.name) })
+	}
+	return nil
+}
+
+// mergeOne returns the baseline's new entry for a path of the user's, or nil for none.
+func (s *syncer) mergeOne(ctx context.Context, at folders, want, old *entry, have *tree.Node) (*entry, error) {
+	if old.given() && (!want.given() || want.isDir() != old.isDir()) {
+		if rest := s.retire(at.copy, old, have); rest != nil && want.given() {
+			return rest, nil
+		}
+		if _, err := at.copy.Lstat(want.name); err != nil {
+			have = nil
+		}
+		old = nil
+	}
+	if !old.given() {
+		old = nil
+	}
+	switch {
+	case !want.given():
+		return want, nil
+	case want.isFile():
+		return s.mergeFile(ctx, at, want, old, have)
+	case have != nil && (!have.Mode.IsDir() || have.Err != nil), have == nil && old != nil && !want.adds(old):
+		return old, nil
+	case have == nil:
+		if err := at.copy.Mkdir(want.name, want.user.Mode.Perm()|0o700); err != nil {
+			return nil, err
+		}
+	}
+	sub := folders{rel: tree.Join(at.rel, want.name)}
+	var err error
+	if sub.user, err = at.user.Sub(want.name); err != nil {
+		return s.skip(at, want, old, err)
+	}
+	if sub.copy, err = at.copy.Sub(want.name); err != nil {
+		sub.close()
+		return nil, err
+	}
+	return want, s.crew.Do(func() error { return s.merge(ctx, sub, want, old, have) })
+}
+
+// adds reports whether the folder e holds a path that old does not.
+func (e *entry) adds(old *entry) bool {
+	return slices.ContainsFunc(e.kids, func(kid *entry) bool { return old.kid(kid.name) == nil || kid.adds(old.kid(kid.name)) })
+}
+
+func (s *syncer) mergeFile(ctx context.Context, at folders, want, old *entry, have *tree.Node) (*entry, error) {
+	if old == nil && have == nil {
+		return s.fetch(ctx, at, want, nil)
+	}
+	untouched := old != nil && have != nil && old.untouched(s.content, at.copy, old.name, have.Stat)
+	if untouched && !old.copy.vouches(have.Stat) {
+		old.copy = stamp{have.Stat, true}
+	}
+	switch {
+	case old != nil && old.role <= want.role && s.stillUsers(at, old, want):
+		old.user = want.user
+		return old, nil
+	case untouched, have != nil && sameFile(at.user, at.copy, want.name):
+		return s.fetch(ctx, at, want, old)
+	case old == nil && want.role == ignored:
+		return want, nil
+	}
+	return old, nil
+}
+
+// stillUsers reports whether the user's file is still the one that the baseline has.
+func (s *syncer) stillUsers(at folders, old, want *entry) bool {
+	if !old.content.Kept {
+		return old.user.Stat == want.user.Stat
+	}
+	return old.user.vouches(want.user.Stat) || old.version(s.content).isAt(at.user, old.name)
+}
+
+// retire removes from the copy what the user no longer has, and returns the part that the session changed.
+func (s *syncer) retire(private *tree.Dir, old *entry, have *tree.Node) *entry {
+	switch {
+	case have == nil || !old.given() || old.isDir() != have.Mode.IsDir():
+		return nil
+	case old.isFile():
+		if old.untouched(s.content, private, old.name, have.Stat) && private.Unlink(old.name) == nil {
+			return nil
+		}
+		return old
+	}
+	sub, err := private.Sub(old.name)
+	if err != nil {
+		return old
+	}
+	defer sub.Close()
+	old.kids = slices.DeleteFunc(old.kids, func(kid *entry) bool { return s.retire(sub, kid, have.Kid(kid.name)) == nil })
+	if len(old.kids) > 0 {
+		return old
+	}
+	_ = private.Rmdir(old.name) // It stays if the session put something there.
+	return nil
+}
+
+// fetch copies the user's file, and keeps its content.
+func (s *syncer) fetch(ctx context.Context, at folders, e, old *entry) (*entry, error) {
+	buf := s.buffers.Get().(*[tree.SmallFile]byte)
+	defer s.buffers.Put(buf)
+	to, name := at.copy, e.name
+	if s.staging != nil {
+		to, name = s.staging, strconv.FormatInt(s.staged.Add(1), 10)
+	}
+	var st tree.Stat
+	var data []byte
+	var err error
+	if e.user.IsLink() {
+		var target string
+		if target, err = at.user.Readlink(e.name); err == nil {
+			data, err = []byte(target), to.Symlink(target, name)
+		}
+	} else {
+		st, data, err = s.copier.Copy(ctx, at.user, e.name, to, name, buf[:])
+	}
+	if err != nil {
+		return s.skip(at, e, old, err)
+	}
+	if s.staging != nil {
+		err = to.Rename(name, at.copy, e.name)
+	}
+	if err == nil && (s.staging != nil || e.user.IsLink()) {
+		st, err = at.copy.Lstat(e.name)
+	}
+	if e.copy = (stamp{st, true}); hostgit.Mode(st.Mode) != hostgit.Mode(e.user.Mode) {
+		e.user = stamp{st, true}
+	}
+	switch {
+	case err != nil || e.role == ignored || st.Size > MaxFile:
+	case data != nil:
+		e.content, err = s.content.add(data)
+	default:
+		var file *os.File
+		if file, _, err = at.copy.OpenFile(e.name); err == nil {
+			e.content, err = s.content.addFile(ctx, file, st.Size, buf[:])
+			file.Close()
+		}
+	}
+	return e, err
+}
+
+// skip goes on without a file of the user's that has gone or cannot be read.
+func (s *syncer) skip(at folders, e, old *entry, err error) (*entry, error) {
+	if tree.Absent(err) || errors.Is(err, tree.ErrSpecial) {
+		return old, nil
+	}
+	if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.plan.warn("%s is left out of the workspace: %v", tree.Join(at.rel, e.name), cause(err))
+	if old != nil {
+		return old, nil
+	}
+	e.role, e.kids = leftOut, nil
+	return e, nil
+}

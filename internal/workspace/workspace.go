@@ -1,0 +1,217 @@
+// Package workspace decides what a container sees of the user's folder, and brings its changes back. It runs on the
+// host and distrusts both the folder and whatever a container wrote. It does not know a secret by its content, nor
+// judge whether a change is good; it only makes sure that nothing is applied but what was shown.
+//
+// A session's folder holds:
+//
+//	state      the policy in force and the facts about git
+//	baseline   every path as the session was given it, with stamps that tell what has changed since
+//	content    the bytes of the baseline's files, so that a diff needs neither the container nor the user's folder
+//	copy/      the private copy of review; the container writes it
+//	git/       the private git folders; the container writes them
+//	bundle     the session's commits
+//	shown      what `sandbox diff` last printed
+//	undo       the changes as they were before the last turn
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/sandbox/sandbox/internal/dirs"
+	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/tree"
+	"github.com/sandbox/sandbox/profiles"
+)
+
+// Config says which folder a session works on, and how.
+type Config struct {
+	// Root is the user's folder: absolute, with symlinks resolved.
+	Root string
+	// Dir is the session's folder for this package alone. It need not exist yet.
+	Dir    string
+	Policy profiles.Workspace
+	Extra  []profiles.Mount
+	Dirs   dirs.Dirs
+	// AllowBroad lets a mount hold the home folder or our own files, which are then hidden.
+	AllowBroad bool
+	// Trusted lets the repository's alternates be mounted.
+	Trusted bool
+
+	// foreign says that the host's binaries do not run in a container.
+	foreign bool
+}
+
+// Workspace is one session's view of a folder. Its methods may be called from many goroutines and processes.
+type Workspace struct {
+	dir string
+	// plan is empty after Load.
+	plan  plan
+	claim *claim
+}
+
+// Open readies the workspace for a container: a new one, or one that continues with the user's edits flowing in.
+// No container of the session may be running. Call Started once the engine has started the container or failed to,
+// and Finish or Close when it has ended.
+func Open(ctx context.Context, cfg Config) (*Workspace, error) {
+	if err := Check(cfg); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(cfg.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	if cfg.AllowBroad {
+		if err := cfg.makeOwnDirs(); err != nil {
+			return nil, err
+		}
+	}
+	cfg.foreign = cfg.foreign || runtime.GOOS != "linux"
+	w := &Workspace{dir: cfg.Dir}
+	s, err := w.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	o := &opening{Config: cfg, store: s}
+	if err := o.open(ctx); err != nil {
+		return nil, fmt.Errorf("prepare the workspace: %w", err)
+	}
+	if w.claim, err = o.plan.stake(ctx, cfg); err != nil {
+		return nil, err
+	}
+	w.plan = o.plan
+	return w, nil
+}
+
+// Load returns the workspace that a session keeps in dir. It has no mounts.
+func Load(dir string) (*Workspace, error) {
+	_, err := readState(dir)
+	return &Workspace{dir: dir}, err
+}
+
+// Mounts returns the workspace, its masks and pins, the git folders and the user's own mounts.
+func (w *Workspace) Mounts() []engine.Mount { return slices.Clone(w.plan.mounts) }
+
+// Env returns the variables that git needs in the container.
+func (w *Workspace) Env() []string { return w.plan.env }
+
+// Hidden returns the hidden paths, relative to the workspace.
+func (w *Workspace) Hidden() []string { return w.plan.hidden }
+
+// Warnings returns a line for each thing that is not as the policy says.
+func (w *Workspace) Warnings() []string { return w.plan.warnings }
+
+// Writable returns the host's folders that the container can write.
+func (w *Workspace) Writable() []string { return w.plan.writable() }
+
+// Probe returns a path that exists in the container only if the workspace is really mounted, or "".
+func (w *Workspace) Probe() string { return w.plan.probe }
+
+// Started tells other sessions that the engine is done with resolving this one's mounts.
+func (w *Workspace) Started() { w.claim.started() }
+
+// Close tells other sessions that the container is gone. It can be called twice.
+func (w *Workspace) Close() { w.claim.release() }
+
+// Finish returns the changes once the container's processes have ended, and drops a copy that holds none.
+func (w *Workspace) Finish(ctx context.Context) (*Changes, error) {
+	defer w.Close()
+	s, err := w.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	changes, err := s.changes(ctx)
+	if err != nil || changes.Pending && !changes.untouched() {
+		return changes, err
+	}
+	return changes, errors.Join(s.dropCopy(), s.dropFreshGit(ctx))
+}
+
+// Discard throws away the session's pending changes and commits.
+func (w *Workspace) Discard() error {
+	s, err := w.lock(context.Background())
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	return errors.Join(s.dropCopy(), s.remove(stateFile, bundleFile, gitDir, nativeDir))
+}
+
+// opening is one call of Open.
+type opening struct {
+	Config
+	*store
+	plan plan
+}
+
+func (o *opening) open(ctx context.Context) error {
+	old, err := o.readBaseline()
+	if err != nil {
+		return err
+	}
+	if o.state.Root != "" && o.state.Root != o.Root {
+		return fault.New(fault.Usage, fmt.Errorf("the session belongs to %s", o.state.Root), "Continue it in that folder.")
+	}
+	useCopy, err := o.chooseCopy(ctx, old)
+	if err != nil {
+		return err
+	}
+	if old != nil && useCopy != o.state.Copy {
+		if old, err = nil, o.dropCopy(); err != nil {
+			return err
+		}
+	}
+	folder, err := tree.Open(o.Root)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	sv, err := o.survey(ctx, folder, useCopy, old != nil)
+	if err != nil {
+		return err
+	}
+	o.state.Root, o.state.Policy, o.state.Copy = o.Root, o.Policy, useCopy
+	o.state.Runs, o.state.Outer, o.state.SHA256 = sv.runs, sv.outer, sv.repo != nil && sv.repo.SHA256()
+	if useCopy {
+		if err := o.sync(ctx, folder, sv, old); err != nil {
+			return err
+		}
+	}
+	if err := o.planMounts(ctx, folder, sv); err != nil {
+		return err
+	}
+	if err := o.writeState(); err != nil {
+		return err
+	}
+	// A live session that goes on in a new container is still measured from its start.
+	if useCopy || o.Policy.Mode == profiles.Live && old == nil {
+		return o.writeBaseline(sv.root)
+	}
+	return nil
+}
+
+// chooseCopy reports whether the container gets the private copy. Readonly keeps one that holds changes.
+func (o *opening) chooseCopy(ctx context.Context, old *entry) (bool, error) {
+	if o.Policy.Mode == profiles.Review || old == nil || !o.state.Copy {
+		return o.Policy.Mode == profiles.Review, nil
+	}
+	changes, err := o.changes(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer changes.Close()
+	if o.Policy.Mode == profiles.Live && len(changes.Files) > 0 {
+		return false, fault.New(fault.Usage, errors.New("the session has pending changes, which a live workspace would lose"),
+			"Apply or discard them first.")
+	}
+	return o.Policy.Mode == profiles.ReadOnly && !changes.untouched(), nil
+}
+
+func (s *store) path(name string) string { return filepath.Join(s.dir, name) }

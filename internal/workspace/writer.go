@@ -1,0 +1,212 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	"github.com/sandbox/sandbox/internal/hostgit"
+	"github.com/sandbox/sandbox/internal/tree"
+)
+
+// Conflict is a path where the folder is not as a change expects it.
+type Conflict struct{ Path, Reason string }
+
+// writer makes changes in a folder, each file at one stroke. Making them again does no harm.
+type writer struct {
+	top *tree.Dir
+	// temp is the name under which a file is written. It is the same for every try, so that none is left behind.
+	temp  string
+	files []Change
+	// keep reports whether a folder that has become empty should stay.
+	keep func(rel string) bool
+}
+
+// conflicts changes nothing.
+func (w writer) conflicts(ctx context.Context) (found []Conflict) {
+	// A file is known by its inode, since the folder may spell its name in another case.
+	leaving := map[tree.Stat]bool{}
+	for _, f := range w.files {
+		if st, err := w.top.Lstat(f.Path); err == nil && f.Kind == Deleted {
+			leaving[st] = true
+		}
+	}
+	for _, f := range w.files {
+		if why := w.conflict(ctx, f, leaving); why != "" {
+			found = append(found, Conflict{f.Path, why})
+		}
+	}
+	return found
+}
+
+func (w writer) conflict(ctx context.Context, f Change, leaving map[tree.Stat]bool) string {
+	st, err := w.top.Lstat(f.Path)
+	switch {
+	case err != nil && !tree.Absent(err):
+		return cause(err).Error()
+	case f.Kind == Deleted && (err != nil || st.Mode.IsDir()):
+		return ""
+	case err != nil && f.Kind == Modified:
+		return "you have deleted it"
+	case err != nil:
+		for dir, _ := tree.Split(f.Path); dir != ""; dir, _ = tree.Split(dir) {
+			if st, err := w.top.Lstat(dir); err == nil && !st.Mode.IsDir() && !leaving[st] {
+				return dir + " is not a folder"
+			}
+		}
+		return ""
+	case st.Mode.IsDir():
+		if !w.emptied(ctx, f.Path, leaving) {
+			return "a folder with files of yours is in its place"
+		}
+		return ""
+	case f.old.isAt(w.top, f.Path), f.new.isAt(w.top, f.Path), f.Kind == Added && leaving[st]:
+		return ""
+	case f.Kind == Added:
+		return "you have a file of that name"
+	}
+	return "you have changed it"
+}
+
+// emptied reports whether the folder rel holds no files but those that are leaving.
+func (w writer) emptied(ctx context.Context, rel string, leaving map[tree.Stat]bool) bool {
+	node, err := w.scan(ctx, rel)
+	if err != nil {
+		return false
+	}
+	empty := true
+	node.Walk("", func(_ string, n *tree.Node) bool {
+		empty = empty && (n.Mode.IsDir() && n.Err == nil || leaving[n.Stat])
+		return empty
+	})
+	return empty
+}
+
+func (w writer) scan(ctx context.Context, rel string) (*tree.Node, error) {
+	dir, err := w.top.Sub(rel)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return dir.Scan(ctx, nil)
+}
+
+// write makes the deletions and then the rest, and returns those that it has made. With check, a file that is
+// neither the old version nor the new stops it.
+func (w writer) write(ctx context.Context, check bool) (done []Change, err error) {
+	for _, deleting := range []bool{true, false} {
+		for _, f := range w.files {
+			if (f.Kind == Deleted) != deleting {
+				continue
+			}
+			if err := ctx.Err(); err != nil {
+				return done, err
+			}
+			if check && w.conflict(ctx, f, nil) != "" {
+				return done, fmt.Errorf("%s changed while the files were being written", f.Path)
+			}
+			if deleting {
+				err = w.delete(f.Path)
+			} else {
+				err = w.put(ctx, f)
+			}
+			if err != nil {
+				return done, fmt.Errorf("write %s: %w", f.Path, cause(err))
+			}
+			done = append(done, f)
+		}
+	}
+	return done, nil
+}
+
+func (w writer) delete(rel string) error {
+	if st, err := w.top.Lstat(rel); err == nil && !st.Mode.IsDir() {
+		if err := w.top.In(rel, (*tree.Dir).Unlink); err != nil {
+			return err
+		}
+	}
+	for dir, _ := tree.Split(rel); dir != "" && !w.keep(dir); dir, _ = tree.Split(dir) {
+		if err := w.top.In(dir, (*tree.Dir).Rmdir); err != nil && !tree.Absent(err) {
+			break
+		}
+	}
+	return nil
+}
+
+func (w writer) put(ctx context.Context, f Change) error {
+	dir, name := tree.Split(f.Path)
+	parent, err := w.top.MakeSub(dir)
+	if err != nil {
+		return err
+	}
+	defer parent.Close()
+	_ = parent.Unlink(w.temp)
+	if f.new.isAt(parent, name) {
+		return nil
+	}
+	st, err := parent.Lstat(name)
+	existed := err == nil && st.Mode.IsRegular()
+	if st.Mode.IsDir() {
+		if err := w.removeFolders(ctx, f.Path); err != nil {
+			return err
+		}
+	}
+	if f.new.isLink() {
+		err = parent.Symlink(f.new.start(tree.MaxPath), w.temp)
+	} else {
+		err = w.fill(parent, f, existed, st.Mode)
+	}
+	if err == nil {
+		err = parent.Rename(w.temp, parent, name)
+	}
+	if err != nil {
+		_ = parent.Unlink(w.temp)
+	}
+	return err
+}
+
+// fill writes the temporary file. Of the session's permissions it takes only "executable" and "private".
+func (w writer) fill(parent *tree.Dir, f Change, existed bool, perm fs.FileMode) error {
+	switch {
+	case existed:
+	case f.private:
+		perm = 0o600
+	default:
+		perm = 0o666
+	}
+	if executable := f.new.mode == hostgit.ModeExecutable; executable && perm&0o100 == 0 {
+		perm |= perm&0o444>>2 | 0o100
+	} else if !executable && perm&0o100 != 0 {
+		perm &^= 0o111
+	}
+	file, err := parent.Create(w.temp, perm)
+	if err != nil {
+		return err
+	}
+	if _, err = io.CopyN(file, f.new.open(), f.new.at.Size); err == nil && existed {
+		err = file.Chmod(perm)
+	}
+	return errors.Join(err, file.Close())
+}
+
+// removeFolders removes a tree that holds only folders.
+func (w writer) removeFolders(ctx context.Context, rel string) error {
+	node, err := w.scan(ctx, rel)
+	if err != nil {
+		return err
+	}
+	folders := []string{rel}
+	node.Walk(rel, func(rel string, _ *tree.Node) bool {
+		folders = append(folders, rel)
+		return true
+	})
+	for _, dir := range slices.Backward(folders) {
+		if err := w.top.In(dir, (*tree.Dir).Rmdir); err != nil {
+			return err
+		}
+	}
+	return nil
+}
