@@ -10,11 +10,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sandbox/sandbox/images/internal/toolchain"
 	"github.com/sandbox/sandbox/internal/dirs"
 	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/workspace"
 )
 
 // recipe is a description of an image that somebody other than us wrote, with what it takes to follow it.
@@ -28,7 +30,11 @@ type recipe struct {
 }
 
 func (r Request) recipeIn(root string) recipe {
-	return recipe{Request: r, files: toolchain.Project{Root: root, Hidden: hides(r.Config.Profile.Workspace)}}
+	// Most projects have no recipe, and need no matcher.
+	hides := sync.OnceValue(func() func(string) bool { return workspace.Hides(r.Config.Profile.Workspace) })
+	ours := []string{r.Config.Dirs.Config, r.Config.Dirs.State, r.Config.Dirs.Cache}
+	hidden := func(name string) bool { return hides()(name) || slices.Contains(ours, filepath.Join(root, name)) }
+	return recipe{Request: r, files: toolchain.Project{Root: root, Hidden: hidden}}
 }
 
 // project returns the workspace's own image. Where there is none to use, the Image holds only notices.

@@ -64,7 +64,12 @@ func (p Project) Pack(ctx context.Context, recipe Recipe, w io.Writer) (Packed, 
 	return Packed{Digest: fmt.Sprintf("%x", sum.Sum(nil)), LeftOut: k.leftOut}, nil
 }
 
-func (k *packer) pack(ctx context.Context, dockerfile []byte) error {
+func (k *packer) pack(ctx context.Context, dockerfile []byte) (err error) {
+	if len(k.sources) > 0 {
+		if k.Project, err = k.withAliases(ctx); err != nil {
+			return err
+		}
+	}
 	if _, err := k.check(k.root, k.folder); err != nil {
 		return err
 	}
@@ -78,7 +83,7 @@ func (k *packer) pack(ctx context.Context, dockerfile []byte) error {
 	if _, err := k.archive.Write(dockerfile); err != nil {
 		return err
 	}
-	err := fs.WalkDir(k.root.FS(), k.folder, func(name string, entry fs.DirEntry, err error) error {
+	err = fs.WalkDir(k.root.FS(), k.folder, func(name string, entry fs.DirEntry, err error) error {
 		if err = errors.Join(err, ctx.Err()); err != nil || name == k.folder {
 			return err
 		}

@@ -177,3 +177,16 @@ func TestDigestFollowsContent(t *testing.T) {
 		t.Error("a copied file did not change the digest")
 	}
 }
+
+func TestWhatAHiddenNameStandsForIsLeftOut(t *testing.T) {
+	p := project(t, files{
+		".sandbox/Dockerfile": "COPY config /", ".env": "-> config/production", ".aws": "-> config/cloud", "b/.env": "KEY=1",
+		"config/production": "KEY=2", "config/cloud/key": "3", "config/public": "",
+	})
+	if err := os.Link(filepath.Join(p.Root, "b/.env"), filepath.Join(p.Root, "config/twin")); err != nil {
+		t.Fatal(err)
+	}
+	if _, names := pack(t, p); strings.Join(names, " ") != "config config/public" {
+		t.Errorf("got %v", names)
+	}
+}
