@@ -167,6 +167,8 @@ type MCP struct {
 type Profile struct {
 	From    string   `json:"from,omitempty"`
 	To      string   `json:"to"`
+	Image   string   `json:"image,omitempty"`
+	Session string   `json:"session,omitempty"`
 	Changes []string `json:"changes,omitempty"`
 }
 

@@ -81,3 +81,11 @@ func Describe(err error) (kind Kind, hint string) {
 type Exit int
 
 func (e Exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// Message is what to tell the user of err.
+func Message(err error) string {
+	if kind, _ := Describe(err); kind == Interrupted {
+		return "interrupted"
+	}
+	return err.Error()
+}

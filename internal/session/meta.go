@@ -20,6 +20,7 @@ const (
 	KindInteractive Kind = "interactive"
 	KindExec        Kind = "exec"
 	KindMCP         Kind = "mcp"
+	KindLibrary     Kind = "library"
 )
 
 // Status says how a session stands.
@@ -49,6 +50,8 @@ type Meta struct {
 	// ProfileRef is the name or file that Profile was loaded from. Profile has no values in Env.Set.
 	ProfileRef string           `json:"profile_ref"`
 	Profile    profiles.Profile `json:"profile"`
+	// ProfileNamed says that the user named the profile for this session.
+	ProfileNamed bool `json:"profile_named,omitempty"`
 	// Trusted says whether the folder was trusted when the profile came into force.
 	Trusted   bool       `json:"trusted"`
 	Container *Container `json:"container,omitempty"`

@@ -1,0 +1,76 @@
+package disk
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxDepth bounds the descriptors that a walk holds.
+const maxDepth = 200
+
+// size adds up the space that the folders' files take. It goes from descriptor to descriptor and follows no symlink,
+// so a container that changes the tree meanwhile cannot lead it elsewhere.
+func size(ctx context.Context, folders []string) (total int64, partial bool) {
+	s := sizer{linked: map[uint64]struct{}{}}
+	for _, folder := range folders {
+		s.add(ctx, unix.AT_FDCWD, folder, 0)
+	}
+	return s.total, s.partial
+}
+
+type sizer struct {
+	total   int64
+	partial bool
+	// linked has the files with several names that were counted already.
+	linked map[uint64]struct{}
+}
+
+func (s *sizer) add(ctx context.Context, parent int, name string, depth int) {
+	var stat unix.Stat_t
+	if err := unix.Fstatat(parent, name, &stat, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		s.missed(err)
+		return
+	}
+	isDir := stat.Mode&unix.S_IFMT == unix.S_IFDIR
+	if !isDir && stat.Nlink > 1 {
+		if _, counted := s.linked[stat.Ino]; counted {
+			return
+		}
+		s.linked[stat.Ino] = struct{}{}
+	}
+	// An empty file takes an inode, and those run out too.
+	s.total += max(stat.Blocks, 1) * 512
+	switch {
+	case !isDir:
+	case depth == maxDepth:
+		s.partial = true
+	default:
+		s.addEntries(ctx, parent, name, depth)
+	}
+}
+
+func (s *sizer) addEntries(ctx context.Context, parent int, name string, depth int) {
+	fd, err := unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		s.missed(err)
+		return
+	}
+	dir := os.NewFile(uintptr(fd), name)
+	defer dir.Close()
+	for ctx.Err() == nil {
+		names, err := dir.Readdirnames(512)
+		for _, name := range names {
+			s.add(ctx, fd, name, depth+1)
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+func (s *sizer) missed(err error) {
+	s.partial = s.partial || errors.Is(err, unix.EACCES)
+}

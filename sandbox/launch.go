@@ -1,0 +1,200 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/sandbox/sandbox/images"
+	"github.com/sandbox/sandbox/internal/ask"
+	"github.com/sandbox/sandbox/internal/box"
+	"github.com/sandbox/sandbox/internal/config"
+	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/engine/connect"
+	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/reap"
+	"github.com/sandbox/sandbox/internal/session"
+	"github.com/sandbox/sandbox/internal/workspace"
+)
+
+// running implements box.Box.
+type running struct {
+	cfg    box.Config
+	engine engine.Engine
+	notes  notes
+	busy   activity
+	// life ends with Close, and bounds all that goes on in the background.
+	life context.Context
+	end  context.CancelFunc
+	// reaped closes when the strays of other sessions are gone.
+	reaped chan struct{}
+
+	// replacing is held while one container gives way to the next, and by Close.
+	replacing sync.Mutex
+	closed    *closing
+
+	mu        sync.Mutex
+	stage     stage
+	container *container
+}
+
+// stage is what a policy comes to before any container runs under it.
+type stage struct {
+	policy    config.Resolved
+	image     images.Image
+	workspace *workspace.Workspace
+	network   *network
+}
+
+// Launch is the entry for this module's own packages; other programs use [Start]. It returns when the engine, the
+// image and the workspace are ready, and the container starts in the background.
+func Launch(ctx context.Context, cfg box.Config) (box.Box, error) {
+	if cfg.Asker == nil {
+		cfg.Asker = ask.Nobody{}
+	}
+	if cfg.Progress == nil {
+		cfg.Progress = io.Discard
+	}
+	r := &running{cfg: cfg, reaped: make(chan struct{})}
+	r.life, r.end = context.WithCancel(context.WithoutCancel(ctx))
+	if err := r.launch(ctx); err != nil {
+		r.end()
+		if r.stage.network != nil {
+			_ = r.stage.network.close()
+		}
+		if r.stage.workspace != nil {
+			r.stage.workspace.Close()
+		}
+		if r.engine != nil {
+			_ = r.engine.Close()
+		}
+		return nil, fault.Default(fault.Startup, err)
+	}
+	return r, nil
+}
+
+func (r *running) launch(ctx context.Context) (err error) {
+	policy, meta := r.cfg.Policy, r.cfg.Session.Meta()
+	store := session.In(policy.Dirs.State)
+	if err := workspace.Check(r.workspaceConfig(policy)); err != nil {
+		return err
+	}
+	if r.engine, err = connect.Open(ctx, policy.Engine); err != nil {
+		return err
+	}
+	if meta.Container != nil && meta.Container.Exit == "" {
+		// Its host died. Nothing of it may still run when the workspace is opened.
+		if err := reap.Session(ctx, r.engine, store, meta.ID); err != nil {
+			return fmt.Errorf("remove the session's earlier container: %w", err)
+		}
+	}
+	if r.stage, err = r.prepare(ctx, policy, nil); err != nil {
+		return err
+	}
+	if r.stage.workspace, err = r.openWorkspace(ctx, policy); err != nil {
+		return err
+	}
+	if meta.Container != nil && loosens(meta.Profile, policy.Profile) {
+		if err := session.RemoveTree(r.cfg.Session.Home()); err != nil {
+			return fmt.Errorf("clear the session's home folder: %w", err)
+		}
+	}
+	if err := r.announce(event.Profile{To: policy.Profile.Name}, r.stage); err != nil {
+		return err
+	}
+	r.container = r.begin(r.stage)
+	go func() {
+		defer close(r.reaped)
+		// The next start tries again, and `sandbox prune` reports failures.
+		_, _ = reap.Strays(r.life, r.engine, store)
+	}()
+	return nil
+}
+
+// prepare does all that a policy needs and that disturbs no running container. grants carry over to its gateway.
+func (r *running) prepare(ctx context.Context, policy config.Resolved, grants []string) (stage, error) {
+	image, err := images.Prepare(ctx, r.engine, images.Request{Config: policy, Asker: r.cfg.Asker, Progress: r.cfg.Progress})
+	if err != nil {
+		return stage{}, err
+	}
+	network, err := r.openNetwork(policy, image, grants)
+	return stage{policy: policy, image: image, network: network}, err
+}
+
+func (r *running) workspaceConfig(policy config.Resolved) workspace.Config {
+	return workspace.Config{
+		Root: policy.Workspace, Dir: r.cfg.Session.Workspace(), Policy: policy.Profile.Workspace,
+		Extra: policy.Profile.Mounts, Dirs: policy.Dirs, AllowBroad: policy.AllowBroad, Trusted: policy.Trusted,
+	}
+}
+
+func (r *running) openWorkspace(ctx context.Context, policy config.Resolved) (*workspace.Workspace, error) {
+	return workspace.Open(ctx, r.workspaceConfig(policy))
+}
+
+// announce records that a stage has come into force.
+func (r *running) announce(news event.Profile, s stage) error {
+	stored := s.policy.Profile
+	// The user may have given a secret as a value.
+	stored.Env.Set = make(map[string]string, len(stored.Env.Set))
+	for name := range s.policy.Profile.Env.Set {
+		stored.Env.Set[name] = ""
+	}
+	err := r.cfg.Session.Update(func(meta *session.Meta) {
+		meta.Profile, meta.ProfileRef, meta.Trusted = stored, s.policy.ProfileRef, s.policy.Trusted
+		meta.ProfileNamed = s.policy.ProfileOrigin == config.FromUser
+		meta.Status, meta.Updated, meta.Error = session.Running, time.Now().UTC(), ""
+		if meta.Container == nil {
+			meta.Container = &session.Container{Engine: r.engine.Info(), Image: s.image.Name}
+		} else if news.From == "" {
+			// Should we die now, the next start must look for a container.
+			last := *meta.Container
+			last.Exit, meta.Container = "", &last
+		}
+	})
+	if err != nil {
+		return err
+	}
+	news.Image, news.Session = s.image.Name, r.cfg.Session.Meta().ID
+	r.cfg.Sink.Emit(news)
+	for _, notice := range s.image.Notices {
+		r.cfg.Sink.Notice(notice)
+	}
+	for _, warning := range s.workspace.Warnings() {
+		r.cfg.Sink.Warn(warning)
+	}
+	return nil
+}
+
+func (r *running) now() (stage, *container) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.stage, r.container
+}
+
+func (r *running) set(s stage, c *container) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stage, r.container = s, c
+}
+
+// Describe implements box.Box.
+func (r *running) Describe() box.Description {
+	s, _ := r.now()
+	return box.Description{
+		Policy: s.policy, Engine: r.engine.Info().Name, Image: s.image.Name,
+		Hidden: s.workspace.Hidden(), Grants: s.network.gateway.Grants(),
+	}
+}
+
+// Workspace implements box.Box.
+func (r *running) Workspace() *workspace.Workspace {
+	s, _ := r.now()
+	return s.workspace
+}
+
+var errClosed = errors.New("the sandbox is closed")

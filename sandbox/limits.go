@@ -1,0 +1,45 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/docker/go-units"
+
+	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/wire"
+)
+
+// unenforced returns the engine's own warnings, and one line for the limits that were asked for and are not seen
+// from inside.
+func unenforced(asked engine.Spec, seen wire.Limits, warnings []string) []string {
+	var missing []string
+	if asked.Memory > 0 && (seen.Memory == 0 || seen.Memory > asked.Memory) {
+		missing = append(missing, "memory")
+	}
+	// A quota is rounded to a whole number of microseconds.
+	if asked.CPUs > 0 && (seen.CPUs == 0 || seen.CPUs > asked.CPUs+0.01) {
+		missing = append(missing, "cpus")
+	}
+	if asked.PIDs > 0 && (seen.PIDs == 0 || seen.PIDs > asked.PIDs) {
+		missing = append(missing, "pids")
+	}
+	if len(missing) == 0 {
+		return warnings
+	}
+	return append(warnings, "these limits are not in force, as far as the container can see: "+strings.Join(missing, ", "))
+}
+
+// diskFull stops whatever is writing.
+func (r *running) diskFull(c *container, used, limit int64) {
+	text := fmt.Sprintf("the disk limit of %s (limits.disk) was hit, with %s written, so every process was stopped",
+		units.BytesSize(float64(limit)), units.BytesSize(float64(used)))
+	r.cfg.Sink.Warn(text)
+	r.notes.add("In the sandbox, " + text + ". Delete files before you write more.")
+	ctx, cancel := context.WithTimeout(r.life, stopPatience)
+	defer cancel()
+	if c.link.KillAll(ctx) != nil {
+		_ = r.destroy(c) // The next call finds it gone, and tries again.
+	}
+}

@@ -1,0 +1,63 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+
+	"github.com/sandbox/sandbox/images"
+	"github.com/sandbox/sandbox/internal/config"
+	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/sandbox/internal/gateway"
+)
+
+// network is the way out of the containers of one stage.
+type network struct {
+	gateway *gateway.Gateway
+}
+
+func (r *running) openNetwork(policy config.Resolved, _ images.Image, grants []string) (*network, error) {
+	g, err := gateway.New(gateway.Config{
+		Network:     policy.Profile.Network,
+		Credentials: policy.Profile.Credentials,
+		Remembered:  policy.RememberedHosts(),
+		Remember:    policy.RememberHost,
+		Asker:       r.cfg.Asker,
+		Sink:        r.connection,
+		Command:     r.busy.String,
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range grants {
+		if err := g.Grant(entry); err != nil {
+			return nil, errors.Join(err, g.Close())
+		}
+	}
+	return &network{gateway: g}, nil
+}
+
+func (n *network) close() error { return n.gateway.Close() }
+
+// connection passes on the gateway's news, and tells the model of a refusal, which few programs explain.
+func (r *running) connection(e event.Event) {
+	if e.Network != nil && !e.Network.Allowed {
+		r.notes.add(fmt.Sprintf("A connection to %s was refused: %s", e.Network.Host, e.Network.Reason))
+	}
+	if r.cfg.Sink != nil {
+		r.cfg.Sink(e)
+	}
+}
+
+// Dial implements box.Network.
+func (r *running) Dial(ctx context.Context, hostport string) (net.Conn, error) {
+	s, _ := r.now()
+	return s.network.gateway.Dial(ctx, hostport)
+}
+
+// Grant implements box.Network.
+func (r *running) Grant(entry string) error {
+	s, _ := r.now()
+	return s.network.gateway.Grant(entry)
+}

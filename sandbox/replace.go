@@ -1,0 +1,170 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/sandbox/sandbox/internal/config"
+	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/session"
+	"github.com/sandbox/sandbox/internal/workspace"
+	"github.com/sandbox/sandbox/profiles"
+)
+
+// answering returns the session's container, after starting a new one if the last has died.
+func (r *running) answering(ctx context.Context) (*container, error) {
+	r.replacing.Lock()
+	s, c := r.now()
+	err := r.revive(ctx, s, c)
+	_, c = r.now()
+	r.replacing.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	return c, c.wait(ctx)
+}
+
+// revive begins a new container if c has started and ended. The caller holds r.replacing.
+func (r *running) revive(ctx context.Context, s stage, c *container) (err error) {
+	if r.closed != nil {
+		return errClosed
+	}
+	select {
+	case <-c.started:
+	default:
+		return nil
+	}
+	if c.err == nil && c.alive() {
+		return nil
+	}
+	if c.err != nil && !c.reported {
+		// Whoever comes after this caller may find the engine mended.
+		c.reported = true
+		return nil
+	}
+	if c.err == nil {
+		exit, err := r.stop(c)
+		// The engine may have been away when the container was first found dead.
+		if err != nil && r.destroy(c) != nil {
+			return fault.New(fault.Startup, fmt.Errorf("the container ended (%s), and cannot be replaced: %w", exit, err),
+				"Check that the engine is running. The session's changes are kept, and --resume continues it.")
+		}
+		if !c.retired {
+			r.cfg.Sink.Warn(fmt.Sprintf("the container ended (%s); starting a new one", exit))
+		}
+		r.notes.add(fmt.Sprintf("The container ended (%s) and a new one has started. The workspace and the home folder "+
+			"are as they were; /tmp is empty and no background job is running.", exit))
+	}
+	s.workspace.Close()
+	if s.workspace, err = r.openWorkspace(ctx, s.policy); err != nil {
+		return fault.Default(fault.Startup, err)
+	}
+	r.set(s, r.begin(s))
+	return nil
+}
+
+// Switch implements box.Box.
+func (r *running) Switch(ctx context.Context, to config.Resolved) error {
+	r.replacing.Lock()
+	defer r.replacing.Unlock()
+	if r.closed != nil {
+		return errClosed
+	}
+	old, c := r.now()
+	if err := workspace.Check(r.workspaceConfig(to)); err != nil {
+		return err
+	}
+	differences := config.Compare(old.policy.Profile, to.Profile)
+	var grants []string
+	if !slices.ContainsFunc(differences, func(d config.Difference) bool { return d.Tighter }) {
+		grants = old.network.gateway.Grants()
+	}
+	r.cfg.Session.Conceal(to.Secrets())
+	next, err := r.prepare(ctx, to, grants)
+	if err != nil {
+		return err
+	}
+	news := event.Profile{From: old.policy.Profile.Name, To: to.Profile.Name}
+	for _, d := range differences {
+		news.Changes = append(news.Changes, d.String())
+	}
+	if err = r.retire(ctx, old, c); err == nil {
+		old.workspace.Close()
+		err = r.enter(ctx, next, news, loosens(old.policy.Profile, to.Profile))
+	}
+	if err != nil {
+		_ = next.network.close()
+		return errors.Join(err, r.revive(context.WithoutCancel(ctx), old, c))
+	}
+	return old.network.close()
+}
+
+// retire stops a container on purpose, keeping its commits. The caller holds r.replacing.
+func (r *running) retire(ctx context.Context, s stage, c *container) error {
+	<-c.started
+	if c.err != nil {
+		return nil
+	}
+	c.retired = true
+	r.capture(ctx, s, c)
+	_, err := r.stop(c)
+	return err
+}
+
+// enter starts the first container of a stage, and makes the stage current only if that works.
+func (r *running) enter(ctx context.Context, s stage, news event.Profile, freshHome bool) (err error) {
+	if freshHome {
+		settle, err2 := r.setHomeAside()
+		if err2 != nil {
+			return err2
+		}
+		defer func() { err = errors.Join(err, settle(err == nil)) }()
+	}
+	if s.workspace, err = r.openWorkspace(ctx, s.policy); err != nil {
+		return err
+	}
+	c := r.begin(s)
+	if <-c.started; c.err != nil {
+		return c.err
+	}
+	if err := r.announce(news, s); err != nil {
+		_, stopErr := r.stop(c)
+		s.workspace.Close()
+		return errors.Join(err, stopErr)
+	}
+	r.set(s, c)
+	return nil
+}
+
+// setHomeAside moves the home folder away, since what ran under one profile may have left traps there for a looser
+// one. settle drops it for good, or puts it back.
+func (r *running) setHomeAside() (settle func(drop bool) error, err error) {
+	home := r.cfg.Session.Home()
+	aside := home + ".old"
+	if err := session.RemoveTree(aside); err != nil {
+		return nil, err
+	}
+	if err := os.Rename(home, aside); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return func(drop bool) error {
+		if drop {
+			_ = session.RemoveTree(aside) // It goes with the session at the latest.
+			return nil
+		}
+		return errors.Join(session.RemoveTree(home), os.Rename(aside, home))
+	}, nil
+}
+
+// loosens reports whether the home folder must not come along. One more allowed host is no more than a grant, which
+// a session can get at any time.
+func loosens(from, to profiles.Profile) bool {
+	return slices.ContainsFunc(config.Compare(from, to), func(d config.Difference) bool {
+		return d.Looser && (d.Field != "network.allow" || from.Name != to.Name)
+	})
+}
