@@ -1,0 +1,116 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/ask"
+	"github.com/sandbox/sandbox/internal/chat"
+	"github.com/sandbox/sandbox/internal/config"
+	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/session"
+	"github.com/sandbox/sandbox/profiles"
+	"github.com/sandbox/sandbox/tools"
+)
+
+// Tools implements agent.Workbench.
+func (s *agentSession) Tools(context.Context) ([]tools.Declaration, error) {
+	policy := s.policy()
+	return slices.DeleteFunc(slices.Clone(s.builtins), func(d tools.Declaration) bool {
+		return !policy.Rules.Offers(d.Name) || s.unavailable(policy, d.Name) != ""
+	}), nil
+}
+
+// unavailable says why this session does not have a built-in tool, if it does not.
+func (s *agentSession) unavailable(policy config.Resolved, name string) string {
+	switch name {
+	case tools.GoogleWebSearch{}.ToolName():
+		if policy.Profile.Network.Mode == profiles.NetworkNone {
+			return "Search is off, because this profile has no network."
+		}
+		if _, can := s.model.Model.(chat.Searcher); !can {
+			return "Search is off, because it needs a Gemini model."
+		}
+	case tools.SaveMemory{}.ToolName():
+		if s.model.Model == nil {
+			return "This session has no model to keep notes for."
+		}
+	}
+	return ""
+}
+
+// onlyReads reports whether calls of a tool can run beside each other.
+func (s *agentSession) onlyReads(name string) bool {
+	return slices.ContainsFunc(s.builtins, func(d tools.Declaration) bool { return d.Name == name && d.ReadOnly })
+}
+
+// builtin takes a call of a built-in tool through the gate, and runs it.
+func (s *agentSession) builtin(ctx context.Context, id string, args tools.Args) (outcome, error) {
+	policy := s.policy()
+	req := request{id: id, tool: args.ToolName(), subject: args.Subject(), rules: policy.Rules}
+	if why := s.unavailable(policy, req.tool); why != "" {
+		return failure(why), nil
+	}
+	var question ask.Question
+	run := func() (tools.Result, error) { return s.box.Call(ctx, id, args) }
+	switch args := args.(type) {
+	case tools.WriteFile, tools.Replace:
+		req.approval = policy.Profile.Approvals.Edit
+		return s.edit(ctx, req, args)
+	case tools.RunShellCommand:
+		req.approval, req.command = policy.Profile.Approvals.Shell, args.Command
+		question = shellQuestion(args)
+	case tools.GoogleWebSearch:
+		req.approval = profiles.Ask
+		if policy.Profile.Network.Mode == profiles.NetworkPublic {
+			req.approval = profiles.Allow
+		}
+		question = ask.Question{Kind: ask.Search, Title: "Search the web for this?", Body: args.Query, Scope: "all searches"}
+		run = func() (tools.Result, error) { return s.search(ctx, args.Query, req.approval) }
+	case tools.SaveMemory:
+		run = func() (tools.Result, error) { return s.saveMemory(args) }
+	}
+	if refusal, err := s.gate.approve(ctx, req, question); refusal != "" || err != nil {
+		return failure(refusal), err
+	}
+	result, err := run()
+	return outcome{Result: result}, err
+}
+
+func shellQuestion(args tools.RunShellCommand) ask.Question {
+	var title strings.Builder
+	title.WriteString("Run this command")
+	if args.IsBackground {
+		title.WriteString(" in the background")
+	}
+	if args.DirPath != "" {
+		title.WriteString(" in " + args.DirPath)
+	}
+	return ask.Question{Kind: ask.Shell, Title: title.String() + "?", Body: args.Command}
+}
+
+// search is a request to the model's provider, and is recorded as a use of the network.
+func (s *agentSession) search(ctx context.Context, query string, approval profiles.Approval) (tools.Result, error) {
+	searcher, can := s.model.Model.(chat.Searcher)
+	if !can {
+		return tools.Result{}, errors.New("this model cannot search")
+	}
+	text, used, err := searcher.Search(ctx, query)
+	s.count(func(stats *session.Stats) { stats.Add(used) })
+	use := event.Network{
+		Host: "google-search:443", Protocol: "search", Allowed: true, By: event.ByUser,
+		Reason: "a grounded request to the model's provider", Sent: int64(len(query)), Received: int64(len(text)),
+	}
+	if approval == profiles.Allow {
+		use.By = event.ByProfile
+	} else if s.gate.standing != "" {
+		use.By = s.gate.standing
+	}
+	s.emit(use)
+	if err != nil && ctx.Err() == nil {
+		return tools.Result{Error: "The search failed: " + err.Error()}, nil
+	}
+	return tools.Result{Output: text}, err
+}

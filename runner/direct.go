@@ -1,0 +1,84 @@
+package runner
+
+import (
+	"context"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/proc"
+	"github.com/sandbox/sandbox/tools"
+)
+
+// Direct implements agent.Workbench.
+func (s *agentSession) Direct(ctx context.Context, args tools.Args) (tools.Result, error) {
+	ctx, cancel := s.events.whileRecording(ctx)
+	defer cancel()
+	news := event.Tool{ID: newToolID(), Name: args.ToolName(), Subject: args.Subject(), ByUser: true}
+	return s.recorded(ctx, news, func() (outcome, error) {
+		result, err := s.box.Call(ctx, news.ID, args)
+		return outcome{Result: result}, err
+	})
+}
+
+// Exec implements proc.Runner.
+func (s *agentSession) Exec(ctx context.Context, cmd proc.Command) (code int, err error) {
+	ctx, cancel := s.events.whileRecording(ctx)
+	defer cancel()
+	news := event.Tool{ID: newToolID(), Name: "exec", Subject: quote(cmd.Argv), ByUser: true}
+	stdout := &transcriber{sink: s.events.sink, output: event.Output{ToolID: news.ID, Stream: event.Stdout}, to: cmd.Stdout}
+	stderr := &transcriber{sink: s.events.sink, output: event.Output{ToolID: news.ID, Stream: event.Stderr}, to: cmd.Stderr}
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+	_, _ = s.recorded(ctx, news, func() (outcome, error) {
+		if code, err = s.box.Exec(ctx, cmd); err != nil {
+			return outcome{}, err
+		}
+		return outcome{Result: tools.Result{ExitCode: &code}}, nil
+	})
+	if gap := s.events.failure(); gap != nil {
+		return code, gap
+	}
+	return code, err
+}
+
+// quote writes argv as a shell would read it.
+func quote(argv []string) string {
+	words := make([]string, len(argv))
+	for i, arg := range argv {
+		var err error
+		if words[i], err = syntax.Quote(arg, syntax.LangBash); err != nil {
+			words[i] = arg
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// transcriber passes a command's bytes on as they are, and puts them on the timeline as text.
+type transcriber struct {
+	sink   event.Sink
+	output event.Output
+	to     io.Writer
+	// partial is the start of a character that the next write completes.
+	partial []byte
+}
+
+func (t *transcriber) Write(data []byte) (int, error) {
+	text := string(t.partial) + string(data)
+	whole := len(text)
+	for i := max(whole-utf8.UTFMax+1, 0); i < whole; i++ {
+		if !utf8.FullRuneInString(text[i:]) {
+			whole = i
+		}
+	}
+	t.partial = []byte(text[whole:])
+	if t.output.Text = strings.ToValidUTF8(text[:whole], "\ufffd"); whole > 0 {
+		t.sink.Emit(t.output)
+	}
+	if t.to == nil {
+		return len(data), nil
+	}
+	return t.to.Write(data)
+}

@@ -1,0 +1,168 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/agent"
+	"github.com/sandbox/sandbox/internal/chat"
+	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/session"
+	"github.com/sandbox/sandbox/profiles"
+	"github.com/sandbox/sandbox/tools"
+)
+
+// maxContinuations is how often in a row the model is asked to go on after its output limit cut it short.
+const maxContinuations = 2
+
+// Send implements agent.Conversation.
+func (s *agentSession) Send(ctx context.Context, prompt agent.Prompt) (answer string, err error) {
+	ctx, cancel := s.events.whileRecording(ctx)
+	defer cancel()
+	if s.cfg.Timeout > 0 {
+		late := fault.New(fault.Bound, fmt.Errorf("the task was stopped at its time limit of %s", s.cfg.Timeout),
+			"Raise --timeout, or continue with --resume.")
+		ctx, cancel = context.WithTimeoutCause(ctx, s.cfg.Timeout, late)
+		defer cancel()
+	}
+	unasked := s.gate.unasked()
+	if err = s.begin(ctx, prompt); err == nil {
+		answer, err = s.loop(ctx)
+	}
+	if err == nil {
+		// A sandbox that cannot start is a failure even if the model never needed it.
+		if err = s.Ready(ctx); err == nil {
+			err = s.events.failure()
+		}
+	}
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	s.finish(context.WithoutCancel(ctx), answer)
+	if n := s.gate.unasked() - unasked; err == nil && n > 0 {
+		err = fault.New(fault.Unattended, fmt.Errorf("%d tool call(s) were refused because nobody could be asked", n),
+			"Run it on a terminal, or approve calls with --yes or with tools.allowed in settings.json.")
+	}
+	return answer, err
+}
+
+// begin puts the prompt in the history, after what the model has yet to be told.
+func (s *agentSession) begin(ctx context.Context, prompt agent.Prompt) error {
+	text := s.record.Secrets().String(prompt.Text)
+	if strings.TrimSpace(text) == "" {
+		return fault.New(fault.Usage, errors.New("the task is empty"), "Say what the model should do.")
+	}
+	s.emit(event.Message{Role: event.RoleUser, Text: text})
+	if s.record.Meta().Task == "" {
+		if err := s.record.Update(func(meta *session.Meta) { meta.Task = title(text) }); err != nil {
+			return err
+		}
+	}
+	if s.cfg.Kind == session.KindInteractive && s.policy().Profile.Workspace.Mode == profiles.Review {
+		if err := s.Workspace().Checkpoint(ctx); err != nil {
+			s.events.sink.Warn("this turn cannot be undone: " + err.Error())
+		}
+	}
+	message := chat.Say(chat.User, text)
+	if len(prompt.Files) > 0 {
+		files, err := s.Direct(ctx, tools.ReadManyFiles{Paths: prompt.Files})
+		if err != nil {
+			return err
+		}
+		message.Parts = append(message.Parts, chat.Part{Text: "\n\nThe files that I named:\n\n" + files.Output + files.Error})
+		for _, media := range files.Media {
+			message.Parts = append(message.Parts, chat.Part{Media: &media})
+		}
+	}
+	if notes := s.takeNotes(); notes != "" {
+		message.Parts[0].Text = notes + "\n\n" + text
+	}
+	s.history.request = text
+	return s.history.addPrompt(message)
+}
+
+func (s *agentSession) loop(ctx context.Context) (answer string, err error) {
+	var (
+		repeats   repetition
+		cutShort  int
+		beginning string
+	)
+	maxTurns := cmp.Or(s.cfg.MaxTurns, agent.DefaultMaxTurns)
+	for range maxTurns {
+		reply, err := s.generate(ctx)
+		if err != nil {
+			return answer, err
+		}
+		if err := s.accept(reply.Message); err != nil {
+			return answer, err
+		}
+		answer = beginning + reply.Message.Text()
+		calls := reply.Message.Calls()
+		switch {
+		case len(calls) > 0:
+			cutShort, beginning = 0, ""
+			err = s.step(ctx, calls, &repeats)
+		case !reply.Truncated:
+			return answer, nil
+		case cutShort == maxContinuations:
+			err = fault.New(fault.Failed, errors.New("the model's replies keep reaching its output limit (MAX_TOKENS)"),
+				"Ask for less at a time.")
+		default:
+			cutShort, beginning = cutShort+1, answer
+			s.events.sink.Warn("the reply reached the model's output limit; asking it to go on")
+			err = s.history.addPrompt(chat.Say(chat.User, fromSandbox(
+				"Your reply reached the output limit. Go on from where it stopped, and write large files in several calls.")))
+		}
+		if err != nil {
+			return answer, err
+		}
+	}
+	return answer, fault.New(fault.Bound, fmt.Errorf("the task was stopped at its limit of %d turns", maxTurns),
+		"Raise --max-turns, or continue with --resume.")
+}
+
+func (s *agentSession) accept(reply chat.Message) error {
+	if text := reply.Text(); text != "" {
+		s.emit(event.Message{Role: event.RoleModel, Text: text})
+	}
+	if len(reply.Parts) == 0 {
+		return nil
+	}
+	return s.history.add(reply)
+}
+
+// step answers every call, whatever happens: a history with an unanswered one is refused for good.
+func (s *agentSession) step(ctx context.Context, calls []chat.Call, repeats *repetition) error {
+	results, err := s.runCalls(ctx, calls)
+	warning, stuck := repeats.see(calls, results)
+	if warning != "" {
+		s.Tell(warning)
+	}
+	annotate(&results[len(results)-1], s.takeNotes())
+	return cmp.Or(s.history.add(answers(calls, results)), err, stuck)
+}
+
+// finish stores what a prompt came to, and names what the turn left in a live folder that the host would run.
+func (s *agentSession) finish(ctx context.Context, answer string) {
+	s.box.SaveCommits(ctx)
+	stats := s.Status().Stats
+	// Close reports a disk that is full.
+	_ = s.record.Update(func(meta *session.Meta) { meta.Response, meta.Stats = clip(answer, 32<<10), stats })
+	if s.cfg.Kind != session.KindInteractive || s.policy().Profile.Workspace.Mode != profiles.Live {
+		return // A task's summary names them.
+	}
+	changes, err := s.Workspace().Changes(ctx)
+	if err != nil {
+		s.events.sink.Warn("the changed files could not be checked: " + err.Error())
+		return
+	}
+	for _, file := range changes.Files {
+		if file.Risk != "" {
+			s.events.sink.Warn(fmt.Sprintf("%q was %s in your folder: %s", file.Path, file.Kind, file.Risk))
+		}
+	}
+}

@@ -1,0 +1,133 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/chat"
+	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/session"
+	"github.com/sandbox/sandbox/runner/internal/provider"
+)
+
+const replayPrefix = "replay:"
+
+// assumedWindow stands for a context window that the provider does not tell. A refusal corrects it.
+const assumedWindow = 128 << 10
+
+// model is the session's model, and how full its context is. The zero value is no model.
+type model struct {
+	chat.Model
+	name   string
+	window int64
+	// used is the size in tokens of the last request and its reply, which were the first counted messages.
+	used    int64
+	counted int
+}
+
+func openModel(ctx context.Context, name string) (model, error) {
+	name = cmp.Or(name, provider.Default)
+	opened, err := provider.Open(ctx, name)
+	if err != nil {
+		return model{}, err
+	}
+	return model{Model: opened, name: name, window: cmp.Or(chat.Window(opened), assumedWindow)}, nil
+}
+
+func (m model) isReplay() bool { return strings.HasPrefix(m.name, replayPrefix) }
+
+// SetModel implements agent.Conversation.
+func (s *agentSession) SetModel(ctx context.Context, name string) error {
+	opened, err := openModel(ctx, name)
+	if err != nil {
+		return err
+	}
+	s.changeModel(func(m *model) {
+		opened.used, opened.counted = m.used, m.counted
+		*m = opened
+	})
+	s.announceModel()
+	return s.record.Update(func(meta *session.Meta) { meta.Model = opened.name })
+}
+
+func (s *agentSession) changeModel(change func(*model)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(&s.model)
+}
+
+func (s *agentSession) announceModel() {
+	if file, ok := strings.CutPrefix(s.model.name, replayPrefix); ok {
+		s.events.sink.Warn(fmt.Sprintf("replay: no model is in use; the turns come from %s, and the tools really run", file))
+	}
+}
+
+// generate gets the model's next turn, making room in its context when that is needed.
+func (s *agentSession) generate(ctx context.Context) (chat.Reply, error) {
+	if err := s.keepRoom(ctx); err != nil {
+		return chat.Reply{}, err
+	}
+	for refusals := 0; ; refusals++ {
+		reply, err := s.request(ctx)
+		if errors.Is(err, chat.ErrPromptBlocked) {
+			return reply, errors.Join(err, s.history.withdraw())
+		}
+		if !errors.Is(err, chat.ErrContextLimit) || refusals == maxRefusedContexts {
+			return reply, err
+		}
+		if err := s.makeRoom(ctx, refusals); err != nil {
+			return reply, err
+		}
+	}
+}
+
+func (s *agentSession) request(ctx context.Context) (chat.Reply, error) {
+	declarations, err := s.Tools(ctx)
+	if err != nil {
+		return chat.Reply{}, err
+	}
+	remembered, err := s.Memory(ctx, false)
+	if err != nil {
+		return chat.Reply{}, err
+	}
+	system := systemPrompt(s.box.Describe(), s.cfg.Kind) + remembered
+	reply, err := s.model.Generate(ctx, chat.Request{System: system, Tools: declarations, History: s.history.messages}, s.progress)
+	if err != nil {
+		return reply, err
+	}
+	s.count(func(stats *session.Stats) {
+		stats.Turns++
+		stats.Add(reply.Usage)
+	})
+	s.changeModel(func(m *model) {
+		if reply.Usage.Input > 0 {
+			m.used, m.counted = reply.Usage.Input+reply.Usage.Output+reply.Usage.Thoughts, len(s.history.messages)+1
+		}
+	})
+	return reply, nil
+}
+
+func (s *agentSession) progress(p chat.Progress) {
+	switch {
+	case p.Text != "":
+		s.emit(event.Message{Role: event.RoleModel, Text: p.Text, Delta: true})
+	case p.Thought != "":
+		s.emit(event.Message{Role: event.RoleThought, Text: p.Thought, Delta: true})
+	case p.Retry != "":
+		s.events.sink.Warn(p.Retry)
+	}
+}
+
+// aside asks the model something outside the conversation.
+func (s *agentSession) aside(ctx context.Context, system, question string) (string, error) {
+	if s.model.Model == nil {
+		return "", errors.New("this session has no model")
+	}
+	history := []chat.Message{chat.Say(chat.User, s.record.Secrets().String(question))}
+	reply, err := s.model.Generate(ctx, chat.Request{System: system, History: history, Aside: true}, nil)
+	s.count(func(stats *session.Stats) { stats.Add(reply.Usage) })
+	return reply.Message.Text(), err
+}

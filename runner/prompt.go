@@ -1,0 +1,113 @@
+package runner
+
+import (
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/docker/go-units"
+
+	"github.com/sandbox/sandbox/internal/box"
+	"github.com/sandbox/sandbox/internal/session"
+	"github.com/sandbox/sandbox/internal/wire"
+	"github.com/sandbox/sandbox/profiles"
+)
+
+//go:embed prompt.md
+var instructions string
+
+// systemPrompt is the standing instructions, and what this sandbox allows.
+func systemPrompt(sandbox box.Description, kind session.Kind) string {
+	profile := sandbox.Policy.Profile
+	facts := []string{
+		fmt.Sprintf("The workspace is %s. %s", sandbox.Policy.Workspace, describeWorkspace(profile.Workspace)),
+		fmt.Sprintf("Tools run in a Linux container (image %s, profile %s). Only the user can change the profile.", sandbox.Image, profile.Name),
+		"You have no root rights: sudo and system package managers do not work, and the system's folders are read-only. " +
+			"Install tools into the project or $HOME (" + wire.HomePath + "); /tmp is writable too.",
+		describeNetwork(profile.Network, sandbox.Grants),
+		describeLimits(profile.Limits),
+	}
+	if len(sandbox.Hidden) > 0 {
+		facts = append(facts, "These files may hold secrets and are hidden from you. Do not try to read or recreate them: "+list(sandbox.Hidden)+".")
+	}
+	for _, credential := range profile.Credentials {
+		facts = append(facts, fmt.Sprintf("$%s is a placeholder. Use it as the real credential in requests to %s, and it is filled in on the way out.",
+			credential.Env, list(credential.Hosts)))
+	}
+	for _, mount := range profile.Mounts {
+		facts = append(facts, fmt.Sprintf("The user has also mounted %q (writable: %t).", mount.Target, mount.Writable))
+	}
+	if kind == session.KindRun {
+		facts = append(facts, "This is a one-shot task, and the user cannot reply to you. Make reasonable assumptions, state them, and finish.")
+	}
+	return instructions + "\n# This sandbox\n\n- " + strings.Join(facts, "\n- ") + "\n"
+}
+
+func describeWorkspace(w profiles.Workspace) string {
+	switch w.Mode {
+	case profiles.ReadOnly:
+		return "It is read-only: describe the changes that you would make."
+	case profiles.Review:
+		return "You work on a private copy; the user reviews your changes and applies them later."
+	default:
+		return "Your changes reach the user's real folder at once. Hooks and editor and agent settings are read-only."
+	}
+}
+
+func describeNetwork(n profiles.Network, grants []string) string {
+	const proxy = " Connections go through the proxy in $HTTPS_PROXY; there is no DNS, ping or direct route."
+	allowed := "No host is allowed in advance."
+	if hosts := slices.Concat(n.Allow, grants); len(hosts) > 0 {
+		allowed = "These hosts are allowed: " + list(hosts) + "."
+		if slices.Contains(hosts, "@packages") {
+			allowed += " @packages stands for the Go, npm, pip and Cargo registries."
+		}
+	}
+	if len(n.Deny) > 0 {
+		allowed += " These are denied: " + list(n.Deny) + "."
+	}
+	switch n.Mode {
+	case profiles.NetworkNone:
+		return "There is no network, apart from localhost."
+	case profiles.NetworkPublic:
+		return "Public hosts can be reached, and private addresses cannot. " + strings.TrimPrefix(allowed, "No host is allowed in advance.") + proxy
+	case profiles.NetworkAsk:
+		return allowed + " For any other, the user is asked, and it is refused if nobody answers." + proxy
+	default:
+		return allowed + " Any other is refused." + proxy
+	}
+}
+
+func describeLimits(l profiles.Limits) string {
+	var limits []string
+	if l.Memory > 0 {
+		limits = append(limits, units.BytesSize(float64(l.Memory))+" of memory")
+	}
+	if l.PIDs > 0 {
+		limits = append(limits, fmt.Sprintf("%d processes and threads", l.PIDs))
+	}
+	if l.Disk > 0 {
+		limits = append(limits, units.BytesSize(float64(l.Disk))+" written to disk")
+	}
+	if l.CommandTimeout > 0 {
+		limits = append(limits, l.CommandTimeout.String()+" for a foreground command")
+	}
+	if len(limits) == 0 {
+		return "There are no resource limits."
+	}
+	return "Limits: " + strings.Join(limits, ", ") + "."
+}
+
+// list quotes names, which a repository may have chosen, and stops after some.
+func list(names []string) string {
+	const most = 30
+	quoted := make([]string, min(len(names), most))
+	for i := range quoted {
+		quoted[i] = fmt.Sprintf("%.200q", names[i])
+	}
+	if len(names) > most {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return strings.Join(quoted, ", ")
+}

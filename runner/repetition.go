@@ -1,0 +1,54 @@
+package runner
+
+import (
+	"errors"
+	"hash/fnv"
+	"slices"
+
+	"github.com/sandbox/sandbox/internal/chat"
+	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/tools"
+)
+
+// A cycle is up to longestCycle steps that come again with the same results. The model is warned of one, then stopped.
+const (
+	longestCycle = 3
+	warnAfter    = 3
+	stopAfter    = 5
+)
+
+// repetition notices a model that is going round in circles.
+type repetition struct {
+	// steps has a hash of each recent step.
+	steps []uint64
+}
+
+func (r *repetition) see(calls []chat.Call, results []tools.Result) (warning string, stuck error) {
+	hash := fnv.New64a()
+	for i, call := range calls {
+		for _, field := range []string{call.Name, string(call.Args), results[i].Output, results[i].Error} {
+			_, _ = hash.Write(append([]byte(field), 0))
+		}
+	}
+	r.steps = append(r.steps[max(len(r.steps)-longestCycle*stopAfter, 0):], hash.Sum64())
+	switch {
+	case r.cycled(stopAfter):
+		return "", fault.New(fault.Bound, errors.New("the task was stopped because the model kept repeating the same calls with the same results"),
+			"Continue with --resume and a hint of what to try instead.")
+	case r.cycled(warnAfter):
+		return "You keep repeating the same calls with the same results. Try something else, or say what blocks you; " +
+			"otherwise the task will be stopped.", nil
+	}
+	return "", nil
+}
+
+// cycled reports whether the latest steps are one cycle, so many times over.
+func (r *repetition) cycled(times int) bool {
+	for length := 1; length <= longestCycle && length*times <= len(r.steps); length++ {
+		recent := r.steps[len(r.steps)-length*times:]
+		if slices.Equal(recent[length:], recent[:len(recent)-length]) {
+			return true
+		}
+	}
+	return false
+}

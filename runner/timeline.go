@@ -1,0 +1,74 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/session"
+)
+
+// maxRefusals bounds the hosts that a summary names; the journal has the rest.
+const maxRefusals = 20
+
+// timeline hands each event to the journal and then to the session's reader, one at a time.
+type timeline struct {
+	sink event.Sink
+
+	mu      sync.Mutex
+	refused []event.Network
+	// broken ends when the journal cannot be written, with that as its cause.
+	broken context.Context
+	breaks context.CancelCauseFunc
+}
+
+func newTimeline(record *session.Session, reader event.Sink) *timeline {
+	t := &timeline{}
+	t.broken, t.breaks = context.WithCancelCause(context.Background())
+	t.sink = func(e event.Event) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if err := record.Record(e); err != nil {
+			t.breaks(err)
+		}
+		if n := e.Network; n != nil && !n.Allowed && len(t.refused) < maxRefusals &&
+			!slices.ContainsFunc(t.refused, func(seen event.Network) bool { return seen.Host == n.Host }) {
+			t.refused = append(t.refused, *n)
+		}
+		if reader != nil {
+			reader(e)
+		}
+	}
+	return t
+}
+
+// whileRecording returns a context that also ends when the journal fails: no work goes on unrecorded. Later work
+// gets another try.
+func (t *timeline) whileRecording(ctx context.Context) (context.Context, context.CancelFunc) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.broken.Err() != nil {
+		t.broken, t.breaks = context.WithCancelCause(context.Background())
+	}
+	broken := t.broken
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(broken, func() { cancel(context.Cause(broken)) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
+}
+
+// failure returns why the journal has a gap, if it has one since the work began.
+func (t *timeline) failure() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return context.Cause(t.broken)
+}
+
+func (t *timeline) refusals() []event.Network {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.refused)
+}
