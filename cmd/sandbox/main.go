@@ -37,11 +37,7 @@ func (a *app) report(err error) int {
 		return int(exit)
 	}
 	kind, hint := fault.Describe(err)
-	message := err.Error()
-	if kind == fault.Interrupted {
-		message = "interrupted"
-	}
-	fmt.Fprintln(a.stderr, termtext.StyleFor(a.stderr).Red("sandbox:"), termtext.Escape(message))
+	fmt.Fprintln(a.stderr, termtext.StyleFor(a.stderr).Red("sandbox:"), termtext.Escape(fault.Message(err)))
 	if hint != "" {
 		fmt.Fprintln(a.stderr, termtext.Escape(hint))
 	}

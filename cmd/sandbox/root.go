@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandbox/sandbox/internal/agent"
 	"github.com/sandbox/sandbox/internal/config"
 	"github.com/sandbox/sandbox/internal/fault"
 )
@@ -15,6 +16,7 @@ import (
 type app struct {
 	stdin, stdout, stderr *os.File
 	flags                 config.Flags
+	session               agent.Config
 }
 
 func (a *app) root() *cobra.Command {
@@ -26,6 +28,7 @@ func (a *app) root() *cobra.Command {
 	}
 	root.PersistentFlags().StringVarP(&a.flags.Workspace, "workspace", "C", "", "the `folder` to work on (default: this one)")
 	root.SetFlagErrorFunc(usageError)
+	root.AddCommand(a.runCommand())
 	root.AddCommand(slices.Concat(
 		a.execCommands(), a.changeCommands(), a.recordCommands(), a.policyCommands(), a.setupCommands(), a.mcpCommands(),
 	)...)

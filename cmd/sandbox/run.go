@@ -1,0 +1,40 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandbox/sandbox/internal/oneshot"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	opts := oneshot.Options{Format: oneshot.Text, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr}
+	cmd := &cobra.Command{
+		Use:   "run [flags] TASK",
+		Short: "Carry out one task, with every tool call in a container",
+		Long: `Carry out one task, with every tool call in a container.
+
+Piped input is appended to the task, or is the task. The answer goes to stdout, and progress and a summary of the
+changes to stderr. Edits and commands are confirmed on the terminal, unless --yes or your settings approve them.`,
+		Example: `  sandbox run "make the failing test pass"
+  git diff | sandbox run --profile readonly "review this change"
+  sandbox run --yes --allow-host @packages -o json "install the dependencies and run the tests"`,
+		Args: cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := a.checkBounds(cmd); err != nil {
+				return oneshot.Refuse(opts, err)
+			}
+			opts.Session = a.sessionConfig()
+			opts.Session.Task = strings.Join(args, " ")
+			return oneshot.Run(cmd.Context(), opts)
+		},
+	}
+	a.sessionFlags(cmd)
+	a.modelFlags(cmd)
+	cmd.Flags().VarP(&opts.Format, "output-format", "o", "text, json or stream-json")
+	cmd.Flags().BoolVar(&opts.Apply, "apply", false, "apply the changes to your folder when the task succeeds")
+	cmd.Flags().BoolVar(&opts.AllowRisky, "allow-risky", false, "with --apply, also apply files that your machine would run without asking")
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return oneshot.Refuse(opts, usageError(cmd, err)) })
+	return cmd
+}
