@@ -1,0 +1,135 @@
+// Package harness runs the real binary for end-to-end tests, as a user with a home folder, a workspace and an engine.
+// Nothing of the real user's settings or keys reaches it.
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/dirs"
+	"github.com/sandbox/sandbox/internal/session"
+	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+)
+
+// Patience bounds any one wait, and is reached only when something hangs.
+const Patience = 2 * time.Minute
+
+const binaryVariable = "SANDBOX_TEST_BINARY"
+
+// Main is a package's TestMain. It runs `make build` unless SANDBOX_TEST_BINARY names the binary to test.
+func Main(m *testing.M) {
+	if os.Getenv(binaryVariable) == "" {
+		if out, err := exec.Command("make", "-C", Checkout(), "build").CombinedOutput(); err != nil {
+			fmt.Fprintf(os.Stderr, "make build: %v\n%s", err, out)
+			os.Exit(1)
+		}
+	}
+	os.Exit(m.Run())
+}
+
+// Checkout returns the module's root.
+func Checkout() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
+}
+
+// Binary returns the path of the program under test.
+func Binary() string {
+	if path := os.Getenv(binaryVariable); path != "" {
+		return path
+	}
+	return filepath.Join(Checkout(), "bin", "sandbox")
+}
+
+// User is one test's world. Its commands run in Workspace, on the image `host`.
+type User struct {
+	T testing.TB
+	// Root holds Home and Workspace, side by side.
+	Root, Home, Workspace string
+	// Env is the commands' whole environment. A later entry wins.
+	Env []string
+}
+
+// New returns a user with an empty home folder and an empty workspace.
+func New(t testing.TB) *User {
+	t.Helper()
+	root, err := os.MkdirTemp("", "sandbox-test-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := session.RemoveTree(root); err != nil {
+			t.Errorf("clean up: %v", err)
+		}
+	})
+	root = dirs.Resolve(root)
+	u := &User{T: t, Root: root, Home: filepath.Join(root, "home"), Workspace: filepath.Join(root, "project")}
+	if err := errors.Join(os.Mkdir(u.Home, 0o755), os.Mkdir(u.Workspace, 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	u.Env = []string{"HOME=" + u.Home, "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8", "TERM=xterm-256color", "SANDBOX_IMAGE=host"}
+	for _, name := range []string{"DOCKER_HOST", "CONTAINER_HOST", "CONTAINERD_ADDRESS", "SANDBOX_ENGINE", "XDG_RUNTIME_DIR"} {
+		if value, set := os.LookupEnv(name); set {
+			u.Setenv(name + "=" + value)
+		}
+	}
+	return u
+}
+
+// Setenv adds NAME=VALUE entries to the environment of later commands.
+func (u *User) Setenv(entries ...string) { u.Env = append(u.Env, entries...) }
+
+// Model starts a fake Gemini server that plays steps, and gives later commands its address and key.
+func (u *User) Model(steps ...fakemodel.Step) *fakemodel.Server {
+	u.T.Helper()
+	server := fakemodel.Gemini(u.T, steps...)
+	u.Setenv(server.Env()...)
+	return server
+}
+
+// Command returns the binary's command, not started. It has no terminal, and is killed after Patience or with the test.
+func (u *User) Command(args ...string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(u.T.Context(), Patience)
+	u.T.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, Binary(), args...)
+	cmd.Dir, cmd.Env, cmd.WaitDelay = u.Workspace, append([]string(nil), u.Env...), 5*time.Second
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd
+}
+
+// Run runs the binary to its end, with no input.
+func (u *User) Run(args ...string) Result {
+	u.T.Helper()
+	return u.Start(u.Command(args...)).Wait()
+}
+
+// Pipe is Run with input on stdin.
+func (u *User) Pipe(input string, args ...string) Result {
+	u.T.Helper()
+	cmd := u.Command(args...)
+	cmd.Stdin = strings.NewReader(input)
+	return u.Start(cmd).Wait()
+}
+
+// Eventually waits until done is true, and ends the test if that takes longer than Patience.
+func Eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(Patience); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
