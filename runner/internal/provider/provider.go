@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/chat"
+	"github.com/sandbox/sandbox/internal/replay"
 	"github.com/sandbox/sandbox/runner/internal/gemini"
+	"github.com/sandbox/sandbox/runner/internal/openai"
 )
 
 // Default is the model that is used when nobody chose one.
@@ -18,6 +20,12 @@ const Default = "gemini-3.8-flash"
 // A missing key or a bad name is a fault.Usage. Only a Gemini model is a [chat.Searcher].
 func Open(ctx context.Context, name string) (chat.Model, error) {
 	name = cmp.Or(strings.TrimSpace(name), Default)
+	if model, ok := strings.CutPrefix(name, "openai:"); ok {
+		return opened(openai.Open(model))
+	}
+	if file, ok := strings.CutPrefix(name, "replay:"); ok {
+		return opened(replay.Open(file))
+	}
 	return opened(gemini.Open(ctx, name))
 }
 

@@ -27,7 +27,7 @@ func backends() []backend {
 		{"gemini", provider.Default, fakemodel.Gemini},
 		{"gemini-2.5", "gemini-2.5-flash", fakemodel.Gemini},
 		{"vertex", "gemini-4-hydrogen", fakemodel.Gemini},
-		//OPENAI
+		{"openai", "openai:qwen3:8b", fakemodel.OpenAI},
 	}
 }
 
@@ -41,7 +41,7 @@ func forAll(t *testing.T, test func(*testing.T, backend)) {
 func use(t testing.TB, server *fakemodel.Server) {
 	for _, name := range []string{
 		"GOOGLE_API_KEY", "GEMINI_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_ENTERPRISE", "GOOGLE_CLOUD_PROJECT",
-		"GOOGLE_GENAI_API_VERSION", "OPENAI_API_KEY", "SANDBOX_MODEL_TIMEOUT",
+		"GOOGLE_GENAI_API_VERSION", "OPENAI_API_KEY", "SANDBOX_MODEL_TIMEOUT", "SANDBOX_CONTEXT_WINDOW",
 	} {
 		t.Setenv(name, "")
 	}

@@ -1,0 +1,64 @@
+package openai
+
+import "strings"
+
+const (
+	thinkOpen  = "<think>"
+	thinkClose = "</think>"
+	space      = " \t\r\n"
+)
+
+// thinkTag takes reasoning out of content that starts with <think>, wherever the chunks divide the tags.
+type thinkTag struct {
+	state thinkState
+	// held may be the start of a tag.
+	held string
+}
+
+type thinkState int
+
+const (
+	undecided thinkState = iota
+	thinking
+	closed
+	answering
+)
+
+func (t *thinkTag) split(content string) (thought, text string) {
+	content, t.held = t.held+content, ""
+	if t.state == undecided {
+		switch start := strings.TrimLeft(content, space); {
+		case strings.HasPrefix(start, thinkOpen):
+			t.state, content = thinking, start[len(thinkOpen):]
+		case strings.HasPrefix(thinkOpen, start):
+			t.held = start
+			return "", ""
+		default:
+			t.state = answering
+		}
+	}
+	if t.state == thinking {
+		var ended bool
+		if thought, content, ended = strings.Cut(content, thinkClose); !ended {
+			if i := strings.LastIndexByte(thought, '<'); i >= 0 && strings.HasPrefix(thinkClose, thought[i:]) {
+				thought, t.held = thought[:i], thought[i:]
+			}
+			return thought, ""
+		}
+		t.state = closed
+	}
+	if t.state == closed {
+		if content = strings.TrimLeft(content, space); content != "" {
+			t.state = answering
+		}
+	}
+	return thought, content
+}
+
+// rest returns what was held back, at the end of the stream.
+func (t *thinkTag) rest() (thought, text string) {
+	if t.state == thinking {
+		return t.held, ""
+	}
+	return "", t.held
+}
