@@ -33,6 +33,7 @@ func (r *running) Close(ctx context.Context) (*workspace.Changes, error) {
 		r.end()
 	}
 	ctx = context.WithoutCancel(ctx)
+	r.ports.Close()
 	stopErr := r.retire(ctx, s, c)
 	netErr := s.network.close()
 	changes, err := r.finish(ctx, s.workspace, stopErr == nil)

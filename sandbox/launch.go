@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -19,12 +20,14 @@ import (
 	"github.com/sandbox/sandbox/internal/reap"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/workspace"
+	"github.com/sandbox/sandbox/sandbox/internal/gateway/publish"
 )
 
 // running implements box.Box.
 type running struct {
 	cfg    box.Config
 	engine engine.Engine
+	ports  *publish.Ports
 	notes  notes
 	busy   activity
 	// life ends with Close, and bounds all that goes on in the background.
@@ -63,6 +66,9 @@ func Launch(ctx context.Context, cfg box.Config) (box.Box, error) {
 	r.life, r.end = context.WithCancel(context.WithoutCancel(ctx))
 	if err := r.launch(ctx); err != nil {
 		r.end()
+		if r.ports != nil {
+			r.ports.Close()
+		}
 		if r.stage.network != nil {
 			_ = r.stage.network.close()
 		}
@@ -81,6 +87,9 @@ func (r *running) launch(ctx context.Context) (err error) {
 	policy, meta := r.cfg.Policy, r.cfg.Session.Meta()
 	store := session.In(policy.Dirs.State)
 	if err := workspace.Check(r.workspaceConfig(policy)); err != nil {
+		return err
+	}
+	if r.ports, err = publish.Open(r.cfg.Publish, r.dialPublished); err != nil {
 		return err
 	}
 	if r.engine, err = connect.Open(ctx, policy.Engine); err != nil {
@@ -106,7 +115,8 @@ func (r *running) launch(ctx context.Context) (err error) {
 	if err := r.announce(event.Profile{To: policy.Profile.Name}, r.stage); err != nil {
 		return err
 	}
-	r.container = r.begin(r.stage)
+	r.set(r.stage, r.begin(r.stage))
+	r.announcePorts()
 	go func() {
 		defer close(r.reaped)
 		// The next start tries again, and `sandbox prune` reports failures.
@@ -122,7 +132,11 @@ func (r *running) prepare(ctx context.Context, policy config.Resolved, grants []
 		return stage{}, err
 	}
 	network, err := r.openNetwork(policy, image, grants)
-	return stage{policy: policy, image: image, network: network}, err
+	if err != nil {
+		return stage{}, err
+	}
+	image.Mounts = slices.Concat(image.Mounts, network.mounts)
+	return stage{policy: policy, image: image, network: network}, nil
 }
 
 func (r *running) workspaceConfig(policy config.Resolved) workspace.Config {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandbox/sandbox/images"
 	"github.com/sandbox/sandbox/internal/config"
+	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/internal/event"
 	"github.com/sandbox/sandbox/sandbox/internal/gateway"
 )
@@ -15,9 +16,15 @@ import (
 // network is the way out of the containers of one stage.
 type network struct {
 	gateway *gateway.Gateway
+	// mounts hold the settings of the user's package mirrors.
+	mounts []engine.Mount
 }
 
-func (r *running) openNetwork(policy config.Resolved, _ images.Image, grants []string) (*network, error) {
+func (r *running) openNetwork(policy config.Resolved, image images.Image, grants []string) (*network, error) {
+	packages, mounts, err := r.packages(policy, image, grants)
+	if err != nil {
+		return nil, err
+	}
 	g, err := gateway.New(gateway.Config{
 		Network:     policy.Profile.Network,
 		Credentials: policy.Profile.Credentials,
@@ -26,6 +33,7 @@ func (r *running) openNetwork(policy config.Resolved, _ images.Image, grants []s
 		Asker:       r.cfg.Asker,
 		Sink:        r.connection,
 		Command:     r.busy.String,
+		Packages:    packages,
 	})
 	if err != nil {
 		return nil, err
@@ -35,7 +43,7 @@ func (r *running) openNetwork(policy config.Resolved, _ images.Image, grants []s
 			return nil, errors.Join(err, g.Close())
 		}
 	}
-	return &network{gateway: g}, nil
+	return &network{gateway: g, mounts: mounts}, nil
 }
 
 func (n *network) close() error { return n.gateway.Close() }

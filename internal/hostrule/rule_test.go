@@ -111,7 +111,7 @@ func FuzzMatch(f *testing.F) {
 		if !r.Denies(target) {
 			t.Fatalf("%q allows %q but would not deny it", r, target)
 		}
-		if target.Host != r.host && !(r.wildcard && strings.HasSuffix(target.Host, "."+r.host)) {
+		if target.Host != r.host && (!r.wildcard || !strings.HasSuffix(target.Host, "."+r.host)) {
 			t.Fatalf("%q allows %q", r, target)
 		}
 	})

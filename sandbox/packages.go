@@ -1,0 +1,112 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/sandbox/sandbox/images"
+	"github.com/sandbox/sandbox/internal/config"
+	"github.com/sandbox/sandbox/internal/dirs"
+	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/hostrule"
+	"github.com/sandbox/sandbox/internal/proc"
+	"github.com/sandbox/sandbox/internal/session"
+	"github.com/sandbox/sandbox/internal/wire"
+	"github.com/sandbox/sandbox/profiles"
+	"github.com/sandbox/sandbox/sandbox/internal/gateway"
+	"github.com/sandbox/sandbox/sandbox/internal/gateway/packages"
+	"github.com/sandbox/sandbox/sandbox/internal/link"
+)
+
+// packages returns what @packages stands for, and the mounts that point tools at the user's mirrors. The container
+// learns of those only if the policy or a grant allows the group.
+func (r *running) packages(policy config.Resolved, image images.Image, grants []string) (gateway.Packages, []engine.Mount, error) {
+	mirrors := packages.FindMirrors(policy.Dirs.Home, os.Getenv)
+	p := gateway.Packages{Mirrors: mirrors.Hosts, Registries: r.registries(policy, image).Has}
+	network := policy.Profile.Network
+	if network.Mode == profiles.NetworkNone || !slices.Contains(slices.Concat(network.Allow, grants), hostrule.Packages) {
+		return p, nil, nil
+	}
+	for _, warning := range mirrors.Warnings {
+		r.cfg.Sink.Warn(warning)
+	}
+	p.Env = mirrors.Env
+	var mounts []engine.Mount
+	for _, file := range mirrors.Files {
+		source := filepath.Join(r.cfg.Session.Dir, "mirrors", filepath.Base(file.Path))
+		if err := errors.Join(os.MkdirAll(filepath.Dir(source), 0o700), os.WriteFile(source, []byte(file.Text), 0o644)); err != nil {
+			return p, nil, fmt.Errorf("write the settings of your package mirrors: %w", err)
+		}
+		mounts = append(mounts, engine.Mount{Source: source, Target: file.Path})
+	}
+	return p, mounts, nil
+}
+
+func (r *running) registries(policy config.Resolved, image images.Image) *packages.Registries {
+	toolMounts := sync.OnceValue(func() []engine.Mount { return toolMounts(r.Workspace().Mounts(), image, policy.Workspace) })
+	return &packages.Registries{
+		Cache: filepath.Join(policy.Dirs.Cache, "registries"),
+		Sink:  r.cfg.Sink,
+		Identity: func() string {
+			identity := fmt.Sprintln(image.ID, image.Ref, image.Env, toolMounts())
+			// The image `host` stays the same when a tool is installed, and the tool's folder does not.
+			for _, folder := range hostPath(image) {
+				if info, err := os.Stat(folder); err == nil {
+					identity += fmt.Sprintln(info.ModTime().UnixNano())
+				}
+			}
+			return identity
+		},
+		Visit: func(ctx context.Context, use func(proc.Runner) error) error {
+			return r.visit(ctx, policy.Profile, image, toolMounts(), use)
+		},
+	}
+}
+
+// hostPath lists the host's folders that are on an image's PATH.
+func hostPath(image images.Image) []string {
+	for _, variable := range image.Env {
+		if path, ok := strings.CutPrefix(variable, "PATH="); ok {
+			return filepath.SplitList(path)
+		}
+	}
+	return nil
+}
+
+// toolMounts picks the mounts that bring in the user's tools, and whose content no repository controls.
+func toolMounts(planned []engine.Mount, image images.Image, workspace string) []engine.Mount {
+	return slices.DeleteFunc(slices.Clone(planned), func(m engine.Mount) bool {
+		return m.Writable || dirs.Within(workspace, m.Source) || dirs.Within(m.Source, workspace) || dirs.Within(workspace, m.Target) ||
+			!slices.ContainsFunc(hostPath(image), func(folder string) bool { return dirs.Within(m.Target, folder) })
+	})
+}
+
+// visit runs use in a container of the image that has no workspace, no gateway and nothing of the session's home.
+func (r *running) visit(ctx context.Context, profile profiles.Profile, image images.Image, mounts []engine.Mount, use func(proc.Runner) error) error {
+	dir, err := os.MkdirTemp(r.cfg.Session.Dir, "visit-")
+	if err != nil {
+		return err
+	}
+	defer session.RemoveTree(dir) //nolint:errcheck // it goes with the session at the latest
+	paths := session.Paths{Dir: dir}
+	spec := containerSpec(profile, image, mounts, paths)
+	spec.Labels = containerSpec(profile, image, nil, r.cfg.Session.Paths).Labels
+	if err := prepareScratch(paths, r.engine.Info(), spec.Mounts); err != nil {
+		return err
+	}
+	var c container
+	if c.process, err = r.engine.Start(ctx, spec); err != nil {
+		return err
+	}
+	defer r.destroy(&c) //nolint:errcheck // its stream is closed, and the label has it reaped
+	if c.link, _, err = link.Open(ctx, c.process, wire.Setup{Workspace: "/tmp", Env: image.Env}, link.Handlers{}); err != nil {
+		return err
+	}
+	return use(c.link)
+}
