@@ -67,8 +67,10 @@ func (f *Fetcher) render(resp *http.Response) string {
 		form, body = "base64", base64.StdEncoding.EncodeToString(data[:min(len(data), maxBinary)])
 	} else if body = decode(data, contentType, isHTML); isHTML {
 		f.converting.Lock() // one document tree in memory at a time
-		form, body = fromHTML(body, resp.Request.URL)
-		f.converting.Unlock()
+		defer f.converting.Unlock()
+		var shortened bool
+		form, body, shortened = fromHTML(body, resp.Request.URL)
+		cut = cut || shortened
 	}
 	if len(body) > maxText {
 		body, cut = string(plain.WholeRunes([]byte(body[:maxText]))), true

@@ -34,9 +34,19 @@ func (t *Tools) diff(e *edit) (string, error) {
 	if len(unified.Hunks) == 0 { // a new, empty file
 		return "--- " + from + "\n+++ " + to + "\n", nil
 	}
+	// ToLine is worked out afresh: udiff's is wrong after a hunk that joins two changes.
+	growth := 0
 	for _, hunk := range unified.Hunks {
 		hunk.FromLine += skipped
-		hunk.ToLine += skipped
+		hunk.ToLine = hunk.FromLine + growth
+		for _, line := range hunk.Lines {
+			switch line.Kind {
+			case udiff.Insert:
+				growth++
+			case udiff.Delete:
+				growth--
+			}
+		}
 	}
 	return unified.String(), nil
 }
