@@ -18,7 +18,7 @@ func readJobSpec() spec {
 		name:     ReadJob{}.ToolName(),
 		decode:   decode[ReadJob],
 		readOnly: true,
-		about:    "Returns a background job's output, and whether it is still running or how it ended.",
+		about:    "Returns what a background job has printed since you last read it, and whether it is still running or how it ended.",
 		params:   []param{{name: "id", kind: integer, required: true, about: "The job's id, from run_shell_command or list_jobs."}},
 	}
 }

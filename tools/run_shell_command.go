@@ -31,7 +31,7 @@ func runShellCommandSpec() spec {
 		params: []param{
 			{name: "command", kind: text, required: true, about: "The command line. Pipes, && and several lines all work."},
 			{name: "timeoutSeconds", kind: number,
-				about: "End the command and its children after this long. The default, and the most, is the sandbox's own limit."},
+				about: "End the command and its children after this long. In the foreground, the sandbox's own limit is the default and the most."},
 			{name: "collectStdout", kind: boolean, about: "False leaves stdout out of the result. Default true."},
 			{name: "collectStderr", kind: boolean, about: "False leaves stderr out of the result. Default true."},
 			{name: "dir_path", alias: "directory", kind: text, about: "Folder to run in, absolute or relative to the workspace. Default: the workspace."},

@@ -19,7 +19,7 @@ func saveMemorySpec() spec {
 		decode: decode[SaveMemory],
 		about: "Saves a short note that stays in your context for the rest of this session, even after earlier turns are " +
 			"summarised or the session is resumed. Use it for the user's preferences, decisions, and facts that were costly to " +
-			"find. It writes no file.",
+			"find. A note replaces an earlier one with the same title. It writes no file.",
 		params: []param{
 			{name: "title", kind: text, required: true, about: "A few words that name the note."},
 			{name: "content", kind: text, required: true, about: "The note. It should make sense without the conversation."},

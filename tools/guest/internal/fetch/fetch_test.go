@@ -201,10 +201,8 @@ func TestHostilePagesCostLittle(t *testing.T) {
 		f := serving(t, "text/html", page+"<p>end")
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		start := time.Now()
 		got := expect(t, f, "http://example.com/", "status_code: 200")
 		runtime.ReadMemStats(&after)
-		t.Log(name, (after.TotalAlloc-before.TotalAlloc)>>20, after.HeapSys>>20, time.Since(start), strings.Contains(got, "(markdown)"))
 		if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 128<<20 {
 			t.Errorf("%s: %d MiB allocated in all", name, allocated>>20)
 		}

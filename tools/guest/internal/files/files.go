@@ -24,22 +24,19 @@ const (
 	maxMediaFile = 7_000_000
 	maxMedia     = 10_000_000
 	maxDuration  = 20 * time.Second
-	// maxCalls is how many reading calls work at once, each with buffers of its own.
-	maxCalls = 4
 )
 
 // Tools are the file tools of one workspace. They may be used from many goroutines.
 type Tools struct {
 	workspace string
 	hidden    map[string]bool // by absolute path
-	reading   chan struct{}
 	editing   sync.Mutex
 }
 
 // New returns the tools for the workspace at an absolute path. hidden lists the paths, relative to it, that the
 // profile keeps out of the container.
 func New(workspace string, hidden []string) *Tools {
-	t := &Tools{workspace: "/", hidden: map[string]bool{}, reading: make(chan struct{}, maxCalls)}
+	t := &Tools{workspace: "/", hidden: map[string]bool{}}
 	// An image may reach the workspace through a symlink, such as /home.
 	if resolved, err := t.resolve(workspace); err == nil {
 		workspace = resolved
@@ -53,12 +50,6 @@ func New(workspace string, hidden []string) *Tools {
 
 // Call runs one of the tools that only read.
 func (t *Tools) Call(ctx context.Context, args tools.Args) tools.Result {
-	select {
-	case t.reading <- struct{}{}:
-		defer func() { <-t.reading }()
-	case <-ctx.Done():
-		return wire.Failure(ctx.Err())
-	}
 	ctx, cancel := context.WithTimeout(ctx, maxDuration)
 	defer cancel()
 

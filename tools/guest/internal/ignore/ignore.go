@@ -8,11 +8,17 @@ import (
 	"strings"
 )
 
+// maxBytes bounds the text of all the patterns in force in one folder, and with it their memory and time. Patterns
+// past it are dropped.
+const maxBytes = 128 << 10
+
 // Rules are the patterns in force in one folder. The nil Rules ignore nothing.
 type Rules struct {
 	parent   *Rules
 	dir      string
 	patterns []pattern
+	// size is the bytes of these patterns and of the parent's.
+	size int
 }
 
 type pattern struct {
@@ -25,16 +31,24 @@ type pattern struct {
 // With returns r with the patterns of one more file on top. dir is that file's folder, with a trailing slash.
 func (r *Rules) With(dir, content string) *Rules {
 	var patterns []pattern
+	size := 0
+	if r != nil {
+		size = r.size
+	}
 	for line := range strings.Lines(strings.TrimPrefix(content, "\ufeff")) {
-		if p, ok := parse(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")); ok {
-			patterns = append(patterns, p)
+		if size+len(line) > maxBytes {
+			break
+		}
+		// The copy lets go of the file, which may be mostly comments.
+		if p, ok := parse(strings.Clone(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"))); ok {
+			patterns, size = append(patterns, p), size+len(line)
 		}
 	}
 	if len(patterns) == 0 {
 		return r
 	}
 	slices.Reverse(patterns) // the last one that matches decides
-	return &Rules{parent: r, dir: dir, patterns: patterns}
+	return &Rules{parent: r, dir: dir, patterns: patterns, size: size}
 }
 
 func parse(line string) (p pattern, ok bool) {
