@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/chat"
 	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/replay"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/runner/internal/provider"
 )
@@ -28,11 +29,14 @@ type model struct {
 	counted int
 }
 
-func openModel(ctx context.Context, name string) (model, error) {
+func openModel(ctx context.Context, name, workspace string) (model, error) {
 	name = cmp.Or(name, provider.Default)
 	opened, err := provider.Open(ctx, name)
 	if err != nil {
 		return model{}, err
+	}
+	if recording, ok := opened.(*replay.Model); ok {
+		recording.MoveTo(workspace)
 	}
 	return model{Model: opened, name: name, window: cmp.Or(chat.Window(opened), assumedWindow)}, nil
 }
@@ -41,7 +45,7 @@ func (m model) isReplay() bool { return strings.HasPrefix(m.name, replayPrefix) 
 
 // SetModel implements agent.Conversation.
 func (s *agentSession) SetModel(ctx context.Context, name string) error {
-	opened, err := openModel(ctx, name)
+	opened, err := openModel(ctx, name, s.record.Meta().Workspace)
 	if err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ func Open(ctx context.Context, cfg agent.Config) (agent.Session, error) {
 
 func (s *agentSession) open(ctx context.Context, start start) (err error) {
 	if s.cfg.Kind == session.KindRun || s.cfg.Kind == session.KindInteractive {
-		if s.model, err = openModel(ctx, start.policy.Model); err != nil {
+		if s.model, err = openModel(ctx, start.policy.Model, start.policy.Workspace); err != nil {
 			return err
 		}
 	}
