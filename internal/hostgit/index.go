@@ -3,8 +3,6 @@ package hostgit
 import (
 	"bytes"
 	"context"
-	"crypto/sha1"
-	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"os"
@@ -85,10 +83,7 @@ func (r *Repo) readIndex(ctx context.Context) ([]byte, error) {
 
 func parseIndex(data []byte, isSHA256 bool) (index, error) {
 	ix := index{sha256: isSHA256}
-	headSize := 40 + sha1.Size + 2
-	if isSHA256 {
-		headSize = 40 + sha256.Size + 2
-	}
+	headSize := 40 + newHash(isSHA256).Size() + 2
 	if len(data) < 12 || string(data[:4]) != "DIRC" {
 		return ix, errIndex
 	}
@@ -162,10 +157,7 @@ func (ix index) encode() []byte {
 	if ix.sparse {
 		out = append(out, "sdir\x00\x00\x00\x00"...)
 	}
-	sum := sha1.New()
-	if ix.sha256 {
-		sum = sha256.New()
-	}
+	sum := newHash(ix.sha256)
 	sum.Write(out)
 	return sum.Sum(out)
 }

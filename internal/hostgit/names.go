@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"hash"
 	"io"
 	"io/fs"
 	"strings"
@@ -49,12 +50,16 @@ func Quote(path string) string {
 	return `"` + b.String() + `"`
 }
 
+func newHash(isSHA256 bool) hash.Hash {
+	if isSHA256 {
+		return sha256.New()
+	}
+	return sha1.New()
+}
+
 // BlobID returns the object id of a file's content.
 func BlobID(content *io.SectionReader, isSHA256 bool) (string, error) {
-	sum := sha1.New()
-	if isSHA256 {
-		sum = sha256.New()
-	}
+	sum := newHash(isSHA256)
 	fmt.Fprintf(sum, "blob %d\x00", content.Size())
 	_, err := io.Copy(sum, io.NewSectionReader(content, 0, content.Size()))
 	return hex.EncodeToString(sum.Sum(nil)), err

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -47,8 +48,7 @@ func (c *Copier) Copy(ctx context.Context, from *Dir, name string, to *Dir, toNa
 	}
 	var made unix.Stat_t
 	if err == nil {
-		times := []unix.Timespec{unix.NsecToTimespec(st.Mtime), unix.NsecToTimespec(st.Mtime)}
-		err = errors.Join(unix.UtimesNanoAt(to.fd, toName, times, unix.AT_SYMLINK_NOFOLLOW), unix.Fstat(dst, &made))
+		err = errors.Join(to.SetMtime(toName, time.Unix(0, st.Mtime)), unix.Fstat(dst, &made))
 	}
 	if err == nil && uint32(made.Mode&0o7777) != uint32(st.Mode.Perm()) {
 		err = errors.Join(unix.Fchmod(dst, uint32(st.Mode.Perm())), unix.Fstat(dst, &made))

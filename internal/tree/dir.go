@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -157,6 +158,12 @@ func (d *Dir) Rename(name string, to *Dir, toName string) error {
 	return d.do("rename", name, func() error {
 		return to.do("replace", toName, func() error { return unix.Renameat(d.fd, name, to.fd, toName) })
 	})
+}
+
+// SetMtime sets the time of modification.
+func (d *Dir) SetMtime(name string, t time.Time) error {
+	at := unix.NsecToTimespec(t.UnixNano())
+	return d.do("touch", name, func() error { return unix.UtimesNanoAt(d.fd, name, []unix.Timespec{at, at}, unix.AT_SYMLINK_NOFOLLOW) })
 }
 
 // Create makes a file that must not exist yet.

@@ -14,6 +14,9 @@ import (
 	"github.com/sandbox/sandbox/internal/tree"
 )
 
+// tempPrefix begins the name of a file that is being applied.
+const tempPrefix = ".sandbox-apply-"
+
 // ApplyOptions says what may be applied.
 type ApplyOptions struct {
 	// Paths are files or folders, relative to the workspace. None means all.
@@ -131,13 +134,14 @@ func (s *store) apply(ctx context.Context, files []Change, applied *Applied, wri
 		return fault.New(fault.Failed, err, "If the folder has moved, pipe `sandbox diff` to `git apply` there.")
 	}
 	defer folder.Close()
-	w := writer{top: folder, temp: ".sandbox-apply-" + nameFor(s.dir), files: files, keep: func(string) bool { return false }}
+	w := writer{top: folder, temp: s.tempName(), files: files, keep: func(string) bool { return false }}
 	if private, err := tree.Own(s.path(copyDir)); err == nil {
 		defer private.Close()
 		w.keep = func(rel string) bool { st, _ := private.Lstat(rel); return st.Mode.IsDir() }
 	}
 	if applied.Conflicts = w.conflicts(ctx); len(applied.Conflicts) > 0 {
-		return conflictError(applied.Conflicts)
+		return conflictError(applied.Conflicts,
+			"Apply the others with `sandbox apply -- PATH...`, or merge with `sandbox diff | git apply --3way`.")
 	}
 	if !write {
 		return nil
@@ -148,13 +152,14 @@ func (s *store) apply(ctx context.Context, files []Change, applied *Applied, wri
 	return errors.Join(err, s.rebase(applied.Files))
 }
 
-func conflictError(conflicts []Conflict) error {
+func (s *store) tempName() string { return tempPrefix + nameFor(s.dir) }
+
+func conflictError(conflicts []Conflict, hint string) error {
 	lines := make([]string, len(conflicts))
 	for i, c := range conflicts {
 		lines[i] = hostgit.Quote(c.Path) + ": " + c.Reason
 	}
-	return fault.New(fault.Failed, listed(ErrConflict, lines),
-		"Apply the others with `sandbox apply -- PATH...`, or merge with `sandbox diff | git apply --3way`.")
+	return fault.New(fault.Failed, listed(ErrConflict, lines), hint)
 }
 
 // rebase takes applied files into the baseline. They get no stamps, so they are next compared by content.

@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"os"
 	"slices"
 	"sync"
 
@@ -141,4 +142,12 @@ func kindOf(existed, exists bool) Kind {
 		return Deleted
 	}
 	return Modified
+}
+
+// Holds reports, without a look at its files, whether a session's folder may hold pending changes or commits.
+func Holds(ctx context.Context, dir string) bool {
+	st, err := readState(dir)
+	s := &store{dir: dir, state: st}
+	_, noBaseline := os.Lstat(s.path(baselineFile))
+	return err != nil || st.Copy && noBaseline == nil || s.hasCommits(ctx)
 }

@@ -45,7 +45,7 @@ type gitState struct {
 // planGit gives the container its git folders.
 func (o *opening) planGit(ctx context.Context, folder *tree.Dir, sv *survey) error {
 	// The mounts' owners, seen from inside, need not be the user.
-	config := append(sv.global.Only("user.name", "user.email"),
+	config := append(slices.Clone(o.state.User),
 		hostgit.Setting{Key: "include.path", Value: "/etc/gitconfig"}, hostgit.Setting{Key: "safe.directory", Value: "*"})
 	if err := os.WriteFile(o.path("gitconfig"), []byte(config.String()), 0o644); err != nil {
 		return err

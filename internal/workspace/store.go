@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/hostgit"
 	"github.com/sandbox/sandbox/internal/tree"
 	"github.com/sandbox/sandbox/profiles"
 )
@@ -29,6 +30,7 @@ const (
 	copyDir      = "copy"
 	gitDir       = "git"
 	nativeDir    = "native"
+	importDir    = "import"
 	stagingDir   = "staging"
 )
 
@@ -45,6 +47,10 @@ type state struct {
 	SHA256 bool
 	// Runs maps the paths that are risky in this folder alone, such as a core.hooksPath, to the reason.
 	Runs map[string]string
+	// Hidden is what the last container was not given.
+	Hidden []string
+	// User has the user's name and email.
+	User hostgit.Config
 	// Outer is the ignore files that lie outside the workspace, the weakest first.
 	Outer []outerRules
 	// Placed is what we put in the copy for the sake of a mount.

@@ -179,7 +179,7 @@ func (sv *survey) classifyOne(ctx context.Context, e *entry, node *tree.Node, ou
 	case node.Name == ".git" && !outer.git && len(node.Kids) == 0:
 		e.role = gitFolder
 		return
-	case node.IsSpecial() || isDir && sv.isNative(at.rel):
+	case node.IsSpecial() || isDir && sv.isNative(at.rel) || node.Name == sv.tempName():
 		e.role = leftOut
 		return
 	case isDir && sv.isOurs(at.rel):

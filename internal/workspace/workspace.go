@@ -179,6 +179,7 @@ func (o *opening) open(ctx context.Context) error {
 	}
 	o.state.Root, o.state.Policy, o.state.Copy = o.Root, o.Policy, useCopy
 	o.state.Runs, o.state.Outer, o.state.SHA256 = sv.runs, sv.outer, sv.repo != nil && sv.repo.SHA256()
+	o.state.Hidden, o.state.User = sv.hidden, sv.global.Only("user.name", "user.email")
 	if useCopy {
 		if err := o.sync(ctx, folder, sv, old); err != nil {
 			return err

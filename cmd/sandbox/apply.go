@@ -1,0 +1,57 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandbox/sandbox/internal/pending"
+	"github.com/sandbox/sandbox/internal/prompter"
+	"github.com/sandbox/sandbox/internal/workspace"
+)
+
+func (a *app) applyCommand() *cobra.Command {
+	var opts workspace.ApplyOptions
+	var branch string
+	var ids []string
+	cmd := &cobra.Command{
+		Use:   "apply [ID] [-- PATH...]",
+		Short: "Bring a session's pending changes into the folder",
+		Long: `Bring a session's pending changes into the folder, or only those beneath some paths.
+If you have changed one of the files meanwhile, it is named and nothing is written.`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if ids = args; cmd.ArgsLenAtDash() >= 0 {
+				ids, opts.Paths = args[:cmd.ArgsLenAtDash()], args[cmd.ArgsLenAtDash():]
+			}
+			switch {
+			case len(ids) > 1:
+				return errors.New("give one session at most, and paths after --")
+			case cmd.Flags().Changed("branch") && len(opts.Paths) > 0:
+				return errors.New("--branch brings whole commits, and does not go with paths")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			opts.Confirm = pending.Confirm(cmd.Context(), prompter.New())
+			if cmd.Flags().Changed("branch") {
+				s, err := a.findPending(cmd, ids, pending.Commits)
+				if err != nil {
+					return err
+				}
+				return s.ApplyBranch(cmd.Context(), branch, opts, a.stdout)
+			}
+			s, err := a.findPending(cmd, ids, pending.Files, pending.Anything)
+			if err != nil {
+				return err
+			}
+			if err := s.Apply(cmd.Context(), opts, a.stdout); err != nil {
+				return err
+			}
+			s.WriteNotes(a.stderr)
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&branch, "branch", "", "bring the session's commits instead, as the branch `name`; the current one is fast-forwarded")
+	cmd.Flags().BoolVar(&opts.AllowRisky, "allow-risky", false, "apply files that your machine would run by itself, without asking")
+	return cmd
+}

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandbox/sandbox/internal/pending"
+)
+
+func (a *app) diffCommand() *cobra.Command {
+	var stat, asJSON bool
+	cmd := &cobra.Command{
+		Use:   "diff [ID]",
+		Short: "Show a session's pending changes",
+		Long: `Show a session's pending changes, risky files first. Into a pipe or a file this is a patch that git apply accepts.
+Without an ID it takes this folder's latest session that has some.`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if stat && asJSON {
+				return errors.New("--stat does not go with --json")
+			}
+			return cobra.MaximumNArgs(1)(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := a.findPending(cmd, args, pending.Files, pending.Anything)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return s.WriteJSON(a.stdout)
+			}
+			defer s.WriteNotes(a.stderr)
+			if stat {
+				return s.WriteStat(a.stdout)
+			}
+			s.WriteRisks(a.stderr)
+			// A reader may leave the pager before the end.
+			return errors.Join(s.Files.MarkShown(cmd.Context(), s.Changes), s.WritePatch(a.stdout))
+		},
+	}
+	cmd.Flags().BoolVar(&stat, "stat", false, "list the files, with the lines added and removed")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "list the files as JSON")
+	return cmd
+}

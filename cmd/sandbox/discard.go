@@ -1,0 +1,30 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandbox/sandbox/internal/pending"
+)
+
+func (a *app) discardCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "discard [ID]",
+		Short: "Throw away a session's pending changes and commits",
+		Long: `Throw away a session's pending changes and commits. Its record stays, and exec no longer continues it.
+Without an ID it takes this folder's latest session that has some.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := a.findPending(cmd, args, pending.Files, pending.Anything)
+			if err != nil {
+				return err
+			}
+			if err := s.Discard(); err != nil {
+				return err
+			}
+			_, err = fmt.Fprintln(a.stdout, s.Discarding())
+			return err
+		},
+	}
+}

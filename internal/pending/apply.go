@@ -1,0 +1,93 @@
+package pending
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/ask"
+	"github.com/sandbox/sandbox/internal/dirs"
+	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/termtext"
+	"github.com/sandbox/sandbox/internal/workspace"
+)
+
+// Confirm returns a workspace.ApplyOptions.Confirm that asks the user. Nobody to ask is a no.
+func Confirm(ctx context.Context, asker ask.Asker) func([]workspace.Change) (bool, error) {
+	return func(risky []workspace.Change) (bool, error) {
+		var body strings.Builder
+		for _, f := range risky {
+			fmt.Fprintf(&body, "%s %s: %s\n", f.Kind, termtext.Line(f.Path), termtext.Line(f.Risk))
+		}
+		answer, err := asker.Ask(ctx, ask.Question{
+			Kind: ask.Confirm, Body: body.String(),
+			Title: fmt.Sprintf("Apply %s that your machine could run without asking?", count(len(risky), "file")),
+		})
+		if errors.Is(err, ask.ErrNobody) {
+			return false, nil
+		}
+		return answer.Verdict != ask.No, err
+	}
+}
+
+// Apply brings the chosen files into the user's folder, and reports them on w. If the user has seen a diff of the
+// session, they must be as it showed them.
+func (s *Session) Apply(ctx context.Context, opts workspace.ApplyOptions, w io.Writer) error {
+	if !s.Changes.Pending && len(opts.Paths) == 0 {
+		return nil
+	}
+	paths := make([]string, len(opts.Paths))
+	for i, given := range opts.Paths {
+		if paths[i] = given; filepath.IsAbs(given) {
+			paths[i], _ = filepath.Rel(s.Workspace, filepath.Join(dirs.Resolve(filepath.Dir(given)), filepath.Base(given)))
+		}
+		if !filepath.IsLocal(paths[i]) {
+			return fault.New(fault.Usage, fmt.Errorf("%q is not in the workspace %s", given, s.Workspace), "")
+		}
+	}
+	opts.Paths = paths
+	files, err := s.Changes.Select(paths)
+	if err != nil || len(files) == 0 {
+		return err
+	}
+	if err := s.Files.CheckShown(ctx, files); err != nil {
+		return err
+	}
+	applied, err := s.Files.Apply(ctx, s.Changes, opts)
+	if len(applied.Files) == 0 {
+		return err
+	}
+	writeFiles(w, applied.Files)
+	fmt.Fprintf(w, "Applied %s to %s", count(len(applied.Files), "file"), termtext.Line(s.Workspace))
+	if left := len(s.Changes.Files) - len(applied.Files); left > 0 {
+		fmt.Fprintf(w, "; %d still pending", left)
+	}
+	fmt.Fprintln(w, ".")
+	return errors.Join(err, s.Note(ctx))
+}
+
+// ApplyBranch brings the session's commits to a branch, and reports that on w.
+func (s *Session) ApplyBranch(ctx context.Context, name string, opts workspace.ApplyOptions, w io.Writer) error {
+	done, err := s.Files.ApplyBranch(ctx, name, opts)
+	if err != nil {
+		return err
+	}
+	writeFiles(w, done.Files)
+	if done.Current {
+		fmt.Fprintf(w, "Fast-forwarded %s by %s, to %.12s.\n", termtext.Line(name), count(done.Commits, "commit"), done.Commit)
+	} else {
+		fmt.Fprintf(w, "The branch %s has the session's %s, up to %.12s.\n", termtext.Line(name), count(done.Commits, "commit"), done.Commit)
+	}
+	return s.Note(ctx)
+}
+
+func writeFiles(w io.Writer, files []workspace.Change) {
+	var out strings.Builder
+	for _, f := range files {
+		fmt.Fprintf(&out, "%-8s  %s\n", f.Kind, termtext.Line(f.Path))
+	}
+	fmt.Fprint(w, out.String())
+}

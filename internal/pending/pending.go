@@ -1,0 +1,129 @@
+// Package pending is `sandbox diff`, `apply` and `discard`: it finds a session's pending changes, shows them and
+// keeps the session's record in step. It runs on the host and needs no engine. Paths and content are hostile.
+package pending
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sandbox/sandbox/internal/redact"
+	"github.com/sandbox/sandbox/internal/session"
+	"github.com/sandbox/sandbox/internal/workspace"
+)
+
+// Session is a session with a snapshot of its changes.
+type Session struct {
+	session.Meta
+	Changes *workspace.Changes
+	// Files is the session's workspace; Meta.Workspace is the folder's path.
+	Files *workspace.Workspace
+	store session.Store
+}
+
+// A Want says whether a session's changes are of the kind that a command is after.
+type Want func(*workspace.Changes) bool
+
+// Files wants changes that can be applied.
+func Files(c *workspace.Changes) bool { return c.Pending && len(c.Files) > 0 }
+
+// Commits wants commits that have not come back.
+func Commits(c *workspace.Changes) bool { return c.Commits }
+
+// Anything wants whatever a discard would remove.
+func Anything(c *workspace.Changes) bool {
+	return c.Commits || c.Pending && len(c.Files)+len(c.Withheld)+c.Ignored > 0
+}
+
+// Find opens the session that ref names. Without one it takes the folder's latest that has what the first of wants
+// is after, then the second, and else its latest of all.
+func Find(ctx context.Context, store session.Store, ref, folder string, wants ...Want) (*Session, error) {
+	if ref != "" {
+		wants = nil
+	}
+	for _, want := range wants {
+		var found *Session
+		var failure error
+		_, err := store.Latest(folder, func(meta session.Meta) bool {
+			if meta.Discarded || !workspace.Holds(ctx, store.Paths(meta.ID).Workspace()) {
+				return false
+			}
+			if found, failure = open(ctx, store, meta); failure == nil && !want(found.Changes) {
+				found.Changes.Close()
+				return false
+			}
+			return true
+		})
+		if !errors.Is(err, session.ErrNone) {
+			return found, errors.Join(err, failure)
+		}
+	}
+	meta, err := store.Find(ref, folder, nil)
+	if err != nil {
+		return nil, err
+	}
+	return open(ctx, store, meta)
+}
+
+func open(ctx context.Context, store session.Store, meta session.Meta) (s *Session, err error) {
+	s = &Session{Meta: meta, store: store}
+	if s.Files, err = workspace.Load(store.Paths(meta.ID).Workspace()); err == nil {
+		s.Changes, err = s.Files.Changes(ctx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the changes of session %s: %w", meta.ID, err)
+	}
+	return s, nil
+}
+
+// Note brings the session's record up to date after an apply. A running session does that itself when it ends.
+func (s *Session) Note(ctx context.Context) error {
+	if s.store.InUse(s.ID) || !s.Changes.Pending {
+		return nil
+	}
+	record, err := s.store.Open(s.ID, redact.Secrets{})
+	if errors.Is(err, session.ErrInUse) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer record.Close()
+	// After a crash the container may be there still, and only the next start makes sure that it is not.
+	finish := s.Files.Finish
+	if c := record.Meta().Container; c != nil && c.Exit == "" {
+		finish = s.Files.Changes
+	}
+	left, err := finish(context.WithoutCancel(ctx))
+	if err != nil {
+		return err
+	}
+	defer left.Close()
+	return record.Update(func(meta *session.Meta) { meta.Changes = Listed(left.Files) })
+}
+
+// Listed returns files as a session's record has them.
+func Listed(files []workspace.Change) []session.Change {
+	listed := slices.Grow([]session.Change(nil), len(files))
+	for _, f := range files {
+		listed = append(listed, session.Change{Path: f.Path, Kind: string(f.Kind)})
+	}
+	return listed
+}
+
+// Discard throws the session's changes away, and keeps `exec` from continuing it. It refuses a running session.
+func (s *Session) Discard() error {
+	record, err := s.store.Open(s.ID, redact.Secrets{})
+	if err != nil {
+		return err
+	}
+	defer record.Close()
+	if err := s.Files.Discard(); err != nil {
+		return fmt.Errorf("discard session %s: %w", s.ID, err)
+	}
+	return record.Update(func(meta *session.Meta) {
+		if meta.Discarded = true; s.Changes.Pending {
+			meta.Changes = nil
+		}
+	})
+}

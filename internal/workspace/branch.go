@@ -1,0 +1,201 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/hostgit"
+	"github.com/sandbox/sandbox/internal/tree"
+	"github.com/sandbox/sandbox/profiles"
+)
+
+// Branched is what came of ApplyBranch.
+type Branched struct {
+	Applied
+	// Commit is the branch's new tip, and Commits how many it has that the current branch had not.
+	Commit  string
+	Commits int
+	// Current says that it is the current branch, whose index and files have followed.
+	Current bool
+}
+
+// ApplyBranch brings the session's commits to a branch of the user's repository: a new one, or one that they
+// descend from. Risky files in any of the commits need the same approval as in Apply. opts.Paths is not used.
+func (w *Workspace) ApplyBranch(ctx context.Context, name string, opts ApplyOptions) (Branched, error) {
+	b := &branching{ref: hostgit.Heads + name, name: name, opts: opts}
+	if !hostgit.ValidRef(b.ref) || name == "HEAD" || name[0] == '-' {
+		return b.out, fault.New(fault.Usage, fmt.Errorf("%q is not a valid name for a branch", name), "")
+	}
+	err := w.locked(ctx, func(s *store) error {
+		b.store = s
+		return b.run(ctx)
+	})
+	return b.out, err
+}
+
+// branching is one call of ApplyBranch.
+type branching struct {
+	*store
+	ref, name string
+	opts      ApplyOptions
+	out       Branched
+
+	repo     *hostgit.Repo
+	refs     hostgit.Refs
+	imported *hostgit.Import
+	folder   *tree.Dir
+	blobs    *pack
+}
+
+func (b *branching) run(ctx context.Context) (err error) {
+	known := b.state.Git[b.state.Borrowed]
+	if err := b.ready(ctx, known); err != nil {
+		return err
+	}
+	if b.repo, err = hostgit.Find(b.state.Root); err == nil {
+		b.refs, err = b.repo.Refs(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("open the repository: %w", err)
+	}
+	if b.folder, err = tree.Open(b.state.Root); err != nil {
+		return err
+	}
+	defer b.folder.Close()
+	if b.blobs, err = b.tempPack(); err != nil {
+		return err
+	}
+	defer b.blobs.close()
+	defer os.RemoveAll(b.path(importDir))
+	if err = b.remove(importDir); err == nil {
+		b.imported, err = b.repo.Import(ctx, b.path(importDir), b.path(bundleFile))
+	}
+	if err != nil {
+		return fault.Default(fault.Failed, fmt.Errorf("the session's commits were refused: %w", err))
+	}
+	move := hostgit.Move{Ref: b.ref, Old: b.refs.IDs[b.ref], Who: append(slices.Clone(b.state.User), b.repo.Config...)}
+	if move.New, err = b.chooseTip(); err != nil {
+		return err
+	}
+	touched, err := b.touched(ctx, move.New, known.Head)
+	if err != nil {
+		return fmt.Errorf("the session's commits were refused: %w", err)
+	}
+	if err := b.checkMove(ctx, move); err != nil {
+		return err
+	}
+	if b.out.Current = b.refs.Branch == b.ref; b.out.Current {
+		changes, err := b.changes(ctx)
+		if err != nil {
+			return err
+		}
+		defer changes.Close()
+		if move.Checkout, err = b.planCheckout(ctx, move, changes); err != nil {
+			return err
+		}
+	}
+	if err := b.opts.approve(touched, &b.out.Applied); err != nil {
+		return err
+	}
+	if err := b.imported.Deliver(ctx, move); err != nil {
+		return err
+	}
+	b.out.Commit, known.Known = move.New, append([]string{move.New}, known.Known...)
+	b.state.Git[b.state.Borrowed] = known
+	// With nothing left that the user lacks, the folder can be made again from theirs.
+	refs, err := hostgit.ReadRefs(ctx, path.Join(b.path(gitDir), b.state.Borrowed))
+	if tips, _ := b.newTips(ctx); err == nil && len(tips) == 0 && refs.IDs["refs/stash"] == "" && b.out.Current {
+		known.Settled = refs.Sum()
+		b.state.Git[b.state.Borrowed] = known
+	}
+	return b.writeState()
+}
+
+// ready says why there is no bundle to import, if there is none.
+func (b *branching) ready(ctx context.Context, known gitState) error {
+	tips, sum := b.newTips(ctx)
+	switch {
+	case len(tips) > 0 && sum != known.Captured:
+		return fault.New(fault.Failed, errors.New("the session's latest commits have not left its sandbox yet"),
+			"They do when its turn or its container ends. If it was killed, `sandbox exec --resume ID -- true` fetches them.")
+	case known.Bundled:
+		return nil
+	case b.state.Borrowed == "" && b.state.Policy.Git == profiles.GitShared && !b.state.Copy:
+		return errors.New("the session shared your git folder, so its commits are there already")
+	case b.state.Borrowed == "":
+		return fault.New(fault.Failed, errors.New("the session was not given the repository's history, so it has no commits that fit it"),
+			"`sandbox apply` brings its files.")
+	}
+	return fault.New(fault.Failed, errors.New("the session has made no commits"), "`sandbox apply` brings its files.")
+}
+
+// chooseTip takes the session's branch of the same name, else its HEAD, else its only new branch.
+func (b *branching) chooseTip() (string, error) {
+	tips := b.imported.Tips
+	for _, ref := range []string{b.ref, "HEAD"} {
+		if id := tips[ref]; id != "" {
+			return id, nil
+		}
+	}
+	if ids := slices.Compact(slices.Sorted(maps.Values(tips))); len(ids) == 1 {
+		return ids[0], nil
+	}
+	names := strings.ReplaceAll(strings.Join(slices.Sorted(maps.Keys(tips)), ", "), hostgit.Heads, "")
+	return "", fault.New(fault.Failed, fmt.Errorf("the session committed to several branches: %.300s", names), "Give --branch one of those names.")
+}
+
+func (b *branching) checkMove(ctx context.Context, move hostgit.Move) error {
+	const hint = "Name a new branch, and merge it."
+	for other := range b.refs.IDs {
+		if other != b.ref && (tree.Under(other, b.ref) || tree.Under(b.ref, other) || strings.EqualFold(other, b.ref)) {
+			return fault.New(fault.Failed, fmt.Errorf("the branch %s is in the way of %s", strings.TrimPrefix(other, hostgit.Heads), b.name), hint)
+		}
+	}
+	if b.repo.CheckedOutElsewhere(b.ref) {
+		return fault.New(fault.Failed, fmt.Errorf("the branch %s is checked out in another working tree", b.name), hint)
+	}
+	if !b.imported.Descends(ctx, move.New, move.Old) {
+		return fault.New(fault.Failed, fmt.Errorf("the branch %s has moved: it has commits that the session's do not follow", b.name), hint)
+	}
+	return nil
+}
+
+// touched returns the paths that any of the commits changes, with their risks, since any of them can be checked out.
+func (b *branching) touched(ctx context.Context, tip, start string) ([]Change, error) {
+	edits, count, err := b.imported.Touched(ctx, tip, b.refs.Head)
+	if err != nil {
+		return nil, err
+	}
+	// The commits may build on an older one, and so bring back what has been removed since.
+	overall, err := b.imported.Between(ctx, start, tip)
+	if err != nil {
+		return nil, err
+	}
+	b.out.Commits, edits = count, append(edits, overall...)
+	versions, err := b.load(ctx, slices.DeleteFunc(slices.Clone(edits), func(e hostgit.Edit) bool {
+		return e.NewMode != hostgit.ModeSymlink && !strings.EqualFold(path.Base(e.Path), "HEAD")
+	}))
+	if err != nil {
+		return nil, err
+	}
+	g, files := b.guard(), map[string]Change{}
+	for _, e := range edits {
+		risk := g.fileRisk(e.Path, versions(e.NewMode, e.NewID), func(name string) bool {
+			_, err := b.folder.Lstat(path.Join(path.Dir(e.Path), name))
+			return err == nil
+		})
+		if risk != "" {
+			files[e.Path] = Change{Path: e.Path, Kind: kindOf(e.OldMode != 0, e.NewMode != 0), Risk: risk}
+		}
+	}
+	sorted := slices.Collect(maps.Values(files))
+	sortChanges(sorted)
+	return sorted, nil
+}

@@ -1,0 +1,101 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/sandbox/sandbox/internal/hostgit"
+	"github.com/sandbox/sandbox/internal/workspace/pattern"
+)
+
+// load reads both sides of some edits out of git.
+func (b *branching) load(ctx context.Context, edits []hostgit.Edit) (func(mode uint32, id string) version, error) {
+	isFile := func(mode uint32) bool { return mode != 0 && mode != hostgit.ModeSubmodule }
+	spans := map[string]span{}
+	for _, e := range edits {
+		if isFile(e.OldMode) {
+			spans[e.OldID] = span{}
+		}
+		if isFile(e.NewMode) {
+			spans[e.NewID] = span{}
+		}
+	}
+	err := b.imported.Blobs(ctx, slices.Collect(maps.Keys(spans)), func(id string, size int64, content io.Reader) (err error) {
+		if size > MaxFile || b.blobs.end.Load()+size > MaxTotal {
+			return fmt.Errorf("they hold a file of more than %d MiB, or more than %d GiB in all", MaxFile>>20, MaxTotal>>30)
+		}
+		spans[id], _, err = b.blobs.addFrom(content, size)
+		return err
+	})
+	return func(mode uint32, id string) version {
+		if !isFile(mode) {
+			return version{}
+		}
+		return version{mode, b.blobs, spans[id]}
+	}, err
+}
+
+// planCheckout returns the step that brings the user's files along with a fast-forward. It writes them itself, as
+// Apply does, because git would run the repository's filters.
+func (b *branching) planCheckout(ctx context.Context, move hostgit.Move, changes *Changes) (func() error, error) {
+	edits, err := b.imported.Between(ctx, move.Old, move.New)
+	if err != nil {
+		return nil, err
+	}
+	versions, err := b.load(ctx, edits)
+	if err != nil {
+		return nil, fmt.Errorf("the session's commits were refused: %w", err)
+	}
+	root, err := b.readBaseline()
+	if err != nil {
+		return nil, err
+	}
+	if root == nil || !b.state.Copy {
+		root = &entry{}
+	}
+	pending := map[string]Change{}
+	for _, f := range changes.Files {
+		if changes.Pending {
+			pending[f.Path] = f
+		}
+	}
+	g, omitted := b.guard(), root.omitted()
+	w := writer{top: b.folder, temp: b.tempName(), keep: func(string) bool { return false }}
+	for _, e := range edits {
+		f := Change{Path: e.Path, old: versions(e.OldMode, e.OldID), new: versions(e.NewMode, e.NewID)}
+		f.Kind = kindOf(f.old.exists(), f.new.exists())
+		_, absent := b.folder.Lstat(e.Path)
+		why := barred(omitted, e.Path)
+		if why == "" && absent == nil && (g.hides(pattern.Fold(e.Path)) || slices.Contains(b.state.Hidden, e.Path)) {
+			why = "it would replace a hidden file"
+		}
+		own, isPending := pending[e.Path]
+		given := root.find(e.Path).version(changes.base)
+		switch {
+		case e.OldMode == hostgit.ModeSubmodule && !f.new.exists(), !f.old.exists() && !f.new.exists():
+		case why != "":
+			b.out.Conflicts = append(b.out.Conflicts, Conflict{e.Path, why})
+		case isPending && own.new.equal(f.new):
+			// The commit may hold edits that the user had not committed, and the diff knows of those.
+			w.files = append(w.files, own)
+		case isPending, w.conflict(ctx, f, nil) == "", absent != nil:
+			w.files = append(w.files, f)
+		case len(root.kids) > 0 && !given.isAt(b.folder, e.Path):
+			w.files = append(w.files, f)
+		default:
+			// The file is as the session left it, with edits beyond the commits.
+		}
+	}
+	if b.out.Conflicts = append(b.out.Conflicts, w.conflicts(ctx)...); len(b.out.Conflicts) > 0 {
+		return nil, conflictError(b.out.Conflicts, "Name a new branch, and merge it.")
+	}
+	return func() (err error) {
+		if b.out.Files, err = w.write(ctx, true); err != nil {
+			return err
+		}
+		return b.rebase(slices.DeleteFunc(w.files, func(f Change) bool { _, ok := pending[f.Path]; return !ok }))
+	}, nil
+}
