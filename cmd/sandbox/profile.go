@@ -30,6 +30,7 @@ func (a *app) profileCommand() *cobra.Command {
 			RunE: func(_ *cobra.Command, args []string) error { return a.diffProfiles(args[0], args[1]) },
 		},
 		a.profileUseCommand(),
+		a.profileCheckCommand(),
 	)
 	return cmd
 }

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandbox/sandbox/internal/config"
+	"github.com/sandbox/sandbox/internal/profilecheck"
+	"github.com/sandbox/sandbox/internal/termtext"
+)
+
+func (a *app) profileCheckCommand() *cobra.Command {
+	var against string
+	cmd := &cobra.Command{
+		Use:               "check [NAME]",
+		Short:             "Try a profile's promises in a real container (default: the one in force here)",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeProfileNames,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 1 {
+				a.flags.Profile = args[0]
+			}
+			policy, err := config.Resolve(a.flags)
+			if err != nil {
+				return err
+			}
+			promising := policy
+			if against != "" {
+				if promising, err = policy.WithProfile(against); err != nil {
+					return err
+				}
+			}
+			a.printPolicyNotices(policy.Notices)
+			report, err := profilecheck.Run(cmd.Context(), policy, promising.Profile, a.stderr)
+			if err != nil {
+				return err
+			}
+			return a.printProfileCheck(policy.Profile.Name, report)
+		},
+	}
+	cmd.Flags().StringVar(&against, "against", "", "judge by the promises of another `profile`")
+	cmd.Flags().StringVar(&a.flags.Image, "image", "", "an image `reference`, host or auto (also SANDBOX_IMAGE)")
+	cmd.Flags().StringVar(&a.flags.Engine, "engine", "", "the `engine`: docker, podman or containerd (also SANDBOX_ENGINE)")
+	return cmd
+}
+
+func (a *app) printProfileCheck(name string, report profilecheck.Report) error {
+	fmt.Fprintf(a.stdout, "Profile %s, image %s, on %s\n\n", termtext.Line(name), termtext.Line(report.Image), termtext.Line(report.Engine))
+	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "PROMISE\tRESULT\tSEEN")
+	for _, finding := range report.Findings {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", finding.Promise, finding.Outcome, termtext.Short(finding.Seen, 100))
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	if n := report.Failures(); n > 0 {
+		return fmt.Errorf("%d of the promises did not hold", n)
+	}
+	return nil
+}
