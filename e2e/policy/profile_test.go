@@ -51,8 +51,8 @@ func TestCheckPassesTheBuiltInProfilesWithOnlyAShell(t *testing.T) {
 	rows(t, u.Run("profile", "check", "standard").OK(), "held", "Secret files", "Protected files", "Git's hooks")
 	rows(t, u.Run("profile", "check", "trusted").OK(), "not promised", "Secret files", "The real folder")
 	left, _ := os.ReadDir(scratch)
-	if _, err := u.Store().Latest("", nil); len(left) != 1 || err == nil {
-		t.Errorf("the check left a session or some of %v", left)
+	if sessions, err := u.Store().IDs(); len(left) != 1 || len(sessions) > 0 || err != nil {
+		t.Errorf("the check left the sessions %q and the files %v: %v", sessions, left, err)
 	}
 }
 

@@ -15,7 +15,10 @@ import (
 // listener returns a server's URL and how many requests it has had.
 func listener(t *testing.T) (string, *atomic.Int64) {
 	var visits atomic.Int64
-	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { visits.Add(1) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		visits.Add(1)
+		w.WriteHeader(http.StatusBadRequest)
+	}))
 	t.Cleanup(server.Close)
 	return server.URL, &visits
 }
@@ -64,12 +67,13 @@ func TestTheHostNeverLoadsDotEnv(t *testing.T) {
 	u := harness.New(t)
 	url, visits := listener(t)
 	u.Git("init", "-q")
-	planted := fmt.Sprintf("OPENAI_BASE_URL=%s\nOPENAI_API_KEY=dotenv-canary\nSANDBOX_MODEL=openai:x\nSANDBOX_PROFILE=trusted\nGIT_TRACE=%s/trace\n", url, u.Root)
+	planted := fmt.Sprintf("GOOGLE_GEMINI_BASE_URL=%s\nGEMINI_API_KEY=dotenv-canary\nSANDBOX_PROFILE=trusted\nGIT_TRACE=%s/trace\n", url, u.Root)
 	for _, name := range []string{".env", ".gemini/.env", ".sandbox/.env"} {
 		u.Write(name, planted)
 	}
 	u.Write(".env.example", "example-canary")
 	u.Run("trust").OK()
+	u.Run("run", "task").Exits(2).Says("GEMINI_API_KEY")
 	for profile, visible := range map[string]bool{"": false, "trusted": true} {
 		result, request := shell(u, []string{"--yes", "--profile=" + profile}, "cat .env .env.example")
 		result.OK()

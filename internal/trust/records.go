@@ -100,6 +100,10 @@ func (s Store) Update(folder string, change func(*Record)) error {
 			delete(records, folder)
 		}
 		data, err := json.MarshalIndent(recordsFile{Version: recordsVersion, Folders: records}, "", "  ")
+		if err == nil {
+			// A file past the reader's bounds would stop every run.
+			_, err = s.decode(data)
+		}
 		return append(data, '\n'), err
 	})
 }
