@@ -1,6 +1,7 @@
 package session
 
 import (
+	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -50,21 +51,23 @@ func (p Paths) Conversation() (Conversation, error) { return p.conversation(true
 func (p Paths) Transcript() (Conversation, error) { return p.conversation(false) }
 
 func (p Paths) conversation(resets bool) (c Conversation, err error) {
-	c.Damaged, err = readRecords(filepath.Join(p.Dir, historyFile), func(line []byte) bool {
+	reader := recordReader{use: func(line []byte) error {
 		var entry Entry
 		switch {
 		case json.Unmarshal(line, &entry) != nil:
-			return false
+			return errDamaged
 		case entry.Message != nil:
 			c.Messages = append(c.Messages, *entry.Message)
 		case entry.Note != nil:
 			c.Notes = append(c.Notes, *entry.Note)
 		case entry.Reset == nil:
-			return false
+			return errDamaged
 		case resets:
 			c.Messages = entry.Reset.Messages
 		}
-		return true
-	})
+		return nil
+	}}
+	err = reader.read(context.Background(), filepath.Join(p.Dir, historyFile))
+	c.Damaged = reader.damaged
 	return c, err
 }

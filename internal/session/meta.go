@@ -59,6 +59,8 @@ type Meta struct {
 	Stats     Stats      `json:"stats"`
 	// Changes are the files changed when the session last closed: pending in review, already made in live.
 	Changes []Change `json:"changes,omitempty"`
+	// Pending says that Changes are in the session's private copy, and not yet in the folder.
+	Pending bool `json:"pending,omitempty"`
 	// Discarded marks a session whose changes were thrown away, which `exec` does not continue.
 	Discarded bool `json:"discarded,omitempty"`
 }

@@ -1,15 +1,10 @@
 package session
 
 import (
-	"bufio"
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 )
 
 // header is the first line of a file of records.
@@ -69,35 +64,4 @@ func (r *recordFile) close() error {
 	err := r.file.Close()
 	r.file = nil
 	return err
-}
-
-// readRecords passes each record of a file to use, which reports whether it made sense, and counts the others.
-func readRecords(path string, use func(line []byte) bool) (damaged int, err error) {
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return 0, nil
-	}
-	if err != nil {
-		return 0, err
-	}
-	defer file.Close()
-	reader := bufio.NewReader(file)
-	for first := true; ; first = false {
-		line, err := reader.ReadBytes('\n')
-		var head header
-		switch {
-		case first && json.Unmarshal(line, &head) == nil && head.Format > 0:
-			if head.Format > Format {
-				return 0, newerFormat(filepath.Base(filepath.Dir(path)), head.Format)
-			}
-		case len(bytes.TrimSpace(line)) > 0 && !use(line):
-			damaged++
-		}
-		if errors.Is(err, io.EOF) {
-			return damaged, nil
-		}
-		if err != nil {
-			return damaged, err
-		}
-	}
 }

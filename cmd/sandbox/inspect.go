@@ -1,0 +1,23 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandbox/sandbox/internal/recall"
+)
+
+func (a *app) inspectCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "inspect [ID]",
+		Short: "Show what a session ran under, and what it ran, reached and changed",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: a.withArchive(func(ctx context.Context, archive *recall.Archive, args []string) error {
+			return archive.Inspect(ctx, optionalID(args), asJSON)
+		}),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON object")
+	return cmd
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandbox/sandbox/internal/recall"
+)
+
+func (a *app) logsCommand() *cobra.Command {
+	var (
+		opts         recall.LogOptions
+		page, replay string
+	)
+	cmd := &cobra.Command{
+		Use:   "logs [ID]",
+		Short: "Print a session's timeline",
+		Example: `  sandbox logs -f
+  sandbox logs 3fa2 --kind network,approval --since 10m
+  sandbox logs --html review.html`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	cmd.RunE = a.withArchive(func(ctx context.Context, archive *recall.Archive, args []string) error {
+		switch {
+		case page != "" && replay != "", page+replay != "" && (opts.Follow || opts.JSON):
+			return usageError(cmd, errors.New("--html and --replay each write a file, and go with neither each other, --follow nor --json"))
+		case page != "":
+			return archive.Page(ctx, optionalID(args), page, opts.Filter)
+		case replay != "":
+			return archive.Replay(optionalID(args), replay)
+		default:
+			return archive.Logs(ctx, optionalID(args), opts)
+		}
+	})
+	flags := cmd.Flags()
+	flags.BoolVarP(&opts.Follow, "follow", "f", false, "keep printing until the session ends")
+	flags.BoolVar(&opts.JSON, "json", false, "print a line of JSON for each record")
+	flags.Var(&opts.Kinds, "kind", "only these: message, tool, approval, output, network, mcp, profile, container")
+	flags.Var(&opts.Since, "since", "only records newer than this, such as 10m or 2d")
+	flags.StringVar(&page, "html", "", "write the session as one self-contained page to this `file`")
+	flags.StringVar(&replay, "replay", "", "write the model's turns to this `file`, for --model replay:FILE")
+	return cmd
+}

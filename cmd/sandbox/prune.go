@@ -1,0 +1,30 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandbox/sandbox/internal/recall"
+)
+
+func (a *app) pruneCommand() *cobra.Command {
+	var (
+		force  bool
+		before recall.Moment
+	)
+	cmd := &cobra.Command{
+		Use:   "prune",
+		Short: "Delete finished sessions of every folder, and stray containers",
+		Long: `Delete finished sessions of every folder, and the containers that dead sessions left.
+
+Running sessions are never touched. Those with changes or commits that were not applied are kept, unless you use --force.`,
+		Example: "  sandbox prune --older-than 7d",
+		RunE: a.withArchive(func(ctx context.Context, archive *recall.Archive, _ []string) error {
+			return archive.Prune(ctx, before.Time, force)
+		}),
+	}
+	cmd.Flags().Var(&before, "older-than", "only sessions last used longer ago than this, such as 12h or 7d")
+	cmd.Flags().BoolVarP(&force, "force", "f", false, "delete work that was not applied")
+	return cmd
+}

@@ -1,0 +1,24 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandbox/sandbox/internal/recall"
+)
+
+func (a *app) rmCommand() *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use:   "rm ID...",
+		Short: "Delete sessions",
+		Long:  "Delete sessions. One that is running is never touched, and one with changes or commits that were not applied needs --force.",
+		Args:  cobra.MinimumNArgs(1),
+		RunE: a.withArchive(func(ctx context.Context, archive *recall.Archive, args []string) error {
+			return archive.Remove(ctx, args, force)
+		}),
+	}
+	cmd.Flags().BoolVarP(&force, "force", "f", false, "delete work that was not applied")
+	return cmd
+}
