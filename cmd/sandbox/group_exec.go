@@ -1,5 +1,34 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
 
-func (a *app) execCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"github.com/sandbox/sandbox/internal/direct"
+)
+
+func (a *app) execCommands() []*cobra.Command {
+	return []*cobra.Command{a.execCommand(), a.shellCommand()}
+}
+
+// runsDirectly gives exec or shell their flags and their action.
+func (a *app) runsDirectly(cmd *cobra.Command) *cobra.Command {
+	opts := direct.Options{Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		opts.Session, opts.Argv = a.sessionConfig(), args
+		return direct.Run(cmd.Context(), opts)
+	}
+	a.sessionFlags(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&a.session.New, "new", false, "start afresh instead of continuing this folder's last exec or shell session")
+	flags.BoolVarP(&opts.NoTerminal, "no-tty", "T", false, "use pipes even at a terminal")
+	flags.BoolVarP(&opts.Quiet, "quiet", "q", false, "leave out the first line, notes and the summary of changes")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if a.session.New && a.session.Resume != "" {
+			return usageError(cmd, errors.New("--new and --resume contradict each other"))
+		}
+		return nil
+	}
+	return cmd
+}
