@@ -36,8 +36,10 @@ const (
 const (
 	// MaxChunk bounds output and data.
 	MaxChunk = 64 << 10
-	// MaxMessage bounds a request, a reply, and the media of one result together.
-	MaxMessage = 32 << 20
+	// MaxReply bounds an answer's JSON.
+	MaxReply = 8 << 20
+	// MaxMessage bounds a request, the media of one result together, and the context files together.
+	MaxMessage = 16 << 20
 	// MaxNote bounds everything else.
 	MaxNote = 4 << 10
 )
@@ -46,7 +48,9 @@ const headerSize = 5 // the kind, and the payload's length in four bytes
 
 func (k Kind) limit() int {
 	switch k {
-	case KindRequest, KindReply, KindMedia:
+	case KindReply:
+		return MaxReply
+	case KindRequest, KindMedia:
 		return MaxMessage
 	case KindData, KindStdout, KindStderr, KindJobStdout, KindJobStderr:
 		return MaxChunk

@@ -6,12 +6,16 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/event"
 	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/tools"
 )
+
+// maxText is several times the text that any tool gives.
+const maxText = 1 << 20
 
 // Call runs any of the guest's tools but the edits. A command's Output events reach the Sink before it returns. When
 // ctx ends during a command, its processes end, and the output so far is the Result, with a nil error.
@@ -144,7 +148,14 @@ func readResult(stream *wire.Stream, output func(event.Stream, []byte)) (tools.R
 			if err := frame.Decode(wire.KindReply, &reply); err != nil {
 				return tools.Result{}, err
 			}
-			return tools.Result{Output: reply.Output, Error: reply.Error, ExitCode: reply.ExitCode, Media: media}, nil
+			return tools.Result{Output: clip(reply.Output), Error: clip(reply.Error), ExitCode: reply.ExitCode, Media: media}, nil
 		}
 	}
+}
+
+func clip(text string) string {
+	if len(text) <= maxText {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxText], "") + "\n[... the rest is left out ...]"
 }
