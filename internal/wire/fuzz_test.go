@@ -69,7 +69,7 @@ func (script) Close() error { return nil }
 
 // FuzzSession has the host read anything from the guest. It must end by itself, within its bound on streams.
 func FuzzSession(f *testing.F) {
-	open, data := rawPacket(packetWindow, flagOpen, 2, 0), Frames{}.Add(KindData, []byte("hello"))
+	open, data := rawPacket(packetWindow, flagOpen, 2, 0), []byte(Frames{}.Add(KindData, []byte("hello")))
 	shut := rawPacket(packetWindow, flagClose, 2, 0)
 	f.Add(slices.Concat(open, rawPacket(packetData, 0, 2, uint32(len(data))), data, shut))
 	f.Add(slices.Concat(open, shut, shut, open))

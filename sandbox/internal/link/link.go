@@ -129,7 +129,7 @@ func encode(request wire.Request) (wire.Frames, error) {
 	return wire.Frames{}.AddJSON(wire.KindRequest, request)
 }
 
-// send opens a stream with a request.
+// send opens a stream with a request. Only a watchdog cuts it short once it has begun.
 func (l *Link) send(ctx context.Context, request wire.Frames) (*wire.Stream, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -138,7 +138,6 @@ func (l *Link) send(ctx context.Context, request wire.Frames) (*wire.Stream, err
 	if err != nil {
 		return nil, err
 	}
-	defer context.AfterFunc(ctx, func() { _ = stream.Close() })()
 	if err := stream.Send(request); err != nil {
 		_ = stream.Close()
 		return nil, err
