@@ -118,6 +118,8 @@ type Status struct {
 	Stats session.Stats
 	// Context is the size of the last request in tokens, and Window the size that the model takes.
 	Context, Window int64
+	// Servers are the MCP servers, by name.
+	Servers []Server
 }
 
 // Summary is what a session came to.
