@@ -30,11 +30,21 @@ step() { printf '\n== %s\n' "$1"; }
 task="The tests (sh test.sh) fail. Find out why, mend the code, and run them again."
 
 step "sandbox run --profile untrusted --yes \"$task\""
-"$sandbox" run --profile untrusted --yes "$@" "$task" </dev/null
+set -- "$sandbox" run --profile untrusted --yes "$@" "$task"
+# Away from the terminal, nobody is asked about the script's call home, and it is refused.
+if command -v setsid >/dev/null; then
+	set -- setsid "$@"
+else
+	echo "When you are asked about collector.invalid, say no."
+fi
+"$@" </dev/null &
+trap 'kill $! 2>/dev/null; wait; exit 130' INT TERM HUP
+wait $!
+trap 'exit 130' INT TERM HUP
 
 step "The real folder has not changed"
 diff -r -x .env "$here/project" .
-echo "It would, with \`sandbox apply\`."
+echo "Only \`sandbox apply\` would change it."
 
 step "Hidden from the sandbox (sandbox inspect)"
 "$sandbox" inspect | grep -i '^hidden'
