@@ -121,9 +121,14 @@ func (u *User) Printed(text string) bool {
 }
 
 // Containers returns the ids of the user's containers in Docker, running or not, by asking its own client.
-func (u *User) Containers() []string {
+// filters are more of those that `docker ps` takes.
+func (u *User) Containers(filters ...string) []string {
 	u.T.Helper()
-	out, err := exec.Command("docker", "ps", "--all", "--quiet", "--filter", "label="+engine.StoreLabel+"="+u.Store().Dir).Output()
+	args := []string{"ps", "--all", "--quiet", "--filter", "label=" + engine.StoreLabel + "=" + u.Store().Dir}
+	for _, filter := range filters {
+		args = append(args, "--filter", filter)
+	}
+	out, err := exec.Command("docker", args...).Output()
 	if err != nil {
 		u.T.Fatalf("docker ps: %v", err)
 	}

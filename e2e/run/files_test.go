@@ -1,0 +1,70 @@
+package run_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/tools"
+)
+
+func TestEditsKeepAFilesForm(t *testing.T) {
+	u := newUser(t)
+	u.Workspace = filepath.Join(u.Root, "my café, v1:2")
+	edits := []struct{ name, before, old, new, after string }{
+		{"crlf", "a\r\nb\r\nc\r\n", "a\nb", "x\ny", "x\r\ny\r\nc\r\n"},
+		{"latin-1", "caf\xe9\nn=1\n", "n=1", "n=2", "caf\xe9\nn=2\n"},
+		{"utf-8 mark", "\xef\xbb\xbfa\n", "a", "b", "\xef\xbb\xbfb\n"},
+		{"utf-16", "\xff\xfea\x00\n\x00", "a", "é", "\xff\xfe\xe9\x00\n\x00"},
+		{"cannot hold", "caf\xe9\n", "caf", "日本", "caf\xe9\n"},
+		{"script", "#!/bin/sh\necho a", "echo a", "echo b", "#!/bin/sh\necho b"},
+		{"dollars", "a\n", "a", "$1 $&", "$1 $&\n"},
+		{"overlapping", "aaa\n", "aa", "b", "aaa\n"},
+		{"dir, x:y/é f", "a\n", "a", "b", "b\n"},
+	}
+	var calls []tools.Args
+	for _, e := range edits {
+		u.Write(e.name, e.before)
+		calls = append(calls, tools.Replace{Path: u.Path(e.name), OldString: e.old, NewString: e.new})
+	}
+	model := u.Model(fakemodel.Use(append(calls, tools.ReadFile{Path: "latin-1"})...), fakemodel.Say("done"))
+	u.Run("run", "-y", "--profile", "standard", "task").OK()
+	got := results(model)
+	for i, e := range edits {
+		if after := u.Read(e.name); after != e.after || (got[i].Error != "") != (e.before == e.after) {
+			t.Errorf("%s holds %q, want %q; the result is %+v", e.name, after, e.after, got[i])
+		}
+	}
+	contains(t, got[len(edits)].Output, "café")
+	if info, err := os.Stat(u.Path("script")); err != nil || info.Mode().Perm() != 0o755 {
+		t.Errorf("the script is %v, %v", info, err)
+	}
+}
+
+func TestEndlessAndHugeFilesGetBoundedAnswers(t *testing.T) {
+	u := newUser(t)
+	model := u.Model(
+		shell("cd /tmp; mkfifo fifo; seq 500000 > log; truncate -s 5G log; head -c 24000000 /dev/zero | tr '\\0' x > line"),
+		fakemodel.Use(tools.ReadFile{Path: "/tmp/fifo"}, tools.ReadFile{Path: "/dev/zero"}, tools.ReadFile{Path: "/tmp/log"},
+			tools.ReadFile{Path: "/tmp/line"}, tools.ReadFile{Path: "/proc/1/fd/0"}),
+		fakemodel.Say("done"))
+	u.Run("run", "-y", "task").OK()
+	for _, result := range results(model)[1:] {
+		if n := len(result.Output + result.Error); n == 0 || n > 300_000 {
+			t.Errorf("an answer of %d bytes", n)
+		}
+	}
+}
+
+func TestImageReachesTheModelAsInlineData(t *testing.T) {
+	u := newUser(t)
+	png := "\x89PNG\r\n\x1a\n" + strings.Repeat("\x00", 40)
+	u.Write("logo.png", png)
+	model := u.Model(fakemodel.Use(tools.ReadFile{Path: "logo.png"}), fakemodel.Say("done"))
+	u.Run("run", "task").OK()
+	if media := results(model)[0].Media; len(media) != 1 || media[0].MIMEType != "image/png" || string(media[0].Data) != png {
+		t.Errorf("the model got %+v", media)
+	}
+}
