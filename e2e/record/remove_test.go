@@ -1,0 +1,74 @@
+package record_test
+
+import (
+	"os/exec"
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/testing/harness"
+)
+
+func TestRemoveKeepsWhatIsRunningOrUnapplied(t *testing.T) {
+	u := newUser(t)
+	if len(list(u)) != 0 {
+		t.Fatal("a new user has sessions")
+	}
+	u.Run("exec", "--", "sh", "-c", "mkdir -p ~/mod/a && touch ~/mod/a/f && chmod -R a-w ~/mod").OK()
+	clean := u.Session().ID
+	u.Run("exec", "--new", "--", "touch", "unapplied").OK()
+	unapplied := u.Session().ID
+	p := waiting(u, "touch unsaved")
+	running := u.Session().ID
+
+	if rows := list(u); len(rows) != 3 || rows[0] != (row{running, u.Workspace, "untrusted", "wait", rows[0].Started, "running", 1}) ||
+		rows[1].Pending != 1 || rows[2].Status != "done" {
+		t.Errorf("ls gives %+v", rows)
+	}
+	if len(list(u, "-C", u.Home)) != 0 || len(list(u, "-C", u.Home, "--all")) != 3 {
+		t.Error("ls does not go by the folder")
+	}
+	u.Run("rm", "--force", running).Exits(1).Says("in use")
+	u.Run("run", "--resume", running, "again").Exits(1).Says("in use")
+	u.Run("rm", unapplied).Exits(1).Says("--force")
+	u.Run("prune", "--older-than", "1d").OK().Says("Removed 0 sessions")
+	u.Run("prune").OK().Says("Removed 1 session ", "Kept 1 session ")
+	if u.Exists(u.Store().Paths(clean).Dir) {
+		t.Error("the finished session is still there")
+	}
+	u.Run("prune", "--force").OK().Says("Removed 1 session ")
+	if len(u.Containers()) == 0 {
+		t.Error("the running session lost its container")
+	}
+
+	kill(u, p)
+	offline(u)
+	if rows := list(u); len(rows) != 1 || rows[0].Status != "interrupted" || rows[0].Pending != 1 {
+		t.Errorf("after the crash, ls gives %+v", rows)
+	}
+	u.Run("rm", running).Exits(1).Says("not applied")
+	u.Run("rm", "--force", running[:5]).OK()
+	if len(list(u)) != 0 {
+		t.Error("a session is left")
+	}
+}
+
+func TestStrayContainersGoByLabelAndLock(t *testing.T) {
+	u, stranger := newUser(t), harness.New(t)
+	plant := func(owner *harness.User) {
+		out, err := exec.Command("docker", "create", "--label", engine.SessionLabel+"=0123456789ab",
+			"--label", engine.StoreLabel+"="+owner.Store().Dir, harness.Busybox(t), "true").CombinedOutput()
+		if err != nil {
+			t.Fatalf("docker create: %v: %s", err, out)
+		}
+	}
+	plant(stranger)
+	plant(u)
+	u.Run("prune").OK().Says("1 stray container")
+	plant(u)
+	u.Run("exec", "--", "true").OK()
+	harness.Eventually(t, "a start removes the stray", func() bool { return len(u.Containers()) == 0 })
+	if len(stranger.Containers()) != 1 {
+		t.Error("another user's container was removed")
+	}
+	stranger.Run("prune").OK().Says("1 stray container")
+}
