@@ -2,29 +2,16 @@ package oneshot
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/sandbox/sandbox/internal/agent"
 	"github.com/sandbox/sandbox/internal/ask"
+	"github.com/sandbox/sandbox/internal/pending"
 	"github.com/sandbox/sandbox/internal/session"
-	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/internal/workspace"
 )
 
 func apply(ctx context.Context, s agent.Session, changes *workspace.Changes, allowRisky bool, asker ask.Asker) error {
-	confirm := func(risky []workspace.Change) (bool, error) {
-		var body strings.Builder
-		for _, file := range risky {
-			fmt.Fprintf(&body, "%s: %s\n", termtext.Line(file.Path), file.Risk)
-		}
-		answer, err := asker.Ask(ctx, ask.Question{Kind: ask.Confirm, Title: "Apply these risky files too?", Body: body.String()})
-		if errors.Is(err, ask.ErrNobody) {
-			return false, nil
-		}
-		return answer.Verdict != ask.No, err
-	}
+	confirm := pending.Confirm(ctx, asker)
 	if _, err := s.Workspace().Apply(ctx, changes, workspace.ApplyOptions{AllowRisky: allowRisky, Confirm: confirm}); err != nil {
 		return err
 	}
