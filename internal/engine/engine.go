@@ -58,7 +58,7 @@ type Spec struct {
 	Runtime string
 	// Mounts may come in any order: outer ones are mounted first.
 	Mounts []Mount
-	// A limit of zero is no limit. One that the engine cannot apply is dropped, with a warning.
+	// A limit of zero is no limit. One that the engine cannot apply is dropped: read them from inside.
 	Memory int64
 	CPUs   float64
 	PIDs   int64
@@ -77,7 +77,7 @@ type Container interface {
 	ID() string
 	// Stderr returns the last few kilobytes that the process wrote there.
 	Stderr() string
-	// Warnings are what the engine could not apply, a line each.
+	// Warnings are the guards that the engine could not apply, a line each.
 	Warnings() []string
 	// Wait returns when the process has ended.
 	Wait(ctx context.Context) (Exit, error)

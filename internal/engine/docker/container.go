@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 
@@ -59,7 +60,10 @@ func (e *Engine) Start(ctx context.Context, spec engine.Spec) (engine.Container,
 
 func (c *running) start(ctx context.Context, spec engine.Spec) (err error) {
 	e := c.engine
-	spec, c.warnings = e.daemon.fit(spec)
+	fitted, err := e.daemon.fit(spec)
+	if err != nil {
+		return err
+	}
 	create := e.createDocker
 	if e.podman() {
 		create = e.createPodman
@@ -68,10 +72,10 @@ func (c *running) start(ctx context.Context, spec engine.Spec) (err error) {
 	steady, cancel := context.WithTimeout(context.WithoutCancel(ctx), startLimit)
 	defer cancel()
 	var warnings []string
-	if c.id, warnings, err = create(steady, spec); err != nil {
+	if c.id, warnings, err = create(steady, fitted); err != nil {
 		return err
 	}
-	c.warnings = append(c.warnings, warnings...)
+	c.warnings = slices.Concat(fitted.warnings, warnings)
 	if err := errors.Join(ctx.Err(), c.attach(ctx)); err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
@@ -15,44 +14,17 @@ import (
 	"github.com/sandbox/sandbox/internal/fault"
 )
 
-// fit takes out of spec the limits that the daemon would refuse. Which limits hold is read from inside, and reported there.
-func (d daemon) fit(spec engine.Spec) (engine.Spec, []string) {
-	var warnings []string
-	if !d.Seccomp {
-		warnings = append(warnings, d.Info.Name+" runs containers without a seccomp filter")
-	}
-	var dropped []string
-	if !d.Memory && spec.Memory > 0 {
-		spec.Memory, dropped = 0, append(dropped, "memory")
-	}
-	if !d.CPU && spec.CPUs > 0 {
-		spec.CPUs, dropped = 0, append(dropped, "CPU")
-	}
-	if !d.PIDs && spec.PIDs > 0 {
-		spec.PIDs, dropped = 0, append(dropped, "process")
-	}
-	if len(dropped) > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s cannot apply these limits here: %s", d.Info.Name, strings.Join(dropped, ", ")))
-	}
-	if spec.Memory > 0 && !d.Swap {
-		warnings = append(warnings, d.Info.Name+" cannot keep a container out of swap here")
-	}
-	spec.CPUs = min(spec.CPUs, float64(d.Info.CPUs))
-	spec.Mounts = engine.OuterFirst(spec.Mounts)
-	return spec, warnings
-}
-
-func (e *Engine) createDocker(ctx context.Context, spec engine.Spec) (id string, warnings []string, err error) {
+func (e *Engine) createDocker(ctx context.Context, spec plan) (id string, warnings []string, err error) {
 	image, err := e.inspected(ctx, spec.Image)
 	if err != nil {
+		return "", nil, err
+	}
+	if err := spec.coverVolumes(image.volumes); err != nil {
 		return "", nil, err
 	}
 	config, host := e.daemon.configure(spec)
 	// By id, so that the volumes that we cover are those of the image that runs.
 	config.Image = image.ID
-	if host.Tmpfs, err = coverVolumes(image.volumes, spec); err != nil {
-		return "", nil, err
-	}
 	created, err := e.api.ContainerCreate(ctx, config, host, nil, nil, "")
 	switch {
 	case cerrdefs.IsNotFound(err):
@@ -71,7 +43,7 @@ func (e *Engine) lacksRuntime(ctx context.Context, name string) bool {
 }
 
 // configure holds every default of engine.Spec, for Docker.
-func (d daemon) configure(spec engine.Spec) (*container.Config, *container.HostConfig) {
+func (d daemon) configure(spec plan) (*container.Config, *container.HostConfig) {
 	config := &container.Config{
 		Image: spec.Image, Entrypoint: spec.Command, WorkingDir: "/", Hostname: spec.Hostname, Labels: spec.Labels,
 		User:        fmt.Sprintf("%d:%d", d.Info.UID, d.Info.GID),
@@ -103,26 +75,29 @@ func (d daemon) configure(spec engine.Spec) (*container.Config, *container.HostC
 	for _, m := range spec.Mounts {
 		host.Mounts = append(host.Mounts, mount.Mount{
 			Type: mount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: !m.Writable,
-			BindOptions: &mount.BindOptions{NonRecursive: true},
+			BindOptions: &mount.BindOptions{NonRecursive: !slices.Contains(spec.recursive, m.Target)},
 		})
+	}
+	host.Tmpfs = map[string]string{}
+	for _, blank := range spec.blanks {
+		host.Tmpfs[blank] = "ro,size=4k,mode=755"
 	}
 	return config, host
 }
 
 // coverVolumes puts an empty read-only folder at each of an image's volumes. Docker cannot be told to ignore them,
 // and each would be writable space that no disk limit counts.
-func coverVolumes(volumes []string, spec engine.Spec) (map[string]string, error) {
-	covers := map[string]string{}
+func (p *plan) coverVolumes(volumes []string) error {
 	for _, volume := range volumes {
-		if slices.ContainsFunc(spec.Mounts, func(m engine.Mount) bool { return m.Target == volume }) {
+		if slices.ContainsFunc(p.Mounts, func(m engine.Mount) bool { return m.Target == volume }) {
 			continue
 		}
-		if i := slices.IndexFunc(spec.Mounts, func(m engine.Mount) bool { return dirs.Within(m.Target, volume) }); i >= 0 {
-			return nil, fault.New(fault.Startup,
-				fmt.Errorf("image %s declares the volume %s, which would cover a part of %s", spec.Image, volume, spec.Mounts[i].Target),
+		if i := slices.IndexFunc(p.Mounts, func(m engine.Mount) bool { return dirs.Within(m.Target, volume) }); i >= 0 {
+			return fault.New(fault.Startup,
+				fmt.Errorf("image %s declares the volume %s, which would cover a part of %s", p.Image, volume, p.Mounts[i].Target),
 				"Use an image without that VOLUME line.")
 		}
-		covers[volume] = "ro,size=4k,mode=755"
+		p.blanks = append(p.blanks, volume)
 	}
-	return covers, nil
+	return nil
 }

@@ -39,11 +39,14 @@ func requested(t *testing.T, socket, info string) (container.CreateRequest, []st
 		t.Fatal(err)
 	}
 	defer e.Close()
-	spec, warnings := e.daemon.fit(engine.Spec{Image: "app", Memory: 1 << 30, CPUs: 8, PIDs: 99, Mounts: []engine.Mount{{Source: "/w", Target: "/w"}}})
+	spec, err := e.daemon.fit(engine.Spec{Image: "app", Memory: 1 << 30, CPUs: 8, PIDs: 99, Mounts: []engine.Mount{{Source: "/w", Target: "/w"}}})
+	if err != nil {
+		t.Fatal(err)
+	}
 	if _, _, err := e.createDocker(t.Context(), spec); err != nil {
 		t.Fatal(err)
 	}
-	return <-requests, warnings
+	return <-requests, spec.warnings
 }
 
 func TestKindsOfDaemon(t *testing.T) {
@@ -60,7 +63,7 @@ func TestKindsOfDaemon(t *testing.T) {
 		t.Errorf("with userns-remap: %+v", remapped.HostConfig)
 	}
 	rootless, warnings := requested(t, "/d.sock", `"CgroupDriver": "none", "SecurityOptions": ["name=seccomp", "name=rootless"]`)
-	if h := rootless.HostConfig; rootless.User != "0:0" || h.Memory != 0 || h.NanoCPUs != 0 || h.PidsLimit != nil || len(warnings) != 1 {
+	if h := rootless.HostConfig; rootless.User != "0:0" || h.Memory != 0 || h.NanoCPUs != 0 || h.PidsLimit != nil || len(warnings) > 0 {
 		t.Errorf("rootless without cgroups: user %s, %+v, %q", rootless.User, h, warnings)
 	}
 	if _, warnings := requested(t, "/d.sock", `"SecurityOptions": ["name=seccomp,profile=unconfined"]`); !strings.Contains(strings.Join(warnings, ""), "seccomp") {
@@ -69,7 +72,7 @@ func TestKindsOfDaemon(t *testing.T) {
 }
 
 func TestPodmanWithSELinux(t *testing.T) {
-	if off, on := (daemon{}).configurePodman(engine.Spec{}), (daemon{SELinux: true}).configurePodman(engine.Spec{}); off.SELinux != nil || !slices.Equal(on.SELinux, []string{"disable"}) {
+	if off, on := (daemon{}).configurePodman(plan{}), (daemon{SELinux: true}).configurePodman(plan{}); off.SELinux != nil || !slices.Equal(on.SELinux, []string{"disable"}) {
 		t.Errorf("off %q, on %q", off.SELinux, on.SELinux)
 	}
 }
@@ -109,11 +112,22 @@ func TestDescriptionIsRemembered(t *testing.T) {
 }
 
 func TestVolumes(t *testing.T) {
-	spec := engine.Spec{Mounts: []engine.Mount{{Target: "/tmp"}, {Target: "/src/app"}}}
-	if covers, err := coverVolumes([]string{"/tmp", "/src", "/tmpfiles"}, spec); err != nil || len(covers) != 2 || covers["/tmp"] != "" {
-		t.Errorf("got %q, %v", covers, err)
+	p := plan{Spec: engine.Spec{Mounts: []engine.Mount{{Target: "/tmp"}, {Target: "/src/app"}}}}
+	if err := p.coverVolumes([]string{"/tmp", "/src", "/tmpfiles"}); err != nil || !slices.Equal(p.blanks, []string{"/src", "/tmpfiles"}) {
+		t.Errorf("got %q, %v", p.blanks, err)
 	}
-	if _, err := coverVolumes([]string{"/src/app/node_modules"}, spec); err == nil {
+	if err := p.coverVolumes([]string{"/src/app/node_modules"}); err == nil {
 		t.Error("a volume may cover a part of the workspace")
+	}
+}
+
+func TestSubmounts(t *testing.T) {
+	p := plan{Spec: engine.Spec{Mounts: []engine.Mount{
+		{Source: "/a", Target: "/in"}, {Source: "/mask", Target: "/in/src"}, {Source: "/b", Target: "/b"}, {Source: "/bin", Target: "/x"},
+	}}}
+	p.coverSubmounts([]string{"/", "/a/lib/inner", "/a/lib", "/a/lib", "/a/src/disk", "/ab", "/b", "/bin/sh"})
+	if !slices.Equal(p.blanks, []string{"/in/lib"}) || !slices.Equal(slices.Compact(p.recursive), []string{"/in", "/x"}) ||
+		!slices.Equal(p.Mounts[4:], []engine.Mount{{Source: os.DevNull, Target: "/x/sh"}}) {
+		t.Errorf("got %+v", p)
 	}
 }

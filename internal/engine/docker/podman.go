@@ -94,7 +94,7 @@ func (e *Engine) describePodman(ctx context.Context) (daemon, error) {
 }
 
 // createPodman does not use the compatible API, which breaks on a comma in a path and cannot ignore volumes.
-func (e *Engine) createPodman(ctx context.Context, spec engine.Spec) (id string, warnings []string, err error) {
+func (e *Engine) createPodman(ctx context.Context, spec plan) (id string, warnings []string, err error) {
 	image, err := e.inspected(ctx, spec.Image)
 	if err != nil {
 		return "", nil, err

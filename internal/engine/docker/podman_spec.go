@@ -2,6 +2,7 @@ package docker
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -63,7 +64,7 @@ type namespace struct {
 }
 
 // configurePodman holds every default of engine.Spec, for Podman.
-func (d daemon) configurePodman(spec engine.Spec) podmanSpec {
+func (d daemon) configurePodman(spec plan) podmanSpec {
 	private := namespace{"private"}
 	p := podmanSpec{
 		Image: spec.Image, Entrypoint: spec.Command, WorkDir: "/", Hostname: spec.Hostname, Labels: spec.Labels,
@@ -74,8 +75,18 @@ func (d daemon) configurePodman(spec engine.Spec) podmanSpec {
 		NetNS: namespace{"none"}, PIDNS: private, IPCNS: private, UTSNS: private, UserNS: namespace{"host"},
 	}
 	p.Health.Test, p.Log.Driver = []string{"NONE"}, "none"
+	for _, m := range p.Mounts {
+		if slices.Contains(spec.recursive, m.Destination) {
+			m.Options[slices.Index(m.Options, "bind")] = "rbind"
+		}
+	}
+	for _, blank := range spec.blanks {
+		p.Mounts = append(p.Mounts, specs.Mount{
+			Type: "tmpfs", Source: "tmpfs", Destination: blank, Options: []string{"ro", "size=4k", "mode=755", "notmpcopyup"},
+		})
+	}
 	if spec.Memory > 0 || spec.CPUs > 0 || spec.PIDs > 0 {
-		p.Resources = engine.OCIResources(spec, d.Swap)
+		p.Resources = engine.OCIResources(spec.Spec, d.Swap)
 	}
 	if d.SELinux {
 		p.SELinux = []string{"disable"}
