@@ -29,7 +29,15 @@ exec "$1" system service --time=0 "unix://$2/podman.sock" 3<&-`
 // service is a Podman that was started for us alone.
 type service struct {
 	engine.Engine
-	stop func()
+	program string
+	stop    func()
+}
+
+// Info names the program, because the socket is of use to nobody else.
+func (s service) Info() engine.Info {
+	info := s.Engine.Info()
+	info.Endpoint = "private:" + s.program
+	return info
 }
 
 func (s service) Close() error {
@@ -58,7 +66,7 @@ func (f finder) startPodman(ctx context.Context) (engine.Engine, error) {
 		stop()
 		return nil, err
 	}
-	return service{e, stop}, nil
+	return service{e, program, stop}, nil
 }
 
 func (f finder) podmanMachine(ctx context.Context, program string) (engine.Engine, error) {

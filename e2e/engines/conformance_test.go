@@ -1,0 +1,206 @@
+//go:build linux
+
+package engines_test
+
+import (
+	"bytes"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/engine/enginetest"
+	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/wire"
+	"github.com/sandbox/sandbox/tools"
+)
+
+func TestConformance(t *testing.T) {
+	binary := enginetest.Reachable(t, harness.Binary())
+	for _, target := range enginetest.Targets(t) {
+		t.Run(target.Name, func(t *testing.T) {
+			t.Parallel()
+			for _, check := range []struct {
+				name string
+				run  func(*testing.T, world)
+			}{
+				{"task", task}, {"files", files}, {"network", network}, {"limits", limits}, {"bytes", everyByte}, {"kill", kill},
+			} {
+				t.Run(check.name, func(t *testing.T) {
+					w := newWorld(t, target, binary)
+					check.run(t, w)
+					harness.Eventually(t, "no container is left", func() bool { return len(w.containers()) == 0 })
+				})
+			}
+		})
+	}
+}
+
+// task is the main job, under the default profile.
+func task(t *testing.T, w world) {
+	w.use("untrusted", "")
+	model := w.Model(fakemodel.Use(
+		tools.Replace{Path: "README", OldString: "hello", NewString: "goodbye"},
+		tools.RunShellCommand{Command: "cat README; grep CapEff /proc/self/status; touch /new; env; dmesg | head -1"},
+	), fakemodel.Say("done"))
+	w.run("run", "--yes", "--apply", "edit").OK().Says("done")
+	shell := model.Requests()[1].Results()[1]
+	output := fmt.Sprint(shell)
+	for _, want := range []string{"goodbye", "CapEff:\t0000000000000000", "'/new': Read-only file system"} {
+		if !strings.Contains(output, want) {
+			t.Errorf("want %q in %s", want, output)
+		}
+	}
+	if strings.Contains(output, model.Key()) || strings.Contains(output, "gVisor") != (w.target.Runtime == "runsc") {
+		t.Errorf("the key got in, or the runtime is not the one asked for: %s", output)
+	}
+	if got := w.Read("README"); got != "goodbye\n" {
+		t.Errorf("README holds %q", got)
+	}
+}
+
+// files covers ownership, mounts and hidden files.
+func files(t *testing.T, w world) {
+	shared, scratch := filepath.Join(w.Root, "shared, files"), filepath.Join(w.Root, "scratch")
+	w.Write(shared+"/note", "shared-note\n")
+	w.Write(shared+"/disk/keep", "")
+	w.Write(scratch+"/keep", "")
+	if err := syscall.Mount("tmpfs", shared+"/disk", "tmpfs", 0, "size=1m"); err != nil {
+		t.Fatal(err)
+	}
+	defer syscall.Unmount(shared+"/disk", syscall.MNT_DETACH) //nolint:errcheck // The removal of the folder would report it.
+	w.Write(shared+"/disk/secret", "submount-canary\n")
+	w.Write(w.Home+"/secret", "home-canary\n")
+	w.Write("sub/.env", "env-canary\n")
+	w.Write("sub/.env.example", "env-example\n")
+	w.Write(".envrc", "original\n")
+
+	uid := uint32(os.Getuid())
+	if w.target.User != nil {
+		uid = w.target.User.Uid
+	}
+	script := `echo "uid $(id -u), owner $(stat -c %u README), in $PWD"; id -un >/dev/null && echo named
+		cat sub/.env sub/.env.example /shared/note /shared/disk/secret '` + w.Home + `/secret'
+		for file in made /scratch/made /shared/made /shared/disk/made .envrc; do (echo changed >$file) && echo "wrote $file."; done
+		for dir in $HOME /tmp; do cp /bin/true $dir && $dir/true && echo "ran from $dir"; done`
+	w.sh(script, "--mount", shared+":/shared", "--mount", scratch+":/scratch:rw").
+		Says(fmt.Sprintf("uid %d, owner %d, in %s\n", uid, uid, w.Workspace), "named", "env-example", "shared-note",
+			"wrote made.", "wrote /scratch/made.", "ran from "+wire.HomePath, "ran from /tmp").
+		Omits("canary", "wrote /shared", "wrote .envrc")
+	for _, file := range []string{w.Path("made"), scratch + "/made"} {
+		if info, err := os.Stat(file); err != nil || info.Sys().(*syscall.Stat_t).Uid != uid {
+			t.Errorf("%s should belong to %d: %+v, %v", file, uid, info, err)
+		}
+	}
+	w.use("trusted", "")
+	w.sh("cat sub/.env /disk/secret", "--mount", shared+"/disk:/disk").Says("env-canary", "submount-canary")
+}
+
+// network shows that the gateway is the only way out, and opens for what was granted alone.
+func network(t *testing.T, w world) {
+	var hits [2]atomic.Int32
+	var ports [2]string
+	for i := range ports {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			hits[i].Add(1)
+			fmt.Fprint(w, "answer")
+		}))
+		defer server.Close()
+		ports[i] = server.URL[strings.LastIndex(server.URL, ":")+1:]
+	}
+	script := fmt.Sprintf(`echo "links $(awk -F: 'NR > 2 {printf "%%s", $1}' /proc/net/dev | xargs)."
+		curl -s --noproxy '*' http://127.0.0.1:%[1]s; echo "direct $?"
+		curl -s -w ' granted %%{http_code}\n' http://host.sandbox.internal:%[1]s
+		curl -s -w ' other %%{http_code}\n' http://host.sandbox.internal:%[2]s`, ports[0], ports[1])
+	w.sh(script, "--allow-host", "host.sandbox.internal:"+ports[0]).Says("links lo.", "direct 7", "answer granted 200", "other 403")
+	if hits[0].Load() != 1 || hits[1].Load() != 0 {
+		t.Errorf("the granted server had %d requests, and the other %d", hits[0].Load(), hits[1].Load())
+	}
+}
+
+// limits are in force, or one line says that they are not.
+func limits(t *testing.T, w world) {
+	w.use("standard", "limits: {memory: 256m, cpus: 1, pids: 200}")
+	const warning = "limits are not in force"
+	result, facts := w.sh("true"), w.Session().Container
+	if facts.Enforced != (wire.Limits{Memory: 256 << 20, CPUs: 1, PIDs: 200}) {
+		if w.target.Runtime == "" && w.target.User == nil {
+			t.Errorf("a rootful engine enforces only %+v", facts.Enforced)
+		}
+		if strings.Count(result.Stderr, "limit") != 1 || !strings.Contains(result.Stderr, warning) || len(facts.Warnings) != 1 {
+			t.Errorf("want one line, and the same in the record: %q\n%s", facts.Warnings, result)
+		}
+		return
+	}
+	result.Omits(warning)
+	w.sh(`dd if=/dev/zero of=/dev/null count=1 bs=32M; echo "small $?"; dd if=/dev/zero of=/dev/null count=1 bs=512M; echo "large $?"`).
+		Says("small 0", "large 137")
+}
+
+// everyByte waits for each byte's echo before it sends the next.
+func everyByte(t *testing.T, w world) {
+	cmd := w.command("exec", "--", "cat")
+	stdin, _ := cmd.StdinPipe()
+	stdout, _ := cmd.StdoutPipe()
+	p := w.Start(cmd)
+	for value := range 256 {
+		got := []byte{byte(value)}
+		_, _ = stdin.Write(got)
+		if _, err := io.ReadFull(stdout, got); err != nil || got[0] != byte(value) {
+			_ = stdin.Close()
+			t.Fatalf("byte %#x came back as %#x, %v: %s", value, got[0], err, p.Wait())
+		}
+	}
+	_ = stdin.Close()
+	p.Wait().OK()
+}
+
+// kill ends the host with SIGKILL, under a command that ignores its stdin and every signal that it can.
+func kill(t *testing.T, w world) {
+	mark := rand.Text()
+	p := w.Start(w.command("exec", "--", "sh", "-c", "trap '' HUP INT TERM; touch started; while :; do sleep 1; done # "+mark))
+	harness.Eventually(t, "the command runs", func() bool { return w.Exists("started") })
+	// gVisor shows none of its processes to the host, but its own are named after the container.
+	traces := []string{mark, w.Session().Container.ID}
+	if w.target.Client == "ctr" {
+		traces = traces[:1] // Its shim stays with the record.
+	}
+	if w.target.Client == "podman" && !running("system\x00service", w.Home) || len(w.containers()) != 1 || !running(traces[len(traces)-1], "") {
+		t.Fatalf("the test cannot see what it expects to go; containers: %q", w.containers())
+	}
+	if err := p.Process.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	p.Wait()
+	for _, trace := range traces {
+		harness.Eventually(t, "no process is named "+trace, func() bool { return !running(trace, "") })
+	}
+	harness.Eventually(t, "the private service has ended", func() bool { return !running("system\x00service", w.Home) })
+	if w.target.Client == "ctr" {
+		w.sh("true") // The next session removes the record.
+	}
+}
+
+// running reports whether a process has this text in its arguments, and this home folder unless that is empty.
+func running(text, home string) bool {
+	processes, _ := filepath.Glob("/proc/[0-9]*")
+	for _, dir := range processes {
+		if args, _ := os.ReadFile(dir + "/cmdline"); !bytes.Contains(args, []byte(text)) {
+			continue
+		} else if home == "" {
+			return true
+		}
+		if env, _ := os.ReadFile(dir + "/environ"); bytes.Contains(env, []byte("HOME="+home+"\x00")) {
+			return true
+		}
+	}
+	return false
+}

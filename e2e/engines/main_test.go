@@ -1,0 +1,75 @@
+//go:build linux
+
+// Package engines_test holds every engine to the same promises, through the real binary.
+package engines_test
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/engine/enginetest"
+	"github.com/sandbox/sandbox/internal/testing/harness"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+// world is a user of one engine, in a folder with an awkward name.
+type world struct {
+	*harness.User
+	target enginetest.Target
+	binary string
+}
+
+func newWorld(t *testing.T, target enginetest.Target, binary string) world {
+	u := harness.New(t)
+	u.Workspace += ` a,b:c="é"`
+	u.Write("README", "hello\n")
+	u.Setenv(target.Env...)
+	w := world{u, target, binary}
+	w.use("standard", "")
+	return w
+}
+
+// use sets the profile of later commands.
+func (w world) use(base, more string) {
+	if w.target.Runtime != "" {
+		more += "\nruntime: " + w.target.Runtime
+	}
+	w.Profile("chosen", "extends: "+base+"\n"+more+"\n")
+	w.Setenv("SANDBOX_PROFILE=chosen")
+}
+
+func (w world) command(args ...string) *exec.Cmd {
+	cmd := w.Command(args...)
+	cmd.Path = w.binary
+	return w.target.Adopt(w.T, cmd, w.Root)
+}
+
+func (w world) run(args ...string) harness.Result {
+	w.T.Helper()
+	return w.Start(w.command(args...)).Wait()
+}
+
+// sh runs a script in the sandbox, which must succeed.
+func (w world) sh(script string, flags ...string) harness.Result {
+	w.T.Helper()
+	return w.run(append(append([]string{"exec"}, flags...), "--", "sh", "-c", script)...).OK()
+}
+
+// containers asks the engine's own client for this user's containers, running or not.
+func (w world) containers() []string {
+	w.T.Helper()
+	args := []string{"ps", "--all", "--quiet", "--filter", "label=" + engine.StoreLabel + "=" + w.Store().Dir}
+	if w.target.Client == "ctr" {
+		args = []string{"containers", "list", "--quiet", `labels."` + engine.StoreLabel + `"=="` + w.Store().Dir + `"`}
+	}
+	out, err := w.target.Command(w.Env, args...).Output()
+	if err != nil {
+		// Podman fails when a container goes while it is listing.
+		w.T.Logf("%s %q: %v", w.target.Client, args, err)
+		return []string{"unknown"}
+	}
+	return strings.Fields(string(out))
+}
