@@ -28,6 +28,9 @@ func TestConformance(t *testing.T) {
 	for _, target := range enginetest.Targets(t) {
 		t.Run(target.Name, func(t *testing.T) {
 			t.Parallel()
+			if target.User != nil {
+				takeTurn(t)
+			}
 			for _, check := range []struct {
 				name string
 				run  func(*testing.T, world)
@@ -41,6 +44,18 @@ func TestConformance(t *testing.T) {
 				})
 			}
 		})
+	}
+}
+
+// takeTurn keeps two runs of the suite from sharing the rootless user, whose containers one check stops.
+func takeTurn(t *testing.T) {
+	dir, err := os.Open(filepath.Dir(enginetest.ContainerdSocket))
+	if err == nil {
+		t.Cleanup(func() { _ = dir.Close() })
+		err = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX)
+	}
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 
@@ -86,8 +101,12 @@ func files(t *testing.T, w world) {
 	uid := uint32(os.Getuid())
 	if w.target.User != nil {
 		uid = w.target.User.Uid
+		// Rootless Podman keeps the mounts that it saw first, unless the machine's propagate. This makes it look again.
+		if out, err := w.target.Adopt(t, w.target.Command(w.Env, "system", "migrate"), w.Root).CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
 	}
-	script := `echo "uid $(id -u), owner $(stat -c %u README), in $PWD"; id -un >/dev/null && echo named
+	script := `echo "uid $(id -u), owner $(find README -printf %U), in $PWD"; id -un >/dev/null && echo named
 		cat sub/.env sub/.env.example /shared/note /shared/disk/secret '` + w.Home + `/secret'
 		for file in made /scratch/made /shared/made /shared/disk/made .envrc; do (echo changed >$file) && echo "wrote $file."; done
 		for dir in $HOME /tmp; do cp /bin/true $dir && $dir/true && echo "ran from $dir"; done`

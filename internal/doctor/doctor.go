@@ -29,7 +29,7 @@ func Run(ctx context.Context, flags config.Flags, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if name, err := runner.CheckModel(ctx, policy.Model, policy.Workspace); err != nil {
+	if name, err := runner.CheckModel(ctx, policy); err != nil {
 		r.failure(problem, "model", err)
 	} else {
 		r.add(fine, "model", name+": nothing is missing (no request was sent)")
