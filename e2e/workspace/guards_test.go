@@ -1,0 +1,122 @@
+package workspace_test
+
+import (
+	"net"
+	"path/filepath"
+	"testing"
+)
+
+func TestSecretFilesAreHidden(t *testing.T) {
+	u := newUser(t, `mkdir -p a/b .aws vault; echo $C | tee .env a/b/.ENV.local .aws/credentials vault/prod; echo public > .env.example
+		ln -s vault/prod .env.prod; ln -s .env link; ln .env hard`)
+	const read = "cat .env.example .env a/b/.ENV.local .aws/credentials .env.prod vault/prod link hard; true"
+	for _, profile := range []string{"readonly", "untrusted", "standard"} {
+		u.sh(profile, read).OK().Says("public").Omits(canary)
+	}
+	u.sh("trusted", read).OK().Says(canary).Omits("No such file")
+}
+
+func TestWhoCanWriteTheFolder(t *testing.T) {
+	u := newUser(t, "")
+	u.sh("readonly", "touch readonly").Exits(1).Says("Read-only")
+	u.sh("untrusted", "touch untrusted").OK()
+	u.sh("standard", "touch standard").OK()
+	u.equal(u.host("ls -A"), "standard\n")
+}
+
+func TestRenamingAParentUncoversNothing(t *testing.T) {
+	u := newUser(t, "mkdir -p a/conf b/deploy; echo $C > a/conf/prod; echo safe > b/deploy/run; touch a/conf/other")
+	u.Profile("paths", "extends: standard\nworkspace: {hide: [a/conf/prod], protect: [b/deploy/**]}")
+	u.Profile("copy", "extends: paths\nworkspace: {mode: review}")
+	const rename, use = "mv a/conf a/x; mv a y; mv b z; true", "cat */*/prod; for f in */deploy/run; do echo evil > $f; done; true"
+	for _, profile := range []string{"paths", "copy"} {
+		u.sh(profile, rename).OK()
+		u.sh(profile, use).OK().Omits(canary)
+	}
+	u.equal(u.host("cat a/conf/prod b/deploy/run"), canary+"\nsafe\n")
+	u.sh("standard", rename).OK()
+	u.sh("paths", use).OK().Says(canary)
+	u.equal(u.Read("z/deploy/run"), "evil\n")
+}
+
+func TestATrackedHiddenFileIsNeitherDeletedNorOverwritten(t *testing.T) {
+	u := newUser(t, "echo $C > .env; echo 1 > a"+commitAll)
+	for _, profile := range []string{"standard", "untrusted"} {
+		u.equal(u.sh(profile, "git status --short").OK().Stdout, "")
+	}
+	u.sh("untrusted", "echo evil > .env; echo 2 > a").OK()
+	u.Run("diff").OK().Says("Left out .env", "+2").Omits("evil", "deleted")
+	u.Run("apply", "--allow-risky").OK()
+	u.equal(u.host("cat .env a"), canary+"\n2\n")
+	u.sh("trusted", "echo evil > .env").OK()
+	u.equal(u.Read(".env"), "evil\n")
+}
+
+const plant = `mkdir -p .git/hooks .GIT/hooks .vscode .claude sub
+	for f in .git/hooks/pre-commit .GIT/hooks/x .envrc sub/.ENVRC .vscode/tasks.json .claude/settings.json; do echo evil > $f; done
+	git init -q sub/repo; echo ../elsewhere > .git/commondir; true`
+
+func TestReviewNamesWhatAHostWouldRun(t *testing.T) {
+	u := newUser(t, "touch a"+commitAll)
+	risky := []string{".envrc", "sub/.ENVRC", ".vscode/tasks.json", ".claude/settings.json", "sub/repo/.git/config"}
+	u.sh("untrusted", plant).OK()
+	u.Run("diff", "--stat").OK().Says(risky...).Says("risky", "Left out .GIT")
+	u.Run("apply").Exits(1).Says(risky...).Says("--allow-risky")
+	u.equal(u.host("ls -A"), ".git\na\n")
+	for answer, code := range []int{1, 0} {
+		term := u.OnTerminal(u.Command("apply", "--", ".envrc"))
+		term.Expect("could run without asking?")
+		term.Expect("]")
+		term.Type([]string{"n\r", "y\r"}[answer])
+		term.Wait().Exits(code)
+	}
+	u.equal(u.Read(".envrc"), "evil\n")
+	u.Run("apply", "--allow-risky").OK()
+	u.host("test -e sub/.ENVRC; test ! -e .GIT; test ! -e .git/hooks/pre-commit; test ! -e .git/commondir")
+}
+
+func TestLiveBlocksWhatExistsAndNamesWhatIsNew(t *testing.T) {
+	u := newUser(t, "mkdir .vscode; echo safe | tee .envrc .vscode/tasks.json"+commitAll)
+	u.sh("standard", plant).OK().Says("Read-only", "risky", ".claude/settings.json", "sub/.ENVRC", ".GIT/hooks/x", "sub/repo/.git/config")
+	u.equal(u.host("cat .envrc .vscode/tasks.json; test ! -e .git/hooks/pre-commit; test ! -e .git/commondir"), "safe\nsafe\n")
+	// A shared git folder keeps its hooks and configuration, but takes new files.
+	u.sh("trusted", "git config core.fsmonitor x;"+plant).OK().Says(".git/commondir")
+	u.host("test -e .git/commondir; test ! -e .git/hooks/pre-commit; ! grep fsmonitor .git/config")
+}
+
+func TestBroadWorkspacesAreRefused(t *testing.T) {
+	u := newUser(t, "mkdir -p ../home/.config/sandbox; echo $C > ../home/.config/sandbox/note; echo visible > ../home/file")
+	for _, dir := range []string{"/", filepath.Dir(u.Home), u.Home, u.Home + "/.config"} {
+		u.sh("untrusted", "true", "-C", dir).Exits(2).Says("--allow-broad-mount")
+	}
+	u.sh("untrusted", "true", "--mount", u.Home).Exits(2).Says("--allow-broad-mount")
+	const look = "cd ../home; cat file; cat .config/sandbox/note; find .local/state/sandbox -name 'session.json'; mv .config moved; true"
+	u.sh("standard", look, "-C", u.Home, "--allow-broad-mount").OK().Says("visible").Omits(canary, "session.json")
+	u.sh("untrusted", look, "--mount", u.Home+":rw", "--allow-broad-mount").OK().Says("visible").Omits(canary, "session.json")
+	u.host("test ! -e ../home/moved")
+}
+
+func TestSocketsDoNotAnswer(t *testing.T) {
+	u := newUser(t, "mkdir ../tools")
+	for _, name := range []string{u.Path("s"), u.Root + "/tools/s"} {
+		listener, err := net.Listen("unix", name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer listener.Close()
+	}
+	u.host("test -S s; test -S ../tools/s")
+	for _, profile := range []string{"readonly", "untrusted", "trusted"} {
+		u.sh(profile, "test ! -S s && test -e /tools/s && test ! -S /tools/s", "--mount", u.Root+"/tools:/tools").OK()
+	}
+	u.sh("trusted", "true", "--mount", u.Root+"/tools/s").Exits(2).Says("socket")
+}
+
+func TestASymlinkBringsNothingIn(t *testing.T) {
+	u := newUser(t, "mkdir ../private; echo $C > ../private/notes; ln -s ../private/notes GEMINI.md; ln -s ../private data; ln -s ../private .vscode")
+	const read = "cat GEMINI.md data/notes .vscode/notes; true"
+	u.sh("untrusted", read).OK().Omits(canary)
+	u.sh("standard", read).OK().Omits(canary)
+	u.sh("untrusted", read, "--mount", u.Path("data")+":/data").Exits(2).Says("symlink")
+	u.sh("untrusted", read, "--mount", u.Root+"/private").OK().Says(canary)
+}

@@ -1,0 +1,86 @@
+package workspace_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/tools"
+)
+
+func TestExecContinuesUntilDiscarded(t *testing.T) {
+	u := newUser(t, "echo 1 | tee mine yours")
+	u.Run("diff").Exits(1).Says("no session")
+	u.sh("untrusted", "mkdir node_modules; echo installed > node_modules/p; echo session > mine").OK()
+	u.host("echo user | tee mine yours")
+	const read = "cat mine yours node_modules/p; true"
+	u.equal(u.sh("untrusted", read).OK().Stdout, "session\nuser\ninstalled\n")
+	u.Run("apply").Exits(1).Says("mine: you have changed it")
+	u.Run("discard").OK().Says("1 changed file")
+	u.equal(u.sh("untrusted", read).OK().Stdout, "user\nuser\n")
+	u.Run("diff").OK().Says("no pending changes")
+	u.equal(u.host("find $HOME -name yours"), "")
+}
+
+func TestDiffAndApply(t *testing.T) {
+	u := newUser(t, "echo 1 > a; echo 1 > gone; echo out > .gitignore"+commitAll)
+	u.sh("untrusted", `printf '\033]52;c;x\007\n' > a; rm gone; mkdir d; head -c 99 /dev/zero > d/bin; ln -s a link; touch out`).OK()
+	id := u.Session().ID
+	u.sh("readonly", "true").OK() // A later session with no changes is passed over.
+
+	patch := u.Run("diff").OK().Says("\x1b]52", "1 ignored file").Stdout
+	u.Write("../patch", patch)
+	u.Git("apply", "--check", "../patch")
+	u.OnTerminal(u.Command("diff")).Wait().OK().Says(`\x1b]52`, "\x1b[32m+", "Binary files").Omits("\x1b]52")
+	u.Run("diff", id[:6], "--stat").OK().Says("4 files changed, 2 lines added, 2 removed")
+	var listing struct{ Changes []struct{ Path, Kind string } }
+	if err := json.Unmarshal([]byte(u.Run("diff", "--json").OK().Stdout), &listing); err != nil {
+		t.Fatal(err)
+	}
+	u.equal(fmt.Sprint(listing.Changes), "[{a modified} {d/bin added} {gone deleted} {link added}]")
+
+	u.Run("apply", "--", "../x").Exits(2)
+	u.Run("apply", "--", "nothing").Exits(1).Says("no pending change")
+	u.Run("apply", "--", "d", u.Path("gone")).OK().Says("2 still pending")
+	meta, _ := u.Store().Read(id)
+	u.equal(fmt.Sprint(meta.Changes), "[{a modified} {link added}]")
+
+	u.sh("untrusted", "echo unseen > a").OK()
+	u.Run("apply").Exits(1).Says("since you saw its diff")
+	u.Run("diff").OK()
+	u.Run("apply").OK()
+	u.equal(u.host("git status --short; cat link"), " M a\n D gone\n?? d/\n?? link\nunseen\n")
+}
+
+func TestChangesOutliveAKilledHost(t *testing.T) {
+	u := newUser(t, "echo 1 > a"+commitAll)
+	p := u.Start(u.Command("exec", "--", "sh", "-c", "echo 2 > a; git commit -qam work; echo 3 > b; sleep 600"))
+	harness.Eventually(t, "the running session has both changes", func() bool {
+		var listing struct{ Changes []struct{} }
+		return json.Unmarshal([]byte(u.Run("diff", "--json").Stdout), &listing) == nil && len(listing.Changes) == 2
+	})
+	u.Run("discard").Exits(1).Says("in use")
+	u.Run("apply", "--", "a").OK()
+	if err := p.Process.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	p.Wait()
+	u.Run("apply").OK()
+	u.Run("apply", "--branch", "main").Exits(1).Says("sandbox exec --resume")
+	u.Run("exec", "--resume", u.Session().ID, "--", "true").OK()
+	u.Run("apply", "--branch", "main").OK()
+	u.equal(u.host("cat a; git log --format=%s; git status --short"), "2\nwork\nfirst\n?? b\n")
+}
+
+func TestRunApply(t *testing.T) {
+	u := newUser(t, "")
+	write := func(name string) []fakemodel.Step {
+		return []fakemodel.Step{fakemodel.Use(tools.WriteFile{Path: name, NewContent: "x"}), fakemodel.Say("done")}
+	}
+	u.Model(append(write("plain"), write(".envrc")...)...)
+	u.Run("run", "--yes", "--apply", "task").OK()
+	u.Run("run", "--yes", "--apply", "task").Exits(1).Says(".envrc", "--allow-risky")
+	u.equal(u.host("ls -A"), "plain\n")
+}
