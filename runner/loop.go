@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/sandbox/sandbox/internal/agent"
 	"github.com/sandbox/sandbox/internal/chat"
@@ -90,6 +91,7 @@ func (s *agentSession) loop(ctx context.Context) (answer string, err error) {
 		repeats   repetition
 		cutShort  int
 		beginning string
+		saved     = time.Now()
 	)
 	maxTurns := cmp.Or(s.cfg.MaxTurns, agent.DefaultMaxTurns)
 	for range maxTurns {
@@ -106,6 +108,10 @@ func (s *agentSession) loop(ctx context.Context) (answer string, err error) {
 		case len(calls) > 0:
 			cutShort, beginning = 0, ""
 			err = s.step(ctx, calls, &repeats)
+			if time.Since(saved) > time.Second {
+				saved = time.Now()
+				s.saveProgress("")
+			}
 		case !reply.Truncated:
 			return answer, nil
 		case cutShort == maxContinuations:
@@ -146,12 +152,17 @@ func (s *agentSession) step(ctx context.Context, calls []chat.Call, repeats *rep
 	return cmp.Or(s.history.add(answers(calls, results)), err, stuck)
 }
 
-// finish stores what a prompt came to, and names what the turn left in a live folder that the host would run.
-func (s *agentSession) finish(ctx context.Context, answer string) {
-	s.box.SaveCommits(ctx)
+// saveProgress keeps the session's facts fresh, for whoever looks at them meanwhile or after a crash.
+func (s *agentSession) saveProgress(answer string) {
 	stats := s.Status().Stats
 	// Close reports a disk that is full.
 	_ = s.record.Update(func(meta *session.Meta) { meta.Response, meta.Stats = clip(answer, 32<<10), stats })
+}
+
+// finish stores what a prompt came to, and names what the turn left in a live folder that the host would run.
+func (s *agentSession) finish(ctx context.Context, answer string) {
+	s.box.SaveCommits(ctx)
+	s.saveProgress(answer)
 	if s.cfg.Kind != session.KindInteractive || s.policy().Profile.Workspace.Mode != profiles.Live {
 		return // A task's summary names them.
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/pending"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/workspace"
 )
@@ -81,10 +82,6 @@ func (r *running) finish(ctx context.Context, ws *workspace.Workspace, quiet boo
 		return nil, fmt.Errorf("list the session's changes: %w", err)
 	}
 	return changes, r.cfg.Session.Update(func(meta *session.Meta) {
-		meta.Pending = changes.Pending
-		meta.Changes = make([]session.Change, len(changes.Files))
-		for i, file := range changes.Files {
-			meta.Changes[i] = session.Change{Path: file.Path, Kind: string(file.Kind)}
-		}
+		meta.Pending, meta.Changes = changes.Pending, pending.Listed(changes.Files)
 	})
 }

@@ -201,7 +201,7 @@ func (r *running) Describe() box.Description {
 	s, _ := r.now()
 	return box.Description{
 		Policy: s.policy, Engine: r.engine.Info().Name, Image: s.image.Name,
-		Hidden: s.workspace.Hidden(), Grants: s.network.gateway.Grants(),
+		Hidden: s.workspace.Hidden(), Env: s.network.gateway.Env(), Grants: s.network.gateway.Grants(),
 	}
 }
 

@@ -84,6 +84,8 @@ type Description struct {
 	Image  string
 	// Hidden lists the hidden paths, relative to the workspace.
 	Hidden []string
+	// Env has the gateway's variables for the container, the credentials' placeholders among them.
+	Env []string
 	// Grants are the hosts allowed for this session beyond the profile's.
 	Grants []string
 }

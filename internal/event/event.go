@@ -6,6 +6,7 @@ package event
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 )
 
@@ -143,6 +144,12 @@ type Network struct {
 	// Count is set when the record is the total of that many connections, in a flood.
 	Count int `json:"count,omitempty"`
 }
+
+// Why is Reason without the opening that only repeats the host and the verdict.
+func (n Network) Why() string { return strings.TrimPrefix(n.Reason, n.Host+" is not allowed: ") }
+
+// Explain is the host and Why.
+func (n Network) Explain() string { return n.Host + ": " + n.Why() }
 
 // MCPState is what happened to an MCP server.
 type MCPState string

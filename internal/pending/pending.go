@@ -106,7 +106,7 @@ func (s *Session) Note(ctx context.Context) error {
 func Listed(files []workspace.Change) []session.Change {
 	listed := slices.Grow([]session.Change(nil), len(files))
 	for _, f := range files {
-		listed = append(listed, session.Change{Path: f.Path, Kind: string(f.Kind)})
+		listed = append(listed, session.Change{Path: f.Path, Kind: string(f.Kind), Risk: f.Risk})
 	}
 	return listed
 }

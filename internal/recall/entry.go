@@ -87,7 +87,7 @@ func describeTool(t event.Tool) entry {
 }
 
 func describeConnection(n event.Network) entry {
-	e := verdict("network", n.Allowed, n.Host, n.By, n.Reason)
+	e := verdict("network", n.Allowed, n.Host, n.By, n.Why())
 	if n.Count > 1 {
 		e.text += fmt.Sprintf(", %d connections", n.Count)
 	}

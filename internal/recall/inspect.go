@@ -11,6 +11,7 @@ import (
 
 	"github.com/docker/go-units"
 
+	"github.com/sandbox/sandbox/internal/event"
 	"github.com/sandbox/sandbox/internal/report"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/termtext"
@@ -123,14 +124,18 @@ func (d *digest) deeds() []section {
 			hosts.Rows = append(hosts.Rows, fact{"allowed", about + ", " + traffic(h.Sent, h.Received)})
 		} else {
 			hosts.Rows = append(hosts.Rows, fact{"refused", about})
-			refusals.Rows = append(refusals.Rows, fact{"connection", join(h.Host, h.Reason)})
+			refusals.Rows = append(refusals.Rows, fact{"connection", event.Network{Host: h.Host, Reason: h.Reason}.Explain()})
 		}
 	}
 	if d.Pending > 0 {
 		changes.Title += ", pending"
 	}
 	for _, c := range d.Changes {
-		changes.Rows = append(changes.Rows, fact{c.Kind, c.Path})
+		row := fact{c.Kind, c.Path}
+		if c.Risk != "" {
+			row.Value += " (risky: " + c.Risk + ")"
+		}
+		changes.Rows = append(changes.Rows, row)
 	}
 	for _, c := range d.Commands {
 		status := "no status"

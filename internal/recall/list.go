@@ -8,8 +8,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/docker/go-units"
-
 	"github.com/sandbox/sandbox/internal/report"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/termtext"
@@ -28,7 +26,7 @@ type listed struct {
 }
 
 func listing(meta session.Meta) listed {
-	return listed{meta.ID, meta.Workspace, meta.Profile.Name, meta.Task, meta.Started, meta.Status, pending(meta)}
+	return listed{meta.ID, meta.Workspace, meta.Profile.Name, meta.Task, meta.Started, meta.Status, countPending(meta)}
 }
 
 // List prints the sessions of the folder, or of all folders, newest first. It reads no journal.
@@ -74,7 +72,7 @@ func (a *Archive) table(rows []listed, folders bool) error {
 			changes = report.Count(r.Pending, "file")
 		}
 		task, _, _ := strings.Cut(r.Task, "\n")
-		row(termtext.Line(r.ID), strings.ToLower(units.HumanDuration(time.Since(r.Started)))+" ago", termtext.Line(string(r.Status)),
+		row(termtext.Line(r.ID), r.Started.Local().Format("2006-01-02 15:04"), termtext.Line(string(r.Status)),
 			termtext.Short(r.Profile, 20), changes, termtext.Line(r.Workspace), termtext.Short(task, 60))
 	}
 	return w.Flush()

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/sandbox/sandbox/internal/dirs"
+	"github.com/sandbox/sandbox/internal/pending"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/internal/workspace"
@@ -77,14 +78,11 @@ func (a *Archive) current(ctx context.Context, meta session.Meta) session.Meta {
 		return meta
 	}
 	defer changes.Close()
-	meta.Pending, meta.Changes = changes.Pending, nil
-	for _, file := range changes.Files {
-		meta.Changes = append(meta.Changes, session.Change{Path: file.Path, Kind: string(file.Kind)})
-	}
+	meta.Pending, meta.Changes = changes.Pending, pending.Listed(changes.Files)
 	return meta
 }
 
-func pending(meta session.Meta) int {
+func countPending(meta session.Meta) int {
 	if !meta.Pending {
 		return 0
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/agent"
 	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/pending"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/termtext"
 )
@@ -19,20 +20,16 @@ type Outcome struct {
 // The shapes of `-o json`. Scripts depend on them: fields may be added, never changed.
 type (
 	jsonOutcome struct {
-		SessionID string       `json:"session_id"`
-		Model     string       `json:"model,omitempty"`
-		Response  string       `json:"response"`
-		Stats     jsonStats    `json:"stats"`
-		Changes   []jsonChange `json:"changes"`
-		Error     *jsonError   `json:"error,omitempty"`
+		SessionID string           `json:"session_id"`
+		Model     string           `json:"model,omitempty"`
+		Response  string           `json:"response"`
+		Stats     jsonStats        `json:"stats"`
+		Changes   []session.Change `json:"changes"`
+		Error     *jsonError       `json:"error,omitempty"`
 	}
 	jsonStats struct {
 		session.Stats
 		Total int64 `json:"total_tokens"`
-	}
-	jsonChange struct {
-		session.Change
-		Risk string `json:"risk,omitempty"`
 	}
 	jsonError struct {
 		Type    string `json:"type"`
@@ -55,14 +52,11 @@ func (o Outcome) stats() jsonStats {
 	return jsonStats{Stats: s, Total: s.Input + s.Output + s.Thoughts}
 }
 
-func (o Outcome) changes() []jsonChange {
-	changes := []jsonChange{}
-	if o.Summary.Changes != nil {
-		for _, file := range o.Summary.Changes.Files {
-			changes = append(changes, jsonChange{Change: session.Change{Path: file.Path, Kind: string(file.Kind)}, Risk: file.Risk})
-		}
+func (o Outcome) changes() []session.Change {
+	if o.Summary.Changes == nil {
+		return []session.Change{}
 	}
-	return changes
+	return append([]session.Change{}, pending.Listed(o.Summary.Changes.Files)...)
 }
 
 func (o Outcome) failure() *jsonError {

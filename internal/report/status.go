@@ -44,7 +44,7 @@ func (s *Status) line(e event.Event) string {
 		return s.style.Yellow("warning: ") + indented("MCP server "+e.MCP.Server+": "+e.MCP.Text)
 	case e.Network != nil && !e.Network.Allowed && !s.refused[e.Network.Host] && len(s.refused) < maxRefusals:
 		s.refused[e.Network.Host] = true
-		return s.style.Yellow("refused: ") + termtext.Short(e.Network.Host+": "+e.Network.Reason, 300)
+		return s.style.Yellow("refused: ") + termtext.Short(e.Network.Explain(), 300)
 	}
 	return ""
 }

@@ -7,28 +7,29 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/termtext"
 )
 
 // streamLine has the fields of every line of `-o stream-json`, in Gemini CLI's shapes.
 type streamLine struct {
-	Type       string          `json:"type"`
-	Timestamp  string          `json:"timestamp"`
-	SessionID  string          `json:"session_id,omitempty"`
-	Model      string          `json:"model,omitempty"`
-	Role       string          `json:"role,omitempty"`
-	Content    string          `json:"content,omitempty"`
-	Delta      bool            `json:"delta,omitempty"`
-	ToolName   string          `json:"tool_name,omitempty"`
-	ToolID     string          `json:"tool_id,omitempty"`
-	Parameters json.RawMessage `json:"parameters,omitempty"`
-	Status     string          `json:"status,omitempty"`
-	Output     *string         `json:"output,omitempty"`
-	Severity   string          `json:"severity,omitempty"`
-	Message    string          `json:"message,omitempty"`
-	Error      *jsonError      `json:"error,omitempty"`
-	Stats      *jsonStats      `json:"stats,omitempty"`
-	Changes    []jsonChange    `json:"changes,omitempty"`
+	Type       string           `json:"type"`
+	Timestamp  string           `json:"timestamp"`
+	SessionID  string           `json:"session_id,omitempty"`
+	Model      string           `json:"model,omitempty"`
+	Role       string           `json:"role,omitempty"`
+	Content    string           `json:"content,omitempty"`
+	Delta      bool             `json:"delta,omitempty"`
+	ToolName   string           `json:"tool_name,omitempty"`
+	ToolID     string           `json:"tool_id,omitempty"`
+	Parameters json.RawMessage  `json:"parameters,omitempty"`
+	Status     string           `json:"status,omitempty"`
+	Output     *string          `json:"output,omitempty"`
+	Severity   string           `json:"severity,omitempty"`
+	Message    string           `json:"message,omitempty"`
+	Error      *jsonError       `json:"error,omitempty"`
+	Stats      *jsonStats       `json:"stats,omitempty"`
+	Changes    []session.Change `json:"changes,omitempty"`
 }
 
 // Stream writes a task as a line of JSON for each event.

@@ -50,7 +50,7 @@ func Summary(w io.Writer, style termtext.Style, s agent.Summary, applied bool) {
 
 func refusals(w io.Writer, style termtext.Style, refused []event.Network) {
 	for _, n := range refused {
-		remedy := termtext.Short(n.Reason, 200)
+		remedy := termtext.Short(n.Why(), 200)
 		if n.Flag != "" {
 			remedy = "allow it with " + style.Cyan(termtext.Line(n.Flag))
 		}

@@ -91,6 +91,8 @@ type Stats struct {
 type Change struct {
 	Path string `json:"path"`
 	Kind string `json:"kind"`
+	// Risk says why a host would run the file without being asked.
+	Risk string `json:"risk,omitempty"`
 }
 
 // Note is something that save_memory keeps in the model's context.
