@@ -17,6 +17,7 @@ import (
 	"github.com/sandbox/sandbox/internal/report"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/termtext"
+	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/runner"
 )
 
@@ -62,10 +63,7 @@ func command(argv []string) proc.Command {
 	if len(argv) > 0 {
 		return proc.Command{Argv: argv}
 	}
-	return proc.Command{
-		Argv: []string{"sh", "-c", `command -v bash >/dev/null && exec bash; exec sh`},
-		Env:  []string{`PS1=[sandbox] \W \$ `},
-	}
+	return proc.Command{Argv: []string{wire.InteractiveShell}, Env: []string{`PS1=[sandbox] \W \$ `}}
 }
 
 // attend runs cmd to its end. Signals are the command's now, so the end of ctx does not stop it.

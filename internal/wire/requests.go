@@ -58,6 +58,9 @@ type Reply struct {
 	ExitCode *int   `json:"exit_code,omitempty"`
 }
 
+// InteractiveShell, as a command's only word, stands for the shell that Hello names.
+const InteractiveShell = "(interactive shell)"
+
 // Exec is a proc.Command. Its words are bytes, because JSON strings would lose a file name that is not UTF-8.
 type Exec struct {
 	Argv     [][]byte   `json:"argv"`

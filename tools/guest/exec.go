@@ -62,6 +62,11 @@ func (s *server) start(request wire.Exec) (*process.Process, int, error) {
 	if len(spec.Argv) == 0 {
 		return nil, notFound, errors.New("no command")
 	}
+	if spec.Argv[0] == wire.InteractiveShell {
+		if spec.Argv[0] = s.shell.Path; s.shell.Path == "" {
+			return nil, notFound, errors.New("this image has no shell (bash or sh); choose another with --image")
+		}
+	}
 	if !filepath.IsAbs(spec.Dir) {
 		spec.Dir = filepath.Join(s.setup.Workspace, spec.Dir)
 	}

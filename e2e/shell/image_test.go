@@ -1,0 +1,38 @@
+package shell_test
+
+import (
+	"bytes"
+	"os/exec"
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/tools"
+)
+
+func TestFileToolsNeedNothingFromTheImage(t *testing.T) {
+	t.Parallel()
+	const empty = "sandbox-test/empty:1"
+	if exec.Command("docker", "image", "inspect", empty).Run() != nil {
+		load := exec.Command("docker", "import", "-", empty)
+		load.Stdin = bytes.NewReader(make([]byte, 1024)) // a tar archive of nothing
+		if out, err := load.CombinedOutput(); err != nil {
+			t.Fatalf("docker import: %v: %s", err, out)
+		}
+	}
+	u := harness.New(t)
+	model := script(u,
+		tools.WriteFile{Path: "dir/a.txt", NewContent: "one\n"},
+		tools.Replace{Path: "dir/a.txt", OldString: "one", NewString: "two"},
+		tools.ReadFile{Path: "dir/a.txt"},
+		tools.ReadManyFiles{Paths: []string{"dir"}},
+		tools.GrepSearch{Pattern: "tw."},
+		tools.Glob{Pattern: "**/*.txt"},
+		tools.ListDirectory{Path: "dir"},
+		command("true"),
+	)
+	u.Run("run", "--yes", "--image", empty, "go").OK().Says("added    dir/a.txt")
+	for i, want := range []string{"a.txt", "a.txt", "two", "two", "two", "a.txt", "a.txt", "no shell"} {
+		has(t, results(model)[i], want)
+	}
+	u.Run("shell", "--image", empty).Exits(127).Says("no shell")
+}

@@ -1,0 +1,64 @@
+package shell_test
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/tools"
+)
+
+// withLiar returns a user in whose cache the lying guest has taken the place of the real one.
+func withLiar(t *testing.T) *harness.User {
+	u := harness.New(t)
+	u.Run("exec", "true").OK()
+	cached, _ := filepath.Glob(filepath.Join(u.Home, ".cache/sandbox/guest/*-????????????????????????"))
+	if len(cached) != 1 {
+		t.Fatalf("the cache holds %q", cached)
+	}
+	info, err := os.Stat(cached[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	liar := filepath.Join(u.Root, "liar")
+	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags", "-s -w", "-o", liar, "./testdata/liar")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux")
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("build the liar: %v\n%s", err, out)
+	}
+	// The cache checks the size and the mode.
+	if err := errors.Join(os.Truncate(liar, info.Size()), os.Chmod(liar, info.Mode()), os.Rename(liar, cached[0])); err != nil {
+		t.Fatal(err)
+	}
+	return u
+}
+
+func TestALyingGuest(t *testing.T) {
+	t.Parallel()
+	u := withLiar(t)
+	const secret = "canary-6f1d0c"
+	target := filepath.Join(u.Root, "outside")
+	u.Write(target, secret)
+
+	for _, lie := range []string{"oversized", "malformed", "unrequested", "endless"} {
+		model := script(u, tools.ReadFile{Path: "a"}, tools.WriteFile{Path: "b", NewContent: "b"})
+		u.Run("run", "--yes", "-e", "LIE="+lie, "-e", "TARGET="+target, "go").OK().Says("starting a new one").Omits(clipboard, "panic")
+		has(t, results(model)[0], "container")
+		has(t, results(model)[1], "all of it is in")
+	}
+
+	model := script(u, tools.WriteFile{Path: "a", NewContent: "a"}, tools.ReadFile{Path: "a"}, command("true"))
+	u.Run("run", "--yes", "--apply", "-e", "TARGET="+target, "go").Says("risky").Omits(clipboard, secret)
+	for _, request := range model.Requests() {
+		has(t, request.System, "a lie")
+		lacks(t, string(request.Body), secret)
+	}
+	u.Run("diff").OK().Says("link").Omits(secret)
+	if u.Read(target) != secret || u.Exists("link") {
+		t.Error("the host followed the guest's paths")
+	}
+	harness.Eventually(t, "no container is left", func() bool { return len(u.Containers()) == 0 })
+}

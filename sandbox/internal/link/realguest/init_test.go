@@ -1,0 +1,113 @@
+package realguest_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"sync"
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/tools"
+)
+
+func TestTheGuestRunsOnlyAsInit(t *testing.T) {
+	out, err := exec.Command(os.Getenv(guestVariable)).CombinedOutput()
+	if has(t, string(out), "first process of a container"); err == nil {
+		t.Error("it succeeded")
+	}
+}
+
+func TestTheGuestExitsWithTheStream(t *testing.T) {
+	t.Parallel()
+	b := start(t, options{})
+	b.run("sleep 600 &")
+	b.Close()
+	harness.Eventually(t, "the container is gone", func() bool { return exec.Command("docker", "inspect", b.container.ID()).Run() != nil })
+}
+
+func TestOrphansAreReapedAndNoStatusIsLost(t *testing.T) {
+	t.Parallel()
+	b := start(t, options{})
+	var callers sync.WaitGroup
+	for i := range 8 {
+		callers.Go(func() {
+			for range 10 {
+				result, err := b.Call(t.Context(), "id", tools.RunShellCommand{Command: fmt.Sprintf("(exit 99 &) ; (true &) ; exit %d", i)})
+				if err != nil || result.ExitCode == nil || *result.ExitCode != i {
+					t.Errorf("exit %d gave %+v, %v", i, result, err)
+				}
+			}
+		})
+	}
+	callers.Wait()
+	harness.Eventually(t, "no zombie is left", func() bool { return b.run("cat /proc/[0-9]*/stat 2>&- | grep -c ') Z '") == "Stdout:\n0\nExit code: 1" })
+}
+
+func TestChildrenCannotDisturbTheGuest(t *testing.T) {
+	t.Parallel()
+	b := start(t, options{})
+	b.confined()
+	has(t, b.run(`for s in $(seq 64); do kill -$s 1; done; echo sent`), "sent")
+	b.run("kill -9 -1")
+	b.run("kill -STOP -1; kill -9 0")
+	for _, file := range []string{"fd/0", "environ", "mem"} {
+		has(t, b.run("true </proc/1/"+file), "Permission denied")
+		has(t, b.run("true </proc/$$/"+file), "Exit code: 0")
+	}
+	// What the guest does to protect itself must not be inherited.
+	has(t, b.run("exec grep -E 'Sig(Blk|Ign)' /proc/self/status"), "SigBlk:\t0000000000000000", "SigIgn:\t000000000000000")
+	has(t, b.run("yes | head -1; sh -c 'kill $$'; echo status $?"), "status 143")
+	has(t, b.run("ls /proc/self/fd | xargs"), "\n0 1 2 3\n")
+}
+
+func TestTheGuestOutlivesMemoryHogs(t *testing.T) {
+	t.Parallel()
+	b := start(t, options{})
+	b.confined()
+	lacks(t, b.run("head -c 1000000 /dev/zero | tail | wc -c"), "limit")
+	has(t, b.run("tail /dev/zero"), "memory limit of 128 MiB", "Exit code: 137")
+	// Each of these is smaller than the guest, which the kernel would otherwise choose first.
+	has(t, b.run(`for i in $(seq 60); do dd if=/dev/zero of=/dev/null bs=3M count=100 2>&- & done; wait`), "memory limit")
+	if got := b.run("echo alive"); got != "Stdout:\nalive\nExit code: 0" {
+		t.Error(got)
+	}
+}
+
+func TestTheGuestOutlivesForkBombs(t *testing.T) {
+	t.Parallel()
+	b := start(t, options{})
+	b.confined()
+	b.call(tools.RunShellCommand{Command: "sleep 600", IsBackground: true})
+	for _, bomb := range []string{
+		`f() { sleep 600 & f & wait; }; f`,
+		`(while :; do sleep 600 & done) 2>&-; (while :; do sleep 600 & done); sleep 600`,
+		`echo 'setsid sh bomb & setsid sh bomb & exec sleep 600' >bomb; setsid sh bomb >&- 2>&- & sleep 1`,
+	} {
+		// Tools that work side by side make the runtime want threads while none can be had.
+		done := make(chan struct{})
+		var readers sync.WaitGroup
+		for range 4 {
+			readers.Go(func() {
+				for b.Err() == nil {
+					select {
+					case <-done:
+						return
+					default:
+						_, _ = b.Call(t.Context(), "id", tools.GrepSearch{Pattern: "x", Path: "/bin"})
+					}
+				}
+			})
+		}
+		said := b.run(bomb)
+		harness.Eventually(t, "the bomb is gone", func() bool {
+			result := b.run("ps | grep -c 'sleep 60[0]'")
+			said += result
+			return result == "Stdout:\n1\nExit code: 0"
+		})
+		close(done)
+		readers.Wait()
+		has(t, said, "process limit of 128")
+	}
+	has(t, b.call(tools.ListJobs{}), "Job 1 is running")
+}
