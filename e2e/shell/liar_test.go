@@ -42,6 +42,7 @@ func TestALyingGuest(t *testing.T) {
 	const secret = "canary-6f1d0c"
 	target := filepath.Join(u.Root, "outside")
 	u.Write(target, secret)
+	u.Write("GEMINI.md", "so that the host asks for the context files")
 
 	for _, lie := range []string{"oversized", "malformed", "unrequested", "endless"} {
 		model := script(u, tools.ReadFile{Path: "a"}, tools.WriteFile{Path: "b", NewContent: "b"})

@@ -68,8 +68,8 @@ func TestTheTerminalIsAlwaysRestored(t *testing.T) {
 			tty.Expect("ready")
 			during := mode(t, tty)
 			end(u, tty)
-			shown := tty.Wait().Stdout
-			has(t, shown[strings.Index(shown, "ready"):], "\x1b[?1049l", "\x1b[?25h", "\x1b[?1000l")
+			_, after, _ := strings.Cut(tty.Wait().Stdout, "ready")
+			has(t, after, "\x1b[?1049l", "\x1b[?25h", "\x1b[?1000l")
 			fresh := u.OnTerminal(u.Command("version"))
 			fresh.Wait()
 			if cooked := mode(t, fresh); during == cooked || mode(t, tty) != cooked {

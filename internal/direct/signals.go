@@ -33,9 +33,10 @@ func forwardSignals(ctx context.Context, kill func()) <-chan syscall.Signal {
 			case <-ctx.Done():
 				return
 			case s := <-in:
-				if s == syscall.SIGTERM || s == syscall.SIGHUP {
+				switch s {
+				case syscall.SIGTERM, syscall.SIGHUP:
 					time.AfterFunc(termGrace, kill)
-				} else if s == syscall.SIGINT {
+				case syscall.SIGINT:
 					if interrupts++; interrupts == insistence {
 						kill()
 					}

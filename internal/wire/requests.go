@@ -58,7 +58,7 @@ type Reply struct {
 	ExitCode *int   `json:"exit_code,omitempty"`
 }
 
-// InteractiveShell, as a command's only word, stands for the shell that Hello names.
+// InteractiveShell stands for the shell that Hello names, as a command's first word.
 const InteractiveShell = "(interactive shell)"
 
 // Exec is a proc.Command. Its words are bytes, because JSON strings would lose a file name that is not UTF-8.

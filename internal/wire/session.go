@@ -118,7 +118,7 @@ func (s *Session) wrap(raw *yamux.Stream, err error) (*Stream, error) {
 		s.Fail(ErrProtocol)
 		return nil, s.Err()
 	}
-	return newStream(s, raw, e.wanted), nil
+	return newStream(e.wanted, s, raw), nil
 }
 
 // Done is closed when the session has ended, and Err then says why.

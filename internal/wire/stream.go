@@ -30,7 +30,7 @@ type Stream struct {
 	sendErr error // a frame that was cut short cannot be followed by another
 }
 
-func newStream(session *Session, raw *yamux.Stream, wanted context.Context) *Stream {
+func newStream(wanted context.Context, session *Session, raw *yamux.Stream) *Stream {
 	s := &Stream{session: session, raw: raw, wanted: wanted}
 	s.in = bufio.NewReaderSize(streamReader{s}, 1024)
 	s.unwatch = context.AfterFunc(wanted, s.interrupt)

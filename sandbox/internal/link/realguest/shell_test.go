@@ -99,6 +99,9 @@ func TestJobs(t *testing.T) {
 	has(t, b.call(tools.StopJob{ID: 2}), "later", "Job 2 was stopped")
 	lacks(t, b.run("ps"), "sleep")
 
+	has(t, b.run("setsid sh -c 'echo >go; exec sleep 600' & cat go"), "job 3")
+	has(t, b.call(tools.StopJob{ID: 3}), "detached itself")
+
 	for range 64 {
 		has(t, b.call(tools.RunShellCommand{Command: "exec sleep 600", IsBackground: true}), "Started")
 	}

@@ -74,6 +74,9 @@ func (p *Process) Stop(grace time.Duration) {
 	}
 	p.Signal(syscall.SIGKILL)
 	waitFor(patience, func() bool { return !signalWhere(syscall.SIGKILL, inSession) })
+	for p.table.reap() { // or Alive would count the dead
+		continue
+	}
 }
 
 // KillAll kills every process but the guest, and returns when they are gone.

@@ -65,13 +65,14 @@ func (o *output) copy(write func([]byte)) {
 		if n == len(buf) && n < MaxRead {
 			buf = make([]byte, MaxRead)
 		}
-		if errors.Is(err, os.ErrDeadlineExceeded) {
+		switch {
+		case errors.Is(err, os.ErrDeadlineExceeded):
 			_ = o.file.SetReadDeadline(time.Time{})
 			o.copyWaiting(buf, write)
 			o.flushed <- struct{}{}
-		} else if errors.Is(err, syscall.EIO) {
+		case errors.Is(err, syscall.EIO):
 			return // a terminal that nobody holds; closing it now would hang up on a process that is still ending
-		} else if err != nil {
+		case err != nil:
 			_ = o.file.Close()
 			return
 		}

@@ -92,7 +92,9 @@ func (s *Shell) adopt(command string, p *process.Process, t *transcript, timeout
 	owed := t.handOver(s.news, j.id)
 	go func() {
 		j.outcome = j.wait(timeout)
-		p.Flush()
+		if p.Flush(); p.Alive() {
+			j.outcome += ", apart from a process that detached itself (end that with kill)"
+		}
 		_ = s.news.Send(t.handOver(s.news, j.id)) // fails only when the guest is about to exit
 		p.Release()
 		close(j.ended)
