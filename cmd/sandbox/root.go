@@ -27,6 +27,7 @@ func (a *app) root() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.PersistentFlags().StringVarP(&a.flags.Workspace, "workspace", "C", "", "the `folder` to work on (default: this one)")
+	a.interactive(root)
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(a.runCommand())
 	root.AddCommand(slices.Concat(

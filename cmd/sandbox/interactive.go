@@ -1,0 +1,32 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/sandbox/sandbox/internal/tui"
+)
+
+// interactive makes root, with no command, the interactive session.
+func (a *app) interactive(root *cobra.Command) {
+	const latest = "latest"
+	root.Long = root.Short + `.
+
+With no command, sandbox opens an interactive session in this folder. Every tool call runs in a container.`
+	a.sessionFlags(root)
+	a.modelFlags(root)
+	// A flag that may stand alone takes a value only after =, so the ID of `--resume ID` arrives as an argument.
+	root.Flags().Lookup("resume").NoOptDefVal = latest
+	root.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 1 && a.session.Resume == latest {
+			a.session.Resume = args[0]
+			return nil
+		}
+		return noArguments(cmd, args)
+	}
+	root.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := a.checkBounds(cmd); err != nil {
+			return err
+		}
+		return tui.Run(cmd.Context(), tui.Options{Session: a.sessionConfig(), Stdin: a.stdin, Stdout: a.stdout})
+	}
+}
