@@ -94,6 +94,8 @@ func (t *Transcript) Show(e event.Event) {
 			t.output(*e.Output)
 		case e.Approval != nil:
 			t.decided(*e.Approval)
+		case e.MCP != nil && e.MCP.State != event.MCPStarted && e.MCP.State != event.MCPStderr:
+			t.warn("MCP server " + e.MCP.Server + ": " + e.MCP.Text)
 		case e.Network != nil:
 			t.connection(*e.Network)
 		}
