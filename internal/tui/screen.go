@@ -76,7 +76,9 @@ func runScreen(ctx context.Context, opts Options, v *visit) error {
 
 func (s *screen) send(u update) { s.program.Send(u) }
 
-func after(d time.Duration, u update) tea.Cmd { return tea.Tick(d, func(time.Time) tea.Msg { return u }) }
+func after(d time.Duration, u update) tea.Cmd {
+	return tea.Tick(d, func(time.Time) tea.Msg { return u })
+}
 
 // Init implements tea.Model.
 func (s *screen) Init() tea.Cmd {

@@ -122,7 +122,9 @@ func (c Console) shell(ctx context.Context, command string) error {
 	return err
 }
 
-func usage(format string, args ...any) error { return fault.New(fault.Usage, fmt.Errorf(format, args...), "") }
+func usage(format string, args ...any) error {
+	return fault.New(fault.Usage, fmt.Errorf(format, args...), "")
+}
 
 // say prints sentences.
 func (c Console) say(format string, args ...any) {

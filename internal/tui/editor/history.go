@@ -37,7 +37,9 @@ type stored struct {
 	Text   string `json:"text"`
 }
 
-func historyPath(folder config.Folder) string { return filepath.Join(folder.Dirs.State, "history.json") }
+func historyPath(folder config.Folder) string {
+	return filepath.Join(folder.Dirs.State, "history.json")
+}
 
 // parseHistory takes a damaged file for an empty one.
 func parseHistory(data []byte) ([]stored, error) {

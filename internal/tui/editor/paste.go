@@ -46,7 +46,9 @@ func (p *pastes) shrink(text, written string) (string, error) {
 	return p.keep(text), nil
 }
 
-func editable(text string) bool { return !strings.Contains(text, "\t") && termtext.Escape(text) == text }
+func editable(text string) bool {
+	return !strings.Contains(text, "\t") && termtext.Escape(text) == text
+}
 
 func (p *pastes) keep(text string) (label string) {
 	p.count++

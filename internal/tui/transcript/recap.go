@@ -46,7 +46,9 @@ func (r *Recap) See(e event.Event) {
 
 // Recap shows where a conversation stood.
 func (t *Transcript) Recap(r Recap) {
-	aside := func(text string) { t.Print(layout.Indent("  ", layout.Paint(t.style.Dim, layout.Prose(text, t.Width()-2)))...) }
+	aside := func(text string) {
+		t.Print(layout.Indent("  ", layout.Paint(t.style.Dim, layout.Prose(text, t.Width()-2)))...)
+	}
 	if r.earlier > 0 {
 		aside("… " + report.Count(r.earlier, "earlier prompt") + " (/logs)")
 	}
