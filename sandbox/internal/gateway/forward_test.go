@@ -123,7 +123,7 @@ func TestTheHostsOwnProxyIsUsed(t *testing.T) {
 		w := newWorld(t, c)
 		w.route("proxy.test:3128", company.proxy)
 		w.name("unknown.test")
-		w.name("inside.test", outside, "192.0.2.1")
+		w.name("inside.test", outside, "10.0.0.1")
 		for _, address := range []string{"http://a.test", "https://a.test", "https://unknown.test"} {
 			if r := w.get(address); r.status != http.StatusOK {
 				t.Errorf("%s by %s: %v", address, scheme, r)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/event"
 	"github.com/sandbox/sandbox/internal/hostrule"
+	"github.com/sandbox/sandbox/profiles"
 )
 
 const (
@@ -16,11 +17,14 @@ const (
 	maxAddresses = 16
 )
 
-// scope is where an address leads.
+// scope is where an address leads, from the most open to the least.
 type scope int
 
 const (
 	scopePublic scope = iota
+	// scopeStandIn is set aside for documentation and benchmarks. Transparent caches and VPN clients answer DNS with
+	// it in place of a public address, so it is open to a name that the user chose.
+	scopeStandIn
 	// scopePrivate is this machine and its networks: open to a grant of the address, and to the user's mirrors.
 	scopePrivate
 	// scopeSpecial is link-local, cloud metadata and what is not unicast: open only to a grant of the address.
@@ -32,8 +36,12 @@ func (s scope) refusal(t hostrule.Target, addr netip.Addr) *refusal {
 		// No flag is offered: the cloud's credentials are not something to open on a program's say-so.
 		return refuse(event.ByGuard, "%s is refused: %s is a link-local, metadata or reserved address", t, addr)
 	}
-	rule := hostrule.Target{Host: addr.String(), Port: t.Port}.Rule()
-	return refuse(event.ByGuard, "%s is refused: %s is on the user's machine or a private network", t, addr).unless(rule)
+	// The flags are enough by themselves, whatever let the name through this time.
+	rules := []hostrule.Rule{t.Rule()}
+	if _, literal := t.Addr(); !literal && s == scopePrivate {
+		rules = append(rules, hostrule.Target{Host: addr.String(), Port: t.Port}.Rule())
+	}
+	return refuse(event.ByGuard, "%s is refused: %s is on the user's machine or a private network", t, addr).unless(rules...)
 }
 
 func within(addr netip.Addr, prefixes ...string) bool {
@@ -63,11 +71,10 @@ func classify(addr netip.Addr) scope {
 	// The metadata services that are not link-local.
 	case within(addr, "100.100.100.200/32", "168.63.129.16/32", "fd00:ec2::/32", "fd20:ce::254/128"):
 		return scopeSpecial
-	case addr.IsPrivate(), within(addr, "100.64.0.0/10", "198.18.0.0/15"):
+	case addr.IsPrivate(), within(addr, "100.64.0.0/10", "2001:db8::/32", "3fff::/20"):
 		return scopePrivate
-	// Set aside for documentation, and sometimes used inside a site.
-	case within(addr, "192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "2001:db8::/32", "3fff::/20"):
-		return scopePrivate
+	case within(addr, "192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "198.18.0.0/15"):
+		return scopeStandIn
 	// Outside 2000::/3 lie the other ways to embed IPv4, and 2001::/23 holds Teredo.
 	case addr.Is6() && (!within(addr, "2000::/3") || within(addr, "2001::/23")):
 		return scopeSpecial
@@ -77,13 +84,11 @@ func classify(addr netip.Addr) scope {
 
 // scope counts the machine's own addresses as private, public ones too.
 func (n network) scope(addr netip.Addr) scope {
-	if s := n.classify(addr); s != scopePublic {
-		return s
-	}
-	if slices.Contains(n.own(), carried(addr)) || slices.Contains(n.own(), addr) {
+	s := n.classify(addr)
+	if s < scopePrivate && slices.ContainsFunc(n.own(), func(own netip.Addr) bool { return own == addr || own == carried(addr) }) {
 		return scopePrivate
 	}
-	return scopePublic
+	return s
 }
 
 // resolve looks an allowed target up, once, and returns those of its addresses that may be dialled. Behind a proxy,
@@ -112,7 +117,7 @@ func (g *Gateway) resolve(ctx context.Context, t hostrule.Target, proxied bool) 
 		if g.policy.denied(at) || g.policy.denied(hostrule.Target{Host: carried(addr).String(), Port: t.Port}) {
 			return nil, refuse(event.ByProfile, "%s is at %s, which is on the profile's deny list", t, addr)
 		}
-		if s := g.network.scope(addr); own || g.mayDial(t, at, s) {
+		if s := g.network.scope(addr); own || g.policy.mayDial(ctx, t, at, s) {
 			usable = append(usable, addr)
 		} else if refused == nil {
 			refused = s.refusal(t, addr)
@@ -125,13 +130,18 @@ func (g *Gateway) resolve(ctx context.Context, t hostrule.Target, proxied bool) 
 	return usable, nil
 }
 
-// mayDial reports whether t may be reached at an address of scope s.
-func (g *Gateway) mayDial(t, at hostrule.Target, s scope) bool {
-	if _, granted := g.policy.named(at); granted || s == scopePublic {
+// mayDial reports whether t, which is allowed, may be reached at an address of scope s.
+func (p *policy) mayDial(ctx context.Context, t, at hostrule.Target, s scope) bool {
+	if _, granted := p.named(at); granted || s == scopePublic {
 		return true
 	}
-	_, packages := g.policy.allowsPackages()
-	return s == scopePrivate && packages && g.policy.isMirror(t)
+	_, packages := p.allowsPackages()
+	if s == scopeStandIn {
+		// In any other mode, only the user's choice can have let t through.
+		_, named := p.named(t)
+		return p.mode != profiles.NetworkPublic || named || packages && p.isPackageHost(ctx, t)
+	}
+	return s == scopePrivate && packages && p.isMirror(t)
 }
 
 // lookupFailure leaves out the address of the user's DNS server.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandbox/sandbox/internal/ask"
 	"github.com/sandbox/sandbox/internal/event"
 	"github.com/sandbox/sandbox/internal/hostrule"
 	"github.com/sandbox/sandbox/profiles"
@@ -82,8 +83,9 @@ func TestARefusedNameIsNeverResolved(t *testing.T) {
 
 func TestClassify(t *testing.T) {
 	for want, addrs := range map[scope]string{
-		scopePublic: "11.0.0.0 172.32.0.0 100.128.0.0 2400:: ::ffff:11.0.0.0 64:ff9b::b00:0 2002:b00::",
-		scopePrivate: "127.0.0.1 127.9.9.9 ::1 10.0.0.1 172.16.0.1 192.168.0.1 100.64.0.1 198.18.0.1 fc00::1 " +
+		scopePublic:  "11.0.0.0 172.32.0.0 100.128.0.0 2400:: ::ffff:11.0.0.0 64:ff9b::b00:0 2002:b00::",
+		scopeStandIn: "192.0.2.1 198.51.100.1 203.0.113.1 198.18.0.1 198.19.255.255 64:ff9b::c000:201",
+		scopePrivate: "127.0.0.1 127.9.9.9 ::1 10.0.0.1 172.16.0.1 192.168.0.1 100.64.0.1 fc00::1 " +
 			"::ffff:127.0.0.1 64:ff9b::a00:1 64:ff9b::7f00:1 2002:c0a8:1::1",
 		scopeSpecial: "0.0.0.0 0.1.2.3 :: 169.254.0.1 fe80::1 fe80::1%eth0 224.0.0.1 ff02::1 255.255.255.255 240.0.0.1 " +
 			"100.100.100.200 168.63.129.16 192.0.0.192 fd00:ec2::254 ::ffff:169.254.0.1 64:ff9b::a9fe:1 2002:a9fe:1:: " +
@@ -99,7 +101,7 @@ func TestClassify(t *testing.T) {
 
 func TestAnAllowedNameCannotLeadInside(t *testing.T) {
 	// The last is the machine's own public address.
-	for _, addr := range []string{"127.0.0.1", "::1", "192.0.2.1", "::ffff:192.0.2.1", "64:ff9b::c000:201", "2002:c000:201::", "fe80::db8", "203.0.113.99"} {
+	for _, addr := range []string{"127.0.0.1", "::1", "10.0.0.1", "::ffff:10.0.0.1", "64:ff9b::a00:1", "2002:a00:1::", "fe80::db8", "203.0.113.99"} {
 		at := netip.AddrPortFrom(netip.MustParseAddr(addr).Unmap(), 443).String()
 		w := newWorld(t, mode(profiles.NetworkPublic, "a.test"))
 		w.name("a.test", addr)
@@ -117,9 +119,49 @@ func TestAnAllowedNameCannotLeadInside(t *testing.T) {
 	}
 }
 
+func TestAStandInAddressPassesOnlyBehindAChosenName(t *testing.T) {
+	const standIn, own = "198.18.0.7", "203.0.113.99"
+	yes := newUser()
+	yes.answers <- ask.Answer{Verdict: ask.Once}
+	public := mode(profiles.NetworkPublic)
+	for name, c := range map[string]struct {
+		config           Config
+		host, addr, flag string
+	}{
+		"an entry":             {allow("*.test"), "a.test", standIn, ""},
+		"an answer":            {yes.config(), "a.test", standIn, ""},
+		"@packages":            {withPackages(allow("@packages")), "registry.test", standIn, ""},
+		"an entry, in public":  {mode(profiles.NetworkPublic, "a.test"), "a.test", standIn, ""},
+		"@packages, in public": {withPackages(mode(profiles.NetworkPublic, "@packages")), "registry.test", standIn, ""},
+		"public alone":         {public, "a.test", standIn, "--allow-host a.test"},
+		"a literal":            {newUser().config(), standIn, standIn, "--allow-host " + standIn + ":443"},
+		"the machine's own":    {allow("a.test"), "a.test", own, "--allow-host a.test --allow-host " + own + ":443"},
+		"a private one":        {allow("a.test"), "a.test", "10.0.0.1", "--allow-host a.test --allow-host 10.0.0.1:443"},
+	} {
+		// A refusal's flags must be enough by themselves.
+		for _, config := range []Config{c.config, allow(strings.Fields(strings.ReplaceAll(c.flag, "--allow-host", ""))...)} {
+			w := newWorld(t, config)
+			w.network.classify = classify
+			w.name(c.host, c.addr)
+			w.route(c.addr+":443", serveTCP(t, echo))
+			r := w.request(c.host + ":443").reply()
+			if c.flag == "" {
+				if r.status != http.StatusOK {
+					t.Errorf("%s: %v", name, r)
+				}
+				break
+			}
+			if _, dialled, _ := w.seen(); len(dialled) != 0 || w.last().Flag != c.flag {
+				t.Errorf("%s: dialled %q, and recorded %+v", name, dialled, w.last())
+			}
+			c.flag = ""
+		}
+	}
+}
+
 func TestOnlyCheckedAddressesAreDialled(t *testing.T) {
 	w := newWorld(t, allow("a.test"))
-	w.name("a.test", "192.0.2.1", "203.0.113.8", outside)
+	w.name("a.test", "10.0.0.1", "203.0.113.8", outside)
 	w.route(outside+":443", serveTCP(t, echo))
 	w.tunnelTo("a.test:443")
 	resolved, dialled, _ := w.seen()
@@ -149,9 +191,9 @@ func TestADeniedAddressIsDeniedUnderAnyName(t *testing.T) {
 
 func TestOnlyMirrorsMayBePrivate(t *testing.T) {
 	w := newWorld(t, withPackages(allow("@packages")))
-	w.route("192.0.2.1:443", serveTCP(t, echo))
-	w.name("mirror.test", "192.0.2.1")
-	w.name("registry.test", "192.0.2.1")
+	w.route("10.0.0.1:443", serveTCP(t, echo))
+	w.name("mirror.test", "10.0.0.1")
+	w.name("registry.test", "10.0.0.1")
 	w.tunnelTo("mirror.test:443")
 	w.name("mirror.test", "fe80::db8")
 	for _, target := range []string{"registry.test:443", "mirror.test:443"} {

@@ -42,13 +42,15 @@ func unreachable(t hostrule.Target, cause error) *refusal {
 	return r
 }
 
-// unless names the entry that would allow the connection.
-func (r *refusal) unless(rule hostrule.Rule) *refusal {
-	entry := rule.String()
-	if strings.Contains(entry, "[") {
-		entry = "'" + entry + "'"
+// unless names the entries that would allow the connection.
+func (r *refusal) unless(rules ...hostrule.Rule) *refusal {
+	for _, rule := range rules {
+		entry := rule.String()
+		if strings.Contains(entry, "[") {
+			entry = "'" + entry + "'"
+		}
+		r.flag = strings.TrimSpace(r.flag + " --allow-host " + entry)
 	}
-	r.flag = "--allow-host " + entry
 	return r
 }
 
