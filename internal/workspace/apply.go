@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -141,7 +142,7 @@ func (s *store) apply(ctx context.Context, files []Change, applied *Applied, wri
 	}
 	if applied.Conflicts = w.conflicts(ctx); len(applied.Conflicts) > 0 {
 		return conflictError(applied.Conflicts,
-			"Apply the others with `sandbox apply -- PATH...`, or merge with `sandbox diff | git apply --3way`.")
+			"Apply the others with `sandbox apply -- PATH...`, or commit yours and merge with `sandbox diff | git apply --3way`.")
 	}
 	if !write {
 		return nil
@@ -173,13 +174,18 @@ func (s *store) rebase(files []Change) error {
 		return err
 	}
 	defer content.close()
-	if err := s.keepForUndo(root, files); err != nil {
+	if err := errors.Join(s.keepForUndo(root, files), s.forgetShown(files)); err != nil {
 		return err
 	}
 	for _, f := range files {
 		if f.Kind == Deleted {
 			if root.find(f.Path).isFile() {
 				root.put(f.Path, nil)
+			}
+			for dir, _ := tree.Split(f.Path); root.find(dir).isDir() && len(root.find(dir).kids) == 0; dir, _ = tree.Split(dir) {
+				if _, err := os.Lstat(path.Join(s.state.Root, dir)); err != nil {
+					root.put(dir, nil)
+				}
 			}
 			continue
 		}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/sandbox/sandbox/profiles"
 )
 
 // countdown is a context that ends after it has been asked some times.
@@ -82,6 +84,31 @@ func TestApplyWritesTheSnapshotAndNotTheCopy(t *testing.T) {
 	if patch := patchOf(t, f.expect("m a")); !strings.HasSuffix(patch, "-shown\n+later\n") {
 		t.Fatal(patch)
 	}
+	must(t, f.CheckShown(t.Context(), f.snapshot().Files))
+}
+
+func TestRevertKeepsIgnoredOutput(t *testing.T) {
+	f := newFixture(t, "mkdir d; echo 1 | tee a d/b").open()
+	f.session("echo 2 > a; rm -r d; mkdir node_modules; touch new node_modules/x")
+	done, err := f.in(profiles.ReadOnly).open().Revert(t.Context())
+	must(t, err)
+	same(t, describe(done), []string{"a d/b", "d new", "m a"})
+	same(t, f.expect().Ignored, 1)
+	f.in(profiles.Live).open()
+}
+
+func TestContinuingSeesADeepEditAmongSettledFiles(t *testing.T) {
+	f := newFixture(t, "mkdir -p a/b c; echo 1 | tee a/b/f a/g c/h").open()
+	for settled := false; !settled; {
+		root, err := (&store{dir: f.open().Dir}).readBaseline()
+		must(t, err)
+		settled = true
+		root.walk("", func(_ string, e *entry) { settled = settled && !(e.isFile() && (e.user.unsure || e.copy.unsure)) })
+	}
+	f.session("echo s > c/h")
+	f.user("echo u > a/b/f")
+	f.open().expect("m c/h")
+	same(t, f.session("cat a/b/f a/g"), "u\n1\n")
 }
 
 func TestPermissions(t *testing.T) {

@@ -111,7 +111,15 @@ func (e *entry) walk(rel string, visit func(rel string, e *entry)) {
 }
 
 func (s *store) writeBaseline(root *entry) error {
-	return replaceFile(s.path(baselineFile), root.encode([]byte(header)))
+	return replaceFile(s.path(baselineFile), root.encode(append(make([]byte, 0, 112*root.count()), header...)))
+}
+
+func (e *entry) count() int {
+	n := 1
+	for _, kid := range e.kids {
+		n += kid.count()
+	}
+	return n
 }
 
 // readBaseline returns nil if the session has none.

@@ -31,7 +31,12 @@ func (o *opening) planExtras(ctx context.Context) error {
 		if err := o.readyMountPoint(m.Target, info.IsDir()); err != nil {
 			return err
 		}
-		o.plan.add(engine.Mount(m), false)
+		// The pins beneath it would open the workspace again.
+		o.plan.mounts = slices.DeleteFunc(o.plan.mounts, func(pin engine.Mount) bool {
+			return !m.Writable && pin.Writable && o.plan.guards[pin.Target] && tree.Under(m.Target, pin.Target) && tree.Under(o.Root, m.Target)
+		})
+		holder, _, _ := o.plan.holder(path.Dir(m.Target))
+		o.plan.add(engine.Mount(m), holder.Source != o.path(copyDir))
 		inner, holds := relative(m.Source, o.Root)
 		_, held := relative(o.Root, m.Source)
 		if holds && path.Join(m.Target, inner) != o.Root || held && (m.Writable || info.IsDir()) {

@@ -147,6 +147,11 @@ func TestTheUsersMounts(t *testing.T) {
 	f.in(profiles.Live)
 	_, err := Open(t.Context(), with("../tools", f.Root+"/tools"))
 	mentions(t, err, "no mount point")
+	f.user("mkdir -p bin/sub; touch bin/server bin/sub/.env")
+	with("bin/server", f.Root+"/bin/server")
+	same(t, f.open().layout(), map[string]string{"bin": "pin", "bin/server": "read-only", "bin/sub": "pin", "bin/sub/.env": "mask"})
+	with("bin", f.Root+"/bin")
+	same(t, f.open().layout(), map[string]string{"bin": "read-only", "bin/sub/.env": "mask"})
 }
 
 func TestNoSourceLiesWhereARunningContainerCouldSwapIt(t *testing.T) {

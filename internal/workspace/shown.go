@@ -50,3 +50,18 @@ func (w *Workspace) CheckShown(ctx context.Context, files []Change) error {
 		return nil
 	})
 }
+
+// forgetShown strikes applied files off the snapshot that was shown. Once all are, it binds no later apply.
+func (s *store) forgetShown(applied []Change) error {
+	shown, found, err := readGob[map[string]record](s.path(shownFile))
+	if !found {
+		return err
+	}
+	for _, f := range applied {
+		delete(shown, f.Path)
+	}
+	if len(shown) == 0 {
+		return s.remove(shownFile)
+	}
+	return writeGob(s.path(shownFile), shown)
+}

@@ -3,15 +3,11 @@ package workspace
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
-	"sync"
 	"time"
 
-	"github.com/sandbox/sandbox/internal/dirs"
 	"github.com/sandbox/sandbox/internal/hostgit"
 	"github.com/sandbox/sandbox/internal/tree"
 	"github.com/sandbox/sandbox/internal/workspace/pattern"
@@ -28,8 +24,6 @@ type survey struct {
 	folder *tree.Dir
 	seen   time.Time
 	root   *entry
-	// have is the private copy, if there was one.
-	have *tree.Node
 
 	// repo is the workspace's own repository. Without one, noRepo says what is wrong with its .git, and enclosing
 	// is the repository above.
@@ -55,15 +49,9 @@ type place struct {
 	hidden, shown, protected, ignored, dependency, git bool
 }
 
-func (o *opening) survey(ctx context.Context, folder *tree.Dir, useCopy, continued bool) (*survey, error) {
+func (o *opening) survey(ctx context.Context, folder *tree.Dir, useCopy bool) (*survey, error) {
 	sv := &survey{opening: o, folder: folder, seen: time.Now(), secrets: map[tree.Stat]bool{}, runs: map[string]string{}}
 	sv.guard = newGuard(o.Root, o.Policy, sv.runs)
-	var scans sync.WaitGroup
-	var copyErr error
-	if useCopy && continued {
-		scans.Go(func() { sv.have, copyErr = o.scanCopy(ctx) })
-	}
-	defer scans.Wait()
 	node, err := folder.Scan(ctx, func(rel string) bool {
 		return !o.isOurs(rel) && !o.isNative(rel) && entersGit(rel, !useCopy && o.Policy.Git == profiles.GitShared)
 	})
@@ -74,8 +62,7 @@ func (o *opening) survey(ctx context.Context, folder *tree.Dir, useCopy, continu
 	sv.root = &entry{user: stamp{Stat: node.Stat}}
 	sv.classify(ctx, sv.root, node, top)
 	sv.followLinks()
-	scans.Wait()
-	return sv, errors.Join(copyErr, ctx.Err())
+	return sv, ctx.Err()
 }
 
 // entersGit keeps a scan out of git folders or, if they are shared, out of their bulk.
@@ -161,7 +148,10 @@ func (sv *survey) classify(ctx context.Context, dir *entry, node *tree.Node, at 
 
 func (sv *survey) classifyOne(ctx context.Context, e *entry, node *tree.Node, outer place) {
 	at, isDir, name := outer, node.Mode.IsDir(), pattern.Fold(node.Name)
-	at.rel, at.folded = tree.Join(outer.rel, node.Name), tree.Join(outer.folded, name)
+	at.rel = tree.Join(outer.rel, node.Name)
+	if at.folded = at.rel; name != node.Name || outer.folded != outer.rel {
+		at.folded = tree.Join(outer.folded, name)
+	}
 	at.git = outer.git || node.Name == ".git"
 	at.shown = outer.shown || sv.guard.show.Match(at.folded)
 	at.hidden = !at.shown && !at.git && (outer.hidden || sv.guard.hide.Match(at.folded))
@@ -199,57 +189,6 @@ func (sv *survey) classifyOne(ctx context.Context, e *entry, node *tree.Node, ou
 		}
 	case at.ignored && (isDir || !at.tracked(at.rel)):
 		e.role = ignored
-	}
-}
-
-// followLinks guards what a guarded name stands for: the target of a symlink or of a .git file, and a hard link.
-func (sv *survey) followLinks() {
-	for _, rel := range sv.links {
-		e, why := sv.root.find(rel), ""
-		secret := e == nil || e.role == hidden
-		if e != nil && !secret {
-			why = sv.guard.risk(rel)
-		}
-		if !secret && why == "" {
-			continue
-		}
-		target, inside := sv.linkTarget(rel)
-		switch {
-		case !inside || target == "":
-		case secret || e.role == gitFolder && sv.Policy.Git != profiles.GitShared:
-			sv.hide(target)
-		default:
-			sv.runs[pattern.Fold(target)] = fmt.Sprintf("%s links to it", rel)
-		}
-	}
-	if target, inside := relative(sv.Root, hostgit.Pointer(sv.Root)); inside && target != "" {
-		if sv.runs[pattern.Fold(target)] = riskGit; sv.Policy.Git != profiles.GitShared {
-			sv.hide(target)
-		}
-	}
-	if len(sv.secrets) > 0 {
-		sv.root.walk("", func(rel string, e *entry) {
-			if e.isFile() && sv.secrets[e.user.Stat] {
-				sv.hide(rel)
-			}
-		})
-	}
-	slices.Sort(sv.hidden)
-}
-
-// linkTarget follows a symlink to its end, which need not exist.
-func (sv *survey) linkTarget(rel string) (string, bool) {
-	full := dirs.Resolve(path.Join(sv.Root, rel))
-	if target, err := os.Readlink(full); err == nil {
-		full = dirs.Resolve(hostgit.ExpandPath(path.Dir(full), path.Dir(full), target))
-	}
-	return relative(sv.Root, full)
-}
-
-func (sv *survey) hide(rel string) {
-	if e := sv.root.find(rel); e.given() && !sv.guard.show.Covers(pattern.Fold(rel)) {
-		e.role, e.kids = hidden, nil
-		sv.hidden = append(slices.DeleteFunc(sv.hidden, func(h string) bool { return tree.Under(rel, h) }), rel)
 	}
 }
 

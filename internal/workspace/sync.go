@@ -3,16 +3,13 @@ package workspace
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/sandbox/sandbox/internal/hostgit"
 	"github.com/sandbox/sandbox/internal/tree"
 )
 
@@ -37,15 +34,6 @@ type folders struct {
 }
 
 func (f folders) close() { f.user.Close(); f.copy.Close() }
-
-func (s *store) scanCopy(ctx context.Context) (*tree.Node, error) {
-	private, err := tree.Own(s.path(copyDir))
-	if err != nil {
-		return nil, err
-	}
-	defer private.Close()
-	return private.Scan(ctx, nil)
-}
 
 func (o *opening) sync(ctx context.Context, folder *tree.Dir, sv *survey, old *entry) (err error) {
 	s := &syncer{survey: sv, buffers: sync.Pool{New: func() any { return new([tree.SmallFile]byte) }}}
@@ -77,7 +65,7 @@ func (o *opening) sync(ctx context.Context, folder *tree.Dir, sv *survey, old *e
 		return err
 	}
 	s.crew, ctx = tree.NewCrew(ctx)
-	if err := s.crew.Run(func() error { return s.merge(ctx, top, sv.root, old, sv.have) }); err != nil {
+	if err := s.crew.Run(func() error { return s.merge(ctx, top, sv.root, old) }); err != nil {
 		if old == nil {
 			err = errors.Join(err, o.dropCopy())
 		}
@@ -97,15 +85,15 @@ func (e *entry) settle(now time.Time) {
 	}
 }
 
-// merge syncs one folder, and closes it. want is the user's, old the baseline's and have the copy's.
-func (s *syncer) merge(ctx context.Context, at folders, want, old *entry, have *tree.Node) error {
+// merge syncs one folder, and closes it. want is the user's, and old the baseline's.
+func (s *syncer) merge(ctx context.Context, at folders, want, old *entry) error {
 	defer at.close()
 	wanted := want.kids
 	want.kids = make([]*entry, 0, len(wanted))
 	if old != nil {
 		for _, was := range old.kids {
 			if _, stays := (&entry{kids: wanted}).search(was.name); !stays && was.given() {
-				if rest := s.retire(at.copy, was, have.Kid(was.name)); rest != nil {
+				if rest := s.retire(at.copy, was); rest != nil {
 					want.kids = append(want.kids, rest)
 				}
 			}
@@ -116,7 +104,7 @@ func (s *syncer) merge(ctx context.Context, at folders, want, old *entry, have *
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		kept, err := s.mergeOne(ctx, at, e, old.kid(e.name), have.Kid(e.name))
+		kept, err := s.mergeOne(ctx, at, e, old.kid(e.name))
 		if err != nil {
 			return err
 		}
@@ -131,25 +119,33 @@ func (s *syncer) merge(ctx context.Context, at folders, want, old *entry, have *
 }
 
 // mergeOne returns the baseline's new entry for a path of the user's, or nil for none.
-func (s *syncer) mergeOne(ctx context.Context, at folders, want, old *entry, have *tree.Node) (*entry, error) {
+func (s *syncer) mergeOne(ctx context.Context, at folders, want, old *entry) (*entry, error) {
+	if want.still(old) {
+		return old, nil
+	}
 	if old.given() && (!want.given() || want.isDir() != old.isDir()) {
-		if rest := s.retire(at.copy, old, have); rest != nil && want.given() {
+		if rest := s.retire(at.copy, old); rest != nil && want.given() {
 			return rest, nil
-		}
-		if _, err := at.copy.Lstat(want.name); err != nil {
-			have = nil
 		}
 		old = nil
 	}
 	if !old.given() {
 		old = nil
 	}
+	var have *tree.Stat
+	if s.staging != nil {
+		if st, err := at.copy.Lstat(want.name); err == nil {
+			have = &st
+		} else if !tree.Absent(err) {
+			return nil, err
+		}
+	}
 	switch {
 	case !want.given():
 		return want, nil
 	case want.isFile():
 		return s.mergeFile(ctx, at, want, old, have)
-	case have != nil && (!have.Mode.IsDir() || have.Err != nil), have == nil && old != nil && !want.adds(old):
+	case have != nil && !have.Mode.IsDir(), have == nil && old != nil && !want.adds(old):
 		return old, nil
 	case have == nil:
 		if err := at.copy.Mkdir(want.name, want.user.Mode.Perm()|0o700); err != nil {
@@ -165,7 +161,18 @@ func (s *syncer) mergeOne(ctx context.Context, at folders, want, old *entry, hav
 		sub.close()
 		return nil, err
 	}
-	return want, s.crew.Do(func() error { return s.merge(ctx, sub, want, old, have) })
+	return want, s.crew.Do(func() error { return s.merge(ctx, sub, want, old) })
+}
+
+// still reports whether the user has changed nothing at or beneath e since old, so that the copy needs no look.
+func (e *entry) still(old *entry) bool {
+	if old == nil || e.name != old.name || e.role != old.role || e.isDir() != old.isDir() || e.rules != old.rules {
+		return false
+	}
+	if e.isFile() {
+		return old.user.vouches(e.user.Stat) && !old.copy.unsure
+	}
+	return slices.EqualFunc(e.kids, old.kids, (*entry).still)
 }
 
 // adds reports whether the folder e holds a path that old does not.
@@ -173,13 +180,13 @@ func (e *entry) adds(old *entry) bool {
 	return slices.ContainsFunc(e.kids, func(kid *entry) bool { return old.kid(kid.name) == nil || kid.adds(old.kid(kid.name)) })
 }
 
-func (s *syncer) mergeFile(ctx context.Context, at folders, want, old *entry, have *tree.Node) (*entry, error) {
+func (s *syncer) mergeFile(ctx context.Context, at folders, want, old *entry, have *tree.Stat) (*entry, error) {
 	if old == nil && have == nil {
 		return s.fetch(ctx, at, want, nil)
 	}
-	untouched := old != nil && have != nil && old.untouched(s.content, at.copy, old.name, have.Stat)
-	if untouched && !old.copy.vouches(have.Stat) {
-		old.copy = stamp{have.Stat, true}
+	untouched := old != nil && have != nil && old.untouched(s.content, at.copy, old.name, *have)
+	if untouched && !old.copy.vouches(*have) {
+		old.copy = stamp{*have, true}
 	}
 	switch {
 	case old != nil && old.role <= want.role && s.stillUsers(at, old, want):
@@ -202,12 +209,13 @@ func (s *syncer) stillUsers(at folders, old, want *entry) bool {
 }
 
 // retire removes from the copy what the user no longer has, and returns the part that the session changed.
-func (s *syncer) retire(private *tree.Dir, old *entry, have *tree.Node) *entry {
+func (s *syncer) retire(private *tree.Dir, old *entry) *entry {
+	have, err := private.Lstat(old.name)
 	switch {
-	case have == nil || !old.given() || old.isDir() != have.Mode.IsDir():
+	case err != nil || !old.given() || old.isDir() != have.Mode.IsDir():
 		return nil
 	case old.isFile():
-		if old.untouched(s.content, private, old.name, have.Stat) && private.Unlink(old.name) == nil {
+		if old.untouched(s.content, private, old.name, have) && private.Unlink(old.name) == nil {
 			return nil
 		}
 		return old
@@ -217,73 +225,10 @@ func (s *syncer) retire(private *tree.Dir, old *entry, have *tree.Node) *entry {
 		return old
 	}
 	defer sub.Close()
-	old.kids = slices.DeleteFunc(old.kids, func(kid *entry) bool { return s.retire(sub, kid, have.Kid(kid.name)) == nil })
+	old.kids = slices.DeleteFunc(old.kids, func(kid *entry) bool { return s.retire(sub, kid) == nil })
 	if len(old.kids) > 0 {
 		return old
 	}
 	_ = private.Rmdir(old.name) // It stays if the session put something there.
 	return nil
-}
-
-// fetch copies the user's file, and keeps its content.
-func (s *syncer) fetch(ctx context.Context, at folders, e, old *entry) (*entry, error) {
-	buf := s.buffers.Get().(*[tree.SmallFile]byte)
-	defer s.buffers.Put(buf)
-	to, name := at.copy, e.name
-	if s.staging != nil {
-		to, name = s.staging, strconv.FormatInt(s.staged.Add(1), 10)
-	}
-	var st tree.Stat
-	var data []byte
-	var err error
-	if e.user.IsLink() {
-		var target string
-		if target, err = at.user.Readlink(e.name); err == nil {
-			data, err = []byte(target), to.Symlink(target, name)
-		}
-	} else {
-		st, data, err = s.copier.Copy(ctx, at.user, e.name, to, name, buf[:])
-	}
-	if err != nil {
-		return s.skip(at, e, old, err)
-	}
-	if s.staging != nil {
-		err = to.Rename(name, at.copy, e.name)
-	}
-	if err == nil && (s.staging != nil || e.user.IsLink()) {
-		st, err = at.copy.Lstat(e.name)
-	}
-	if e.copy = (stamp{st, true}); hostgit.Mode(st.Mode) != hostgit.Mode(e.user.Mode) {
-		e.user = stamp{st, true}
-	}
-	switch {
-	case err != nil || e.role == ignored || st.Size > MaxFile:
-	case data != nil:
-		e.content, err = s.content.add(data)
-	default:
-		var file *os.File
-		if file, _, err = at.copy.OpenFile(e.name); err == nil {
-			e.content, err = s.content.addFile(ctx, file, st.Size, buf[:])
-			file.Close()
-		}
-	}
-	return e, err
-}
-
-// skip goes on without a file of the user's that has gone or cannot be read.
-func (s *syncer) skip(at folders, e, old *entry, err error) (*entry, error) {
-	if tree.Absent(err) || errors.Is(err, tree.ErrSpecial) {
-		return old, nil
-	}
-	if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fs.ErrExist) {
-		return nil, err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.plan.warn("%s is left out of the workspace: %v", tree.Join(at.rel, e.name), cause(err))
-	if old != nil {
-		return old, nil
-	}
-	e.role, e.kids = leftOut, nil
-	return e, nil
 }

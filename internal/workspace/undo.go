@@ -79,15 +79,37 @@ func (w *Workspace) Undo(ctx context.Context) (done []Change, err error) {
 		if !found {
 			return err
 		}
-		// The ignore files go back first, until they stand still, since they decide which other files count.
-		for round := 0; round < 4; round++ {
-			files, err := s.undo(ctx, point, round < 3)
-			if done = append(done, files...); err != nil || !slices.ContainsFunc(files, isIgnoreFile) {
-				return err
-			}
-		}
-		return nil
+		done, err = s.restore(ctx, point)
+		return err
 	})
+	return done, err
+}
+
+// Revert puts the private copy's files back as the session was given them. Unlike Discard it keeps commits and
+// ignored files, and the container may be running.
+func (w *Workspace) Revert(ctx context.Context) (done []Change, err error) {
+	err = w.locked(ctx, func(s *store) error {
+		if !s.state.Copy {
+			return nil
+		}
+		if done, err = s.restore(ctx, checkpoint{}); err != nil {
+			return err
+		}
+		return s.remove(undoFile, shownFile)
+	})
+	return done, err
+}
+
+// restore takes back the ignore files first, until they stand still, since they decide which other files count.
+func (s *store) restore(ctx context.Context, point checkpoint) (done []Change, err error) {
+	const rounds = 4
+	for round := 1; round <= rounds; round++ {
+		var files []Change
+		files, err = s.undo(ctx, point, round < rounds)
+		if done = append(done, files...); err != nil || !slices.ContainsFunc(files, isIgnoreFile) {
+			break
+		}
+	}
 	sortChanges(done)
 	return done, err
 }

@@ -173,7 +173,7 @@ func (o *opening) open(ctx context.Context) error {
 		return err
 	}
 	defer folder.Close()
-	sv, err := o.survey(ctx, folder, useCopy, old != nil)
+	sv, err := o.survey(ctx, folder, useCopy)
 	if err != nil {
 		return err
 	}

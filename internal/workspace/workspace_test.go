@@ -189,7 +189,7 @@ func TestReviewLeavesTheFolderAloneUntilApply(t *testing.T) {
 	f.applyAll()
 	same(t, contents(t, f.Root), contents(t, f.private()))
 	f.user("test ! -e d")
-	f.expect()
+	same(t, f.expect().untouched(), true)
 }
 
 func TestASessionThatChangedNothingKeepsNoCopy(t *testing.T) {

@@ -1,0 +1,75 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"strconv"
+
+	"github.com/sandbox/sandbox/internal/hostgit"
+	"github.com/sandbox/sandbox/internal/tree"
+)
+
+// fetch copies the user's file, and keeps its content.
+func (s *syncer) fetch(ctx context.Context, at folders, e, old *entry) (*entry, error) {
+	buf := s.buffers.Get().(*[tree.SmallFile]byte)
+	defer s.buffers.Put(buf)
+	to, name := at.copy, e.name
+	if s.staging != nil {
+		to, name = s.staging, strconv.FormatInt(s.staged.Add(1), 10)
+	}
+	var st tree.Stat
+	var data []byte
+	var err error
+	if e.user.IsLink() {
+		var target string
+		if target, err = at.user.Readlink(e.name); err == nil {
+			data, err = []byte(target), to.Symlink(target, name)
+		}
+	} else {
+		st, data, err = s.copier.Copy(ctx, at.user, e.name, to, name, buf[:])
+	}
+	if err != nil {
+		return s.skip(at, e, old, err)
+	}
+	if s.staging != nil {
+		err = to.Rename(name, at.copy, e.name)
+	}
+	if err == nil && (s.staging != nil || e.user.IsLink()) {
+		st, err = at.copy.Lstat(e.name)
+	}
+	if e.copy = (stamp{st, true}); hostgit.Mode(st.Mode) != hostgit.Mode(e.user.Mode) {
+		e.user = stamp{st, true}
+	}
+	switch {
+	case err != nil || e.role == ignored || st.Size > MaxFile:
+	case data != nil:
+		e.content, err = s.content.add(data)
+	default:
+		var file *os.File
+		if file, _, err = at.copy.OpenFile(e.name); err == nil {
+			e.content, err = s.content.addFile(ctx, file, st.Size, buf[:])
+			file.Close()
+		}
+	}
+	return e, err
+}
+
+// skip goes on without a file of the user's that has gone or cannot be read.
+func (s *syncer) skip(at folders, e, old *entry, err error) (*entry, error) {
+	if tree.Absent(err) || errors.Is(err, tree.ErrSpecial) {
+		return old, nil
+	}
+	if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.plan.warn("%s is left out of the workspace: %v", tree.Join(at.rel, e.name), cause(err))
+	if old != nil {
+		return old, nil
+	}
+	e.role, e.kids = leftOut, nil
+	return e, nil
+}
