@@ -8,7 +8,7 @@ TEST_ENV := SANDBOX_TEST_BINARY="$(CURDIR)/bin/sandbox"
 # Every target compiles with the same settings, so that the dependencies are compiled once.
 export CGO_ENABLED := 0
 
-.PHONY: build guest extras test test-release lint bench demo release install uninstall clean
+.PHONY: build guest extras test test-release lint bench bench-peer fuzz demo release install uninstall clean
 
 build: guest
 	go build -tags prebuilt -ldflags '-s -w -X main.version=$(VERSION)' -o bin/sandbox ./cmd/sandbox
@@ -40,13 +40,22 @@ test-release:
 	$(TEST_ENV) go test -tags slow -count 1 -timeout 20m -run '^TestRelease' ./e2e/images
 
 lint:
-	go vet -tags slow ./...
-	golangci-lint run --build-tags slow ./...
+	go vet -tags slow,peer ./...
+	golangci-lint run --build-tags slow,peer ./...
 
 bench:
 	scripts/setup.sh --tests
 	$(MAKE) build
 	$(TEST_ENV) go test -p 1 -run '^$$' -bench . -benchtime 1x -timeout 30m ./...
+
+# Installs Gemini CLI from npm, so CI never runs it.
+bench-peer:
+	scripts/setup.sh --tests
+	$(MAKE) build
+	scripts/peer.sh
+
+fuzz:
+	scripts/fuzz.sh
 
 demo: build
 	scripts/setup.sh
