@@ -19,7 +19,7 @@ builds:
 archives:
   - formats: [tar.gz]
     files:
-      - README.md
+      - README*
       - LICENSE*
       - docs/*.md
       - examples/demo/**/*

@@ -56,7 +56,7 @@ func (p Project) Pack(ctx context.Context, recipe Recipe, w io.Writer) (Packed, 
 	}
 	defer root.Close()
 	sum := sha256.New()
-	io.WriteString(sum, recipe.Digest())
+	sum.Write([]byte(recipe.Digest()))
 	k := &packer{Project: p, root: root, folder: recipe.Context, sources: copied(recipe.Dockerfile()), archive: tar.NewWriter(io.MultiWriter(w, sum))}
 	if err := k.pack(ctx, recipe.Dockerfile()); err != nil {
 		return Packed{}, fmt.Errorf("pack the build context of %s: %w", recipe.Name(), err)
@@ -87,7 +87,7 @@ func (k *packer) pack(ctx context.Context, dockerfile []byte) (err error) {
 		if err = errors.Join(err, ctx.Err()); err != nil || name == k.folder {
 			return err
 		}
-		descend, err := k.visit(name, entry)
+		descend, err := k.visit(name)
 		if err == nil && !descend && entry.IsDir() {
 			return fs.SkipDir
 		}
@@ -123,7 +123,7 @@ func (k *packer) followSources() {
 }
 
 // visit packs one entry if it belongs in the context, and reports whether what lies beneath it may.
-func (k *packer) visit(name string, entry fs.DirEntry) (descend bool, err error) {
+func (k *packer) visit(name string) (descend bool, err error) {
 	inner := strings.TrimPrefix(name, k.folder+"/")
 	// The project must not replace the Dockerfile that was approved.
 	if !k.sources.reach(inner) || strings.EqualFold(inner, DockerfileName) {
