@@ -63,6 +63,7 @@ func Run(ctx context.Context, task Task) (Result, error) {
 	summary, _ := s.Stop(ctx) // Close returns its error again.
 	result := Result{SessionID: summary.ID, Response: response}
 	if summary.Changes != nil {
+		defer summary.Changes.Close()
 		for _, file := range summary.Changes.Files {
 			result.Changed = append(result.Changed, file.Path)
 		}

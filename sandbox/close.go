@@ -38,6 +38,9 @@ func (r *running) Close(ctx context.Context) (*workspace.Changes, error) {
 	stopErr := r.retire(ctx, s, c)
 	netErr := s.network.close()
 	changes, err := r.finish(ctx, s.workspace, stopErr == nil)
+	if c.reported {
+		stopErr = nil
+	}
 	select {
 	case <-r.reaped:
 	case <-time.After(2 * time.Second):
@@ -76,6 +79,7 @@ func (r *running) finish(ctx context.Context, ws *workspace.Workspace, quiet boo
 		_ = session.RemoveTree(r.cfg.Session.Scratch()) // It goes with the session at the latest.
 		changes, err = ws.Finish(ctx)
 	} else {
+		defer ws.Close()
 		changes, err = ws.Changes(ctx)
 	}
 	if err != nil {

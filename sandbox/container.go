@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -24,17 +25,20 @@ const (
 	stopPatience  = 10 * time.Second
 )
 
+const engineHint = "Check that the engine is running; `sandbox doctor` tests it. The session's changes are kept, and --resume continues it."
+
 // container is one container of a session, from before it starts until after it ends.
 type container struct {
 	// started closes when err or the fields after it are set.
-	started chan struct{}
-	err     error
-	process engine.Container
-	link    *link.Link
-	hello   wire.Hello
-	disk    *disk.Watch
+	started  chan struct{}
+	err      error
+	process  engine.Container
+	link     *link.Link
+	hello    wire.Hello
+	disk     *disk.Watch
+	lifeline *os.File
 
-	// reported says that a caller has had err, and retired that we ended the container. running.replacing guards both.
+	// reported says that a caller has had err or stopErr, and retired that we ended the container. running.replacing guards both.
 	reported, retired bool
 
 	stopping sync.Once
@@ -50,7 +54,11 @@ func (r *running) begin(s stage) *container {
 		defer close(c.started)
 		ctx, cancel := context.WithTimeout(r.life, startPatience)
 		defer cancel()
-		if c.err = fault.Default(fault.Startup, r.start(ctx, s, c)); c.err != nil {
+		err := r.start(ctx, s, c)
+		if _, hint := fault.Describe(err); err != nil && hint == "" && ctx.Err() == nil {
+			err = fault.New(fault.Startup, err, engineHint)
+		}
+		if c.err = fault.Default(fault.Startup, err); err != nil {
 			s.workspace.Close()
 		}
 	}()
@@ -83,10 +91,14 @@ func (r *running) start(ctx context.Context, s stage, c *container) (err error) 
 	if err := prepareScratch(paths, r.engine.Info(), spec.Mounts); err != nil {
 		return fmt.Errorf("prepare the container's folders: %w", err)
 	}
+	if c.lifeline, err = holdLifeline(paths); err != nil {
+		return fmt.Errorf("prepare the container's folders: %w", err)
+	}
 	c.disk = disk.Measure(r.life, profile.Limits.Disk, append(s.workspace.Writable(), paths.Home(), scratchPath(paths, "tmp")))
 	defer func() {
 		if err != nil {
 			c.disk.Close()
+			_ = c.lifeline.Close()
 		}
 	}()
 	c.process, err = r.engine.Start(ctx, spec)
@@ -144,11 +156,16 @@ func (r *running) greet(ctx context.Context, s stage, c *container) (err error) 
 func (r *running) destroy(c *container) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.life), stopPatience)
 	defer cancel()
+	c.hangUp()
+	return r.engine.Remove(ctx, c.process.ID())
+}
+
+// hangUp makes the guest exit, and with it every process.
+func (c *container) hangUp() {
 	if c.link != nil {
 		_ = c.link.Close()
 	}
-	_ = c.process.Close()
-	return r.engine.Remove(ctx, c.process.ID())
+	_, _ = c.process.Close(), c.lifeline.Close()
 }
 
 // stop ends a container that has started, and returns how it ended. Unless there is an error, none of its commands
@@ -167,8 +184,7 @@ func (r *running) stop(c *container) (string, error) {
 			news.Text = "killed, because it stopped answering"
 			c.stopErr = r.destroy(c)
 		default:
-			_ = c.link.Close()
-			_ = c.process.Close()
+			c.hangUp()
 		}
 		c.exit = news.Text
 		r.cfg.Sink.Emit(news)

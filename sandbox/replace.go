@@ -51,8 +51,8 @@ func (r *running) revive(ctx context.Context, s stage, c *container) (err error)
 		exit, err := r.stop(c)
 		// The engine may have been away when the container was first found dead.
 		if err != nil && r.destroy(c) != nil {
-			return fault.New(fault.Startup, fmt.Errorf("the container ended (%s), and cannot be replaced: %w", exit, err),
-				"Check that the engine is running. The session's changes are kept, and --resume continues it.")
+			c.reported = true
+			return fault.New(fault.Startup, fmt.Errorf("the container ended (%s), and cannot be replaced: %w", exit, err), engineHint)
 		}
 		if !c.retired {
 			r.cfg.Sink.Warn(fmt.Sprintf("the container ended (%s); starting a new one", exit))

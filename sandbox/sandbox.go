@@ -60,8 +60,7 @@ func Start(ctx context.Context, opts Options) (*Sandbox, error) {
 		return nil, errors.Join(err, record.Remove())
 	}
 	if _, err := s.box.Ready(ctx); err != nil {
-		_, closeErr := s.box.Close(ctx)
-		return nil, errors.Join(err, closeErr, record.Remove())
+		return nil, errors.Join(err, s.stop(ctx), record.Remove())
 	}
 	return s, nil
 }
@@ -72,6 +71,9 @@ func (s *Sandbox) ID() string { return s.record.Meta().ID }
 // Call runs a tool in the container. A missing file or a failing command is in the result; an error means that the
 // container or the engine broke, or that ctx ended. The two tools that need a model are refused.
 func (s *Sandbox) Call(ctx context.Context, args tools.Args) (tools.Result, error) {
+	if s.closed.Load() {
+		return tools.Result{}, errClosed
+	}
 	news := event.Tool{
 		ID: fmt.Sprintf("call-%d", s.calls.Add(1)), Name: args.ToolName(), Phase: event.PhaseCall, Subject: args.Subject(), ByUser: true,
 	}
@@ -100,14 +102,25 @@ func (s *Sandbox) call(ctx context.Context, id string, args tools.Args) (result 
 		}
 		return result, plan.Diff, nil
 	default:
-		result, err = s.box.Call(ctx, id, args)
+		// A command that was cut short has its output so far as the result.
+		if result, err = s.box.Call(ctx, id, args); err == nil && result.ExitCode == nil {
+			err = ctx.Err()
+		}
 		return result, "", err
 	}
 }
 
+func (s *Sandbox) stop(ctx context.Context) error {
+	changes, err := s.box.Close(ctx)
+	if changes != nil {
+		changes.Close()
+	}
+	return err
+}
+
 // Close ends the container and every process in it. Pending changes stay with the session. It can be called twice.
 func (s *Sandbox) Close() error {
-	_, err := s.box.Close(context.Background())
+	err := s.stop(context.Background())
 	if s.closed.Swap(true) {
 		return err
 	}

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandbox/sandbox/internal/dirs"
 	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/internal/session"
@@ -33,6 +35,17 @@ func prepareScratch(paths session.Paths, user engine.Info, mounts []engine.Mount
 		}
 	}
 	return errors.Join(makeMountpoints(tmp, "/tmp", mounts), makeMountpoints(paths.Home(), wire.HomePath, mounts))
+}
+
+// holdLifeline locks the file that the guest watches. The guest exits once it is closed, by us or by our death.
+func holdLifeline(paths session.Paths) (*os.File, error) {
+	file, err := os.OpenFile(scratchPath(paths, "lifeline"), os.O_RDWR|os.O_CREATE, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	// Without the lock, the end of the stream is the guest's only sign.
+	_ = unix.FcntlFlock(file.Fd(), unix.F_SETLK, &unix.Flock_t{Type: unix.F_WRLCK})
+	return file, nil
 }
 
 func passwd(user engine.Info) string {

@@ -20,6 +20,7 @@ const hostname = "sandbox"
 func containerSpec(profile profiles.Profile, image images.Image, planned []engine.Mount, paths session.Paths) engine.Spec {
 	own := []engine.Mount{
 		{Source: image.Guest, Target: wire.GuestPath},
+		{Source: scratchPath(paths, "lifeline"), Target: wire.LifelinePath},
 		{Source: paths.Home(), Target: wire.HomePath, Writable: true},
 		{Source: scratchPath(paths, "tmp"), Target: "/tmp", Writable: true},
 		{Source: scratchPath(paths, "passwd"), Target: "/etc/passwd"},
@@ -28,7 +29,7 @@ func containerSpec(profile profiles.Profile, image images.Image, planned []engin
 	}
 	// The user's own mount wins over one of ours or of the image's at the same place.
 	defaults := slices.DeleteFunc(slices.Concat(image.Mounts, own), func(m engine.Mount) bool {
-		return m.Target != wire.GuestPath &&
+		return m.Target != wire.GuestPath && m.Target != wire.LifelinePath &&
 			slices.ContainsFunc(planned, func(p engine.Mount) bool { return p.Target == m.Target })
 	})
 	return engine.Spec{

@@ -12,6 +12,8 @@ import (
 const (
 	GuestPath = "/sandbox-guest"
 	HomePath  = "/sandbox-home"
+	// LifelinePath is an empty file that the host keeps locked for as long as it wants the container.
+	LifelinePath = "/sandbox-lifeline"
 )
 
 // Setup is the host's first message.

@@ -5,3 +5,4 @@ workspace:
   git: shared
 network:
   mode: public
+  allow: ["@packages"] # for the user's own mirrors

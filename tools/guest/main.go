@@ -39,10 +39,14 @@ func run() error {
 	if request.Op != wire.OpSetup || request.Setup == nil {
 		return fmt.Errorf("%w: the first request is %q", wire.ErrProtocol, request.Op)
 	}
+	released := watchLifeline()
 	s := newServer(session, first, *request.Setup, group, table)
 	go s.acceptRequests()
 	go s.serveNews()
-	<-session.Done()
+	select {
+	case <-session.Done():
+	case <-released:
+	}
 	return ended(session, nil)
 }
 
