@@ -25,6 +25,7 @@ say() { printf 'setup: %s\n' "$*" >&2; }
 die() { say "$@" && exit 1; }
 have() { command -v "$1" >/dev/null 2>&1; }
 quiet() { if have timeout; then timeout 30 "$@"; else "$@"; fi >/dev/null 2>&1; }
+quote() { for word; do case $word in *[\ \;]*) printf "'%s' " "$word" ;; *) printf '%s ' "$word" ;; esac done; }
 is_root() { [ "$(id -u)" = 0 ]; }
 has_systemd() { [ -z "$root" ] && [ -d /run/systemd/system ]; }
 installed() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
@@ -38,8 +39,8 @@ docker_has_gvisor() { docker info --format '{{range $name, $_ := .Runtimes}}{{pr
 as_root() {
 	reason=$1 && shift
 	if ! is_root; then
-		have sudo && (: </dev/tty) 2>/dev/null || die "root is needed to $reason. Run this as root: $*"
-		printf 'setup: root is needed to %s.\n  sudo %s\nRun it? [y/N] ' "$reason" "$*" >/dev/tty
+		{ have sudo && (: </dev/tty) 2>/dev/null; } || die "root is needed to $reason. Run this as root: $(quote "$@")"
+		printf 'setup: root is needed to %s.\n  sudo %s\nRun it? [y/N] ' "$reason" "$(quote "$@")" >/dev/tty
 		read -r answer </dev/tty || answer=
 		case $answer in y | Y | yes) set -- sudo "$@" ;; *) die "nothing was changed" ;; esac
 	fi

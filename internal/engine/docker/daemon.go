@@ -49,7 +49,7 @@ func (e *Engine) describe(ctx context.Context, at Endpoint, apiVersion string) e
 		if e.isPodman(ctx) {
 			e.daemon, err = e.describePodman(ctx)
 		} else {
-			e.daemon, err = e.describeDocker(ctx, at.Socket)
+			e.daemon, err = e.describeDocker(ctx, at.Socket, os.Getuid(), os.Getgid())
 		}
 		if err != nil {
 			return err
@@ -62,7 +62,7 @@ func (e *Engine) describe(ctx context.Context, at Endpoint, apiVersion string) e
 	return nil
 }
 
-func (e *Engine) describeDocker(ctx context.Context, socket string) (daemon, error) {
+func (e *Engine) describeDocker(ctx context.Context, socket string, uid, gid int) (daemon, error) {
 	info, err := e.api.Info(ctx)
 	if err != nil {
 		return daemon{}, err
@@ -80,7 +80,7 @@ func (e *Engine) describeDocker(ctx context.Context, socket string) (daemon, err
 	d := daemon{
 		Info: engine.Info{
 			Name: "docker", Version: info.ServerVersion, Arch: goArch(info.Architecture), CPUs: info.NCPU,
-			Rootless: option("rootless"), UID: os.Getuid(), GID: os.Getgid(),
+			Rootless: option("rootless"), UID: uid, GID: gid,
 			Native: info.OperatingSystem != "Docker Desktop" && native(info.KernelVersion, info.Name),
 		},
 		Remapped: option("userns"), SELinux: option("selinux"), Seccomp: option("seccomp"),

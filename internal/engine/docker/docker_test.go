@@ -39,6 +39,9 @@ func requested(t *testing.T, socket, info string) (container.CreateRequest, []st
 		t.Fatal(err)
 	}
 	defer e.Close()
+	if e.daemon, err = e.describeDocker(t.Context(), socket, 1000, 100); err != nil {
+		t.Fatal(err)
+	}
 	spec, err := e.daemon.fit(engine.Spec{Image: "app", Memory: 1 << 30, CPUs: 8, PIDs: 99, Mounts: []engine.Mount{{Source: "/w", Target: "/w"}}})
 	if err != nil {
 		t.Fatal(err)
@@ -52,8 +55,11 @@ func requested(t *testing.T, socket, info string) (container.CreateRequest, []st
 func TestKindsOfDaemon(t *testing.T) {
 	plain, warnings := requested(t, "/d.sock", `"SecurityOptions": ["name=seccomp,profile=builtin"]`)
 	if h := plain.HostConfig; len(warnings) > 0 || h.Memory != 1<<30 || h.MemorySwap != 1<<30 || h.NanoCPUs != 2e9 || *h.PidsLimit != 99 ||
-		h.UsernsMode != "" || slices.Contains(h.SecurityOpt, "label=disable") {
+		plain.User != "1000:100" || h.UsernsMode != "" || slices.Contains(h.SecurityOpt, "label=disable") {
 		t.Errorf("an ordinary daemon: %+v, %q", h, warnings)
+	}
+	if desktop, _ := requested(t, "/.docker/desktop/docker.sock", `"OperatingSystem": "Docker Desktop"`); desktop.User != "0:0" {
+		t.Errorf("Docker Desktop for Linux: user %s", desktop.User)
 	}
 	selinux, _ := requested(t, "/d.sock", `"SecurityOptions": ["name=selinux"]`)
 	if h := selinux.HostConfig; !slices.Contains(h.SecurityOpt, "label=disable") || len(h.Binds) > 0 {
