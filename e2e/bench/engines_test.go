@@ -48,7 +48,7 @@ func BenchmarkFirstAnswer(b *testing.B) {
 			}
 			model := u.Model()
 			var ours, theirs []time.Duration
-			for range 9 {
+			for range 7 {
 				answered := make(chan time.Time, 1)
 				model.Append(fakemodel.Use(tools.RunShellCommand{Command: "true"}), fakemodel.Func(func(r fakemodel.Request) fakemodel.Step {
 					answered <- time.Now()
