@@ -59,7 +59,7 @@ func TestBuiltIn(t *testing.T) {
 		"readonly":  {ReadOnly, GitPrivate, true, Network{Mode: NetworkNone}},
 		"untrusted": {Review, GitPrivate, true, Network{Mode: NetworkAsk}},
 		"standard":  {Live, GitPrivate, true, Network{Mode: NetworkAsk, Allow: []string{"@packages"}}},
-		"trusted":   {Live, GitShared, false, Network{Mode: NetworkPublic}},
+		"trusted":   {Live, GitShared, false, Network{Mode: NetworkPublic, Allow: []string{"@packages"}}},
 	} {
 		p, err := Load(name, "")
 		if err != nil {
