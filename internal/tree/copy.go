@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"sync/atomic"
 	"time"
@@ -50,7 +51,7 @@ func (c *Copier) Copy(ctx context.Context, from *Dir, name string, to *Dir, toNa
 	if err == nil {
 		err = errors.Join(to.SetMtime(toName, time.Unix(0, st.Mtime)), unix.Fstat(dst, &made))
 	}
-	if err == nil && uint32(made.Mode&0o7777) != uint32(st.Mode.Perm()) {
+	if err == nil && fs.FileMode(made.Mode&0o7777) != st.Mode.Perm() {
 		err = errors.Join(unix.Fchmod(dst, uint32(st.Mode.Perm())), unix.Fstat(dst, &made))
 	}
 	if err != nil {

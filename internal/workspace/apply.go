@@ -148,7 +148,8 @@ func (s *store) apply(ctx context.Context, files []Change, applied *Applied, wri
 		return nil
 	}
 	if applied.Files, err = w.write(ctx, true); err != nil {
-		err = fault.New(fault.Failed, err, "Run `sandbox apply` again to finish.")
+		kind, _ := fault.Describe(err)
+		err = fault.New(kind, err, "Run `sandbox apply` again to finish.")
 	}
 	return errors.Join(err, s.rebase(applied.Files))
 }

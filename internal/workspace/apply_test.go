@@ -103,7 +103,7 @@ func TestContinuingSeesADeepEditAmongSettledFiles(t *testing.T) {
 		root, err := (&store{dir: f.open().Dir}).readBaseline()
 		must(t, err)
 		settled = true
-		root.walk("", func(_ string, e *entry) { settled = settled && !(e.isFile() && (e.user.unsure || e.copy.unsure)) })
+		root.walk("", func(_ string, e *entry) { settled = settled && (!e.isFile() || !e.user.unsure && !e.copy.unsure) })
 	}
 	f.session("echo s > c/h")
 	f.user("echo u > a/b/f")
@@ -142,6 +142,12 @@ func TestRiskyFiles(t *testing.T) {
 	_, err = f.apply(ApplyOptions{Confirm: func([]Change) (bool, error) { return true, nil }})
 	must(t, err)
 	f.expect()
+}
+
+func TestEveryLinkOnTheWayFromARiskyNameIsRisky(t *testing.T) {
+	f := newFixture(t, "mkdir real; touch real/env; ln -s real dir; ln -s dir/env hop; ln -s hop .envrc; ln -s real plain").open()
+	f.session("mkdir evil; touch evil/env; ln -sfn evil dir; ln -sfn evil/env hop; ln -sfn evil plain")
+	f.expect("a evil/env", "m dir!", "m hop!", "m plain")
 }
 
 func withheld(changes *Changes) (paths []string) {

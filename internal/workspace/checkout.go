@@ -69,8 +69,8 @@ func (b *branching) planCheckout(ctx context.Context, move hostgit.Move, changes
 		f.Kind = kindOf(f.old.exists(), f.new.exists())
 		_, absent := b.folder.Lstat(e.Path)
 		why := barred(omitted, e.Path)
-		if why == "" && absent == nil && (g.hides(pattern.Fold(e.Path)) || slices.Contains(b.state.Hidden, e.Path)) {
-			why = "it would replace a hidden file"
+		if why == "" && absent == nil && (g.hides(pattern.Fold(e.Path)) || b.state.hides(e.Path)) {
+			why = replacesHidden
 		}
 		own, isPending := pending[e.Path]
 		given := root.find(e.Path).version(changes.base)

@@ -46,6 +46,8 @@ func (e *entry) omitted() map[string]role {
 	return paths
 }
 
+const replacesHidden = "it would replace a hidden file"
+
 // barred says why nothing may ever be applied at rel, or "".
 func barred(omitted map[string]role, rel string) string {
 	for at := pattern.Fold(rel); at != ""; at, _ = tree.Split(at) {
@@ -53,7 +55,7 @@ func barred(omitted map[string]role, rel string) string {
 		case role == gitFolder || isGit(at):
 			return "git's own files are never applied"
 		case role == hidden:
-			return "it would replace a hidden file"
+			return replacesHidden
 		case role == leftOut:
 			return "it would replace something that the session was not given"
 		}
@@ -183,6 +185,8 @@ func (c *comparison) file(old *entry, node *tree.Node, at scope) error {
 	case isIgnored:
 		c.ignore(cmp.Or(at.ignoredAt, at.rel))
 		return nil
+	case old != nil && c.state.hides(at.rel):
+		return c.withhold(at.rel, replacesHidden)
 	case node != nil && node.IsSpecial():
 		return c.withhold(at.rel, tree.ErrSpecial.Error())
 	case old != nil && !old.content.Kept, node != nil && node.Size > MaxFile:

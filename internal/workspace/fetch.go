@@ -11,10 +11,32 @@ import (
 	"github.com/sandbox/sandbox/internal/tree"
 )
 
+// bench is the memory that one worker copies with.
+type bench struct {
+	batch
+	buf [tree.SmallFile]byte
+}
+
+func (s *syncer) takeBench() (b *bench) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.idle) == 0 {
+		return &bench{batch: batch{pack: s.content}}
+	}
+	b, s.idle = s.idle[len(s.idle)-1], s.idle[:len(s.idle)-1]
+	return b
+}
+
+func (s *syncer) leaveBench(b *bench) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.idle = append(s.idle, b)
+}
+
 // fetch copies the user's file, and keeps its content.
 func (s *syncer) fetch(ctx context.Context, at folders, e, old *entry) (*entry, error) {
-	buf := s.buffers.Get().(*[tree.SmallFile]byte)
-	defer s.buffers.Put(buf)
+	b := s.takeBench()
+	defer s.leaveBench(b)
 	to, name := at.copy, e.name
 	if s.staging != nil {
 		to, name = s.staging, strconv.FormatInt(s.staged.Add(1), 10)
@@ -28,7 +50,7 @@ func (s *syncer) fetch(ctx context.Context, at folders, e, old *entry) (*entry, 
 			data, err = []byte(target), to.Symlink(target, name)
 		}
 	} else {
-		st, data, err = s.copier.Copy(ctx, at.user, e.name, to, name, buf[:])
+		st, data, err = s.copier.Copy(ctx, at.user, e.name, to, name, b.buf[:])
 	}
 	if err != nil {
 		return s.skip(at, e, old, err)
@@ -45,11 +67,11 @@ func (s *syncer) fetch(ctx context.Context, at folders, e, old *entry) (*entry, 
 	switch {
 	case err != nil || e.role == ignored || st.Size > MaxFile:
 	case data != nil:
-		e.content, err = s.content.add(data)
+		e.content, err = b.add(data)
 	default:
 		var file *os.File
 		if file, _, err = at.copy.OpenFile(e.name); err == nil {
-			e.content, err = s.content.addFile(ctx, file, st.Size, buf[:])
+			e.content, err = s.content.addFile(ctx, file, st.Size, b.buf[:])
 			file.Close()
 		}
 	}

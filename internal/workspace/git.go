@@ -144,7 +144,7 @@ func (o *opening) fresh(ctx context.Context, folder *tree.Dir, sv *survey) error
 		var files []string
 		exclude := defaultIgnore
 		sv.root.walk("", func(rel string, e *entry) {
-			if _, git := inGit(strings.ToLower(rel)); !git && e.role == ordinary && e.isFile() && e.user.Size <= MaxFile {
+			if _, git := inGit(strings.ToLower(rel)); !git && e.role == ordinary && e.isFile() && e.user.Size <= MaxFile && !o.state.hides(rel) {
 				files = append(files, rel)
 			} else if e.role == hidden && !strings.Contains(rel, "\n") {
 				exclude += "/" + rel + "\n"

@@ -14,7 +14,7 @@ import (
 
 // gitEnv stands in for the mounts, so that git finds the session's own folder and the borrowed objects.
 func (f *fixture) gitEnv() []string {
-	m, _ := f.mountAt(".git")
+	m := f.mountAt(".git")
 	env := []string{"GIT_DIR=" + m.Source, "GIT_WORK_TREE=" + f.private()}
 	var objects []string
 	for _, m := range f.Mounts() {

@@ -24,13 +24,13 @@ func (sv *survey) followLinks() {
 		if !secret && why == "" {
 			continue
 		}
-		target, inside := sv.linkTarget(rel)
-		switch {
-		case !inside || target == "":
-		case secret || e.role == gitFolder && sv.Policy.Git != profiles.GitShared:
-			sv.hide(target)
-		default:
-			sv.runs[pattern.Fold(target)] = fmt.Sprintf("%s links to it", rel)
+		secret = secret || e.role == gitFolder && sv.Policy.Git != profiles.GitShared
+		for _, target := range sv.linkTargets(rel) {
+			if secret {
+				sv.hide(target)
+			} else {
+				sv.runs[pattern.Fold(target)] = fmt.Sprintf("%s links to it", rel)
+			}
 		}
 	}
 	if target, inside := relative(sv.Root, hostgit.Pointer(sv.Root)); inside && target != "" {
@@ -48,13 +48,30 @@ func (sv *survey) followLinks() {
 	slices.Sort(sv.hidden)
 }
 
-// linkTarget follows a symlink to its end, which need not exist.
-func (sv *survey) linkTarget(rel string) (string, bool) {
-	full := dirs.Resolve(path.Join(sv.Root, rel))
-	if target, err := os.Readlink(full); err == nil {
-		full = dirs.Resolve(hostgit.ExpandPath(path.Dir(full), path.Dir(full), target))
+// linkTargets returns each path in the workspace that a symlink leads through or to. The last need not exist.
+func (sv *survey) linkTargets(rel string) (targets []string) {
+	full := path.Join(sv.Root, rel)
+	for range 40 {
+		target, err := os.Readlink(full)
+		if err != nil {
+			break
+		}
+		written := path.Join(path.Dir(full), target)
+		if path.IsAbs(target) {
+			written = path.Clean(target)
+		}
+		full = path.Join(dirs.Resolve(path.Dir(written)), path.Base(written))
+		for _, way := range []string{written, full} {
+			if inner, inside := relative(sv.Root, way); inside && inner != "" {
+				targets = append(targets, inner)
+			}
+		}
 	}
-	return relative(sv.Root, full)
+	// Only the file system knows what .. means after a symlink.
+	if end, inside := relative(sv.Root, dirs.Resolve(path.Join(sv.Root, rel))); inside && end != "" {
+		targets = append(targets, end)
+	}
+	return targets
 }
 
 func (sv *survey) hide(rel string) {

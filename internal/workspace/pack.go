@@ -4,12 +4,10 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"io"
 	"os"
 	"sync/atomic"
 
-	"github.com/sandbox/sandbox/internal/hostgit"
 	"github.com/sandbox/sandbox/internal/tree"
 )
 
@@ -51,10 +49,33 @@ func (p *pack) close() {
 	}
 }
 
-func (p *pack) add(data []byte) (span, error) {
-	at := span{true, p.end.Add(int64(len(data))) - int64(len(data)), int64(len(data))}
-	_, err := p.file.WriteAt(data, at.Offset)
-	return at, err
+// batch gathers small files into one write, which costs the kernel far less than a write for each.
+type batch struct {
+	pack   *pack
+	offset int64
+	data   []byte
+}
+
+// batchSize is the room that a batch takes in its pack. What it does not use stays a hole.
+const batchSize = 4 * tree.SmallFile
+
+func (b *batch) add(data []byte) (span, error) {
+	if len(b.data)+len(data) > batchSize {
+		if err := b.flush(); err != nil {
+			return span{}, err
+		}
+	}
+	if len(b.data) == 0 && len(data) > 0 {
+		b.offset = b.pack.end.Add(batchSize) - batchSize
+	}
+	b.data = append(b.data, data...)
+	return span{true, b.offset + int64(len(b.data)-len(data)), int64(len(data))}, nil
+}
+
+func (b *batch) flush() error {
+	_, err := b.pack.file.WriteAt(b.data, b.offset)
+	b.data = b.data[:0]
+	return err
 }
 
 // addFile starts a large file on a block of its own, so that the file system can share it with its source.
@@ -77,85 +98,4 @@ func (p *pack) open(at span) *io.SectionReader {
 		return io.NewSectionReader(bytes.NewReader(nil), 0, 0)
 	}
 	return io.NewSectionReader(p.file, at.Offset, at.Size)
-}
-
-type digest [sha256.Size]byte
-
-// version is a file's content and git's mode for it. The zero version is no file.
-type version struct {
-	mode uint32
-	pack *pack
-	at   span
-}
-
-func (v version) exists() bool            { return v.mode != 0 }
-func (v version) open() *io.SectionReader { return v.pack.open(v.at) }
-
-// version returns e as its baseline has it.
-func (e *entry) version(content *pack) version {
-	if !e.isFile() {
-		return version{}
-	}
-	return version{hostgit.Mode(e.user.Mode), content, e.content}
-}
-
-// equal reports whether two versions are known to be the same.
-func (v version) equal(other version) bool {
-	return v.mode == other.mode && v.at.Kept == other.at.Kept && v.at.Size == other.at.Size && sameBytes(v.open(), other.open(), v.at.Size)
-}
-
-// isAt reports whether the file rel of d is known to be v.
-func (v version) isAt(d *tree.Dir, rel string) bool {
-	content, st, err := d.Content(rel)
-	if err != nil {
-		return false
-	}
-	defer content.Close()
-	return v.at.Kept && v.mode == hostgit.Mode(st.Mode) && v.at.Size == st.Size && sameBytes(v.open(), content, st.Size)
-}
-
-// sameFile reports whether two folders hold the same file under name.
-func sameFile(a, b *tree.Dir, name string) bool {
-	one, st, err := a.Content(name)
-	if err != nil {
-		return false
-	}
-	defer one.Close()
-	other, otherSt, err := b.Content(name)
-	if err != nil {
-		return false
-	}
-	defer other.Close()
-	return hostgit.Mode(st.Mode) == hostgit.Mode(otherSt.Mode) && st.Size == otherSt.Size && sameBytes(one, other, st.Size)
-}
-
-func sameBytes(a, b io.Reader, size int64) bool {
-	buf := make([]byte, 2*min(size, 64<<10))
-	for size > 0 {
-		n := min(size, int64(len(buf)/2))
-		_, errA := io.ReadFull(a, buf[:n])
-		_, errB := io.ReadFull(b, buf[n:2*n])
-		if errors.Join(errA, errB) != nil || !bytes.Equal(buf[:n], buf[n:2*n]) {
-			return false
-		}
-		size -= n
-	}
-	return true
-}
-
-// untouched reports whether the file rel of the private copy, which now has st, is still e. Without e's content
-// the stamp has to do.
-func (e *entry) untouched(content *pack, private *tree.Dir, rel string, st tree.Stat) bool {
-	if !e.content.Kept {
-		return e.copy.Stat == st
-	}
-	return e.copy.vouches(st) || st.Size == e.content.Size && e.version(content).isAt(private, rel)
-}
-
-func (v version) isLink() bool { return v.mode == hostgit.ModeSymlink }
-
-// start returns the first n bytes of v.
-func (v version) start(n int64) string {
-	data, _ := io.ReadAll(io.LimitReader(v.open(), n))
-	return string(data)
 }

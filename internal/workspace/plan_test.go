@@ -94,13 +94,13 @@ func TestSwitchingModes(t *testing.T) {
 	f.Policy.Hide = nil
 	f.open().session("test -e .env; echo 2 > a")
 	f.Policy.Hide = hide
-	top, _ := f.in(profiles.ReadOnly).open().mountAt("")
+	top := f.in(profiles.ReadOnly).open().mountAt("")
 	same(t, []any{top.Source, top.Writable}, []any{f.private(), false})
 	f.session("test ! -e .env")
 	_, err := Open(t.Context(), f.in(profiles.Live).Config)
 	mentions(t, err, "Apply or discard")
 	f.applyAll()
-	top, _ = f.open().mountAt("")
+	top = f.open().mountAt("")
 	same(t, []any{top.Source, top.Writable}, []any{f.Root, true})
 	f.expect()
 }
@@ -204,4 +204,15 @@ func TestTwentySessionsAtOnce(t *testing.T) {
 	}
 	must(t, sessions.Wait())
 	same(t, len(contents(t, f.Root)), 22)
+}
+
+func TestAFileHiddenSinceTheSessionDeletedItStays(t *testing.T) {
+	f := newFixture(t, "mkdir d; touch d/.env d/f")
+	hide := f.Policy.Hide
+	f.Policy.Hide = nil
+	f.open().session("rm -r d")
+	f.expect("d d/.env", "d d/f")
+	f.Policy.Hide, f.Policy.Git = hide, profiles.GitNone
+	same(t, withheld(f.open().expect("d d/f")), []string{"d/.env"})
+	same(t, f.git("git ls-files"), "d/f\n")
 }

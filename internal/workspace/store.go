@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -59,6 +60,11 @@ type state struct {
 	Git map[string]gitState
 	// Borrowed names the one whose commits can come back, if any.
 	Borrowed string
+}
+
+// hides reports whether rel is, or lies in, a hidden path. The baseline may still have it from a looser policy.
+func (st *state) hides(rel string) bool {
+	return slices.ContainsFunc(st.Hidden, func(h string) bool { return tree.Under(h, rel) })
 }
 
 // store is a session's folder, locked.

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -20,11 +21,12 @@ type syncer struct {
 	crew    tree.Crew
 	content *pack
 	copier  tree.Copier
-	buffers sync.Pool
 	// staging is where a file is written before it replaces one of a copy that is in use; nil for a new copy.
 	staging *tree.Dir
 	staged  atomic.Int64
-	mu      sync.Mutex // for warnings
+	// mu guards idle and the warnings.
+	mu   sync.Mutex
+	idle []*bench
 }
 
 // folders is one folder on both sides.
@@ -36,7 +38,7 @@ type folders struct {
 func (f folders) close() { f.user.Close(); f.copy.Close() }
 
 func (o *opening) sync(ctx context.Context, folder *tree.Dir, sv *survey, old *entry) (err error) {
-	s := &syncer{survey: sv, buffers: sync.Pool{New: func() any { return new([tree.SmallFile]byte) }}}
+	s := &syncer{survey: sv}
 	made := copyDir
 	if old == nil {
 		o.state.Placed, err = nil, o.dropCopy()
@@ -65,7 +67,11 @@ func (o *opening) sync(ctx context.Context, folder *tree.Dir, sv *survey, old *e
 		return err
 	}
 	s.crew, ctx = tree.NewCrew(ctx)
-	if err := s.crew.Run(func() error { return s.merge(ctx, top, sv.root, old) }); err != nil {
+	err = s.crew.Run(func() error { return s.merge(ctx, top, sv.root, old) })
+	for _, b := range s.idle {
+		err = cmp.Or(err, b.flush())
+	}
+	if err != nil {
 		if old == nil {
 			err = errors.Join(err, o.dropCopy())
 		}

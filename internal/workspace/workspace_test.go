@@ -145,13 +145,14 @@ func patchOf(t fataler, changes *Changes) string {
 	return patch.String()
 }
 
-func (f *fixture) mountAt(rel string) (engine.Mount, bool) {
+func (f *fixture) mountAt(rel string) engine.Mount {
+	f.t.Helper()
 	mounts := f.Mounts()
 	i := slices.IndexFunc(mounts, func(m engine.Mount) bool { return m.Target == filepath.Join(f.Root, rel) })
 	if i < 0 {
-		return engine.Mount{}, false
+		f.t.Fatalf("nothing is mounted at %q", rel)
 	}
-	return mounts[i], true
+	return mounts[i]
 }
 
 // contents returns all that git represents of a folder.
@@ -231,4 +232,13 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	if _, err := Load(f.Dir); err == nil || !strings.Contains(err.Error(), "newer version") {
 		t.Fatal(err)
 	}
+}
+
+func TestTheBaselineKeepsFilesOfEverySize(t *testing.T) {
+	f := newFixture(t, `for n in 0 1 4096 200001 200002 200003 200004 200005 200006 262143 262144 900000; do head -c $n /dev/urandom > $n; done
+		truncate -s 1M hole tail; echo end >> hole`).open()
+	f.session("rm *")
+	_, err := f.Revert(t.Context())
+	must(t, err)
+	f.session(`for f in "../../../../my project"/*; do cmp "$f" "${f##*/}"; done`)
 }
