@@ -20,7 +20,7 @@ func timed(times int, do func()) float64 {
 
 // BenchmarkCall compares a call with one byte's way to a bare `cat` and back.
 func BenchmarkCall(b *testing.B) {
-	const times = 1000
+	const times = 300
 	box, bare := start(b, options{}), startContainer(b, "", "cat")
 	box.run("echo hello >a")
 	for b.Loop() {
@@ -39,7 +39,7 @@ func BenchmarkCall(b *testing.B) {
 
 // BenchmarkBulk compares the time of a large output with that over the engine's bare stream.
 func BenchmarkBulk(b *testing.B) {
-	const blocks, blockSize = 4096, 64 << 10
+	const blocks, blockSize = 2048, 64 << 10
 	dd := "dd if=/dev/zero bs=64k count=" + strconv.Itoa(blocks) + " 2>&-"
 	box, bare := start(b, options{}), startContainer(b, "", sh("while read go; do "+dd+"; done")...)
 	for b.Loop() {

@@ -76,8 +76,9 @@ func startContainer(t testing.TB, runtime string, command ...string) engine.Cont
 			{Source: t.TempDir(), Target: "/work", Writable: true},
 		},
 	}
-	if runtime != "" {
-		spec.Memory, spec.PIDs = 0, 0 // gVisor's own kernel needs more than these
+	// gVisor's own kernel needs more than these, and a benchmark must not be throttled.
+	if _, benchmark := t.(*testing.B); benchmark || runtime != "" {
+		spec.Memory, spec.PIDs, spec.CPUs = 0, 0, 0
 	}
 	container, err := docker.Start(t.Context(), spec)
 	if err != nil {

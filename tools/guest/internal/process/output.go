@@ -8,10 +8,12 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/sandbox/sandbox/internal/wire"
 )
 
 // MaxRead is the most output that is handed over at once.
-const MaxRead = 32 << 10
+const MaxRead = wire.MaxChunk
 
 // pipeCapacity is the most that an unprivileged process can make a pipe hold.
 const pipeCapacity = 1 << 20

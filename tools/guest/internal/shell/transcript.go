@@ -2,6 +2,7 @@ package shell
 
 import (
 	"encoding/binary"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -45,6 +46,13 @@ func (t *transcript) write(stream int, data []byte) {
 	if !t.ignored[stream] {
 		t.captures[stream].write(data)
 	}
+	// A piece must fit in a frame together with what has been gathered.
+	for piece := range slices.Chunk(data, wire.MaxChunk/2) {
+		t.gather(stream, piece)
+	}
+}
+
+func (t *transcript) gather(stream int, data []byte) {
 	if stream != t.stream {
 		t.seal()
 		t.stream = stream
