@@ -13,8 +13,10 @@ const (
 	flagAccept = 2
 	flagClose  = 4
 
-	// window is how much of one stream may be unread. It is yamux's smallest.
-	window = 256 << 10
+	// How much of one stream may be unread. The host's is yamux's smallest, which bounds what a guest can make it
+	// hold. The guest's is larger, so that a download does not wait for credit to cross the engine.
+	hostWindow  = 256 << 10
+	guestWindow = 1 << 20
 )
 
 func (p *packet) version() byte  { return p[0] }
@@ -32,7 +34,7 @@ func (p *packet) body() int {
 }
 
 // regular reports whether a Session could have sent p. It never pings, resets or says goodbye.
-func (p *packet) regular() bool {
+func (p *packet) regular(window uint32) bool {
 	switch flags := p.flags(); {
 	case p.version() != 0 || p.stream() == 0:
 		return false

@@ -13,6 +13,7 @@ import (
 type screen struct {
 	r      *bufio.Reader
 	ledger *ledger
+	window uint32
 	buf    []byte
 	unread []byte
 }
@@ -33,7 +34,7 @@ func (s *screen) next() error {
 	if _, err := io.ReadFull(s.r, head[:]); err != nil {
 		return err
 	}
-	if !head.regular() {
+	if !head.regular(s.window) {
 		return fmt.Errorf("%w: packet %q", ErrProtocol, head[:])
 	}
 	size := len(head) + head.body()

@@ -37,14 +37,14 @@ type Session struct {
 // conn must unblock its Read and Write.
 func Host(conn io.ReadWriteCloser, stall time.Duration) *Session {
 	s := newSession(conn, 1, MaxHostStreams, MaxGuestStreams)
-	s.start(yamux.Client, conn, &batch{w: conn, escape: true, stall: stall})
+	s.start(yamux.Client, hostWindow, conn, &batch{w: conn, escape: true, stall: stall})
 	return s
 }
 
 // Guest starts the guest's end.
 func Guest(conn io.ReadWriteCloser) *Session {
 	s := newSession(conn, 0, MaxGuestStreams, MaxHostStreams)
-	s.start(yamux.Server, &unescaper{r: conn}, &batch{w: conn})
+	s.start(yamux.Server, guestWindow, &unescaper{r: conn}, &batch{w: conn})
 	return s
 }
 
@@ -55,14 +55,14 @@ func newSession(conn io.Closer, parity uint32, ours, theirs int) *Session {
 	}}
 }
 
-func (s *Session) start(side func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error), in io.Reader, out *batch) {
+func (s *Session) start(side func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error), window uint32, in io.Reader, out *batch) {
 	out.ledger, out.fail = s.ledger, s.Fail
 	// No timeouts: a host that was suspended for an hour finds its session as it left it.
 	config := &yamux.Config{
 		AcceptBacklog: MaxHostStreams, MaxStreamWindowSize: window, LogOutput: io.Discard,
 		KeepAliveInterval: math.MaxInt64, ConnectionWriteTimeout: math.MaxInt64,
 	}
-	mux, err := side(&transport{out, &screen{r: bufio.NewReaderSize(in, 64<<10), ledger: s.ledger}, s}, config)
+	mux, err := side(&transport{out, &screen{r: bufio.NewReaderSize(in, 64<<10), ledger: s.ledger, window: window}, s}, config)
 	if err != nil {
 		panic(err) // only for a bad config, which is constant
 	}

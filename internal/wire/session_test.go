@@ -88,7 +88,7 @@ func TestCloseFailsABlockedWriterAndKeepsWhatWasSent(t *testing.T) {
 	near, far := connect(t, host, guest)
 	failed := make(chan error)
 	go func() {
-		_, err := near.Write(make([]byte, 4*window))
+		_, err := near.Write(make([]byte, 4*guestWindow))
 		failed <- err
 	}()
 	_, _ = far.Write([]byte("last words"))

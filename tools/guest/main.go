@@ -9,6 +9,8 @@ import (
 	"os"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/tools/guest/internal/cgroup"
 	"github.com/sandbox/sandbox/tools/guest/internal/process"
@@ -88,5 +90,7 @@ func (stdio) Close() error { return nil }
 // pollable lets a goroutine wait on a descriptor without holding a thread, which makes each hand-over quicker.
 func pollable(fd int) *os.File {
 	_ = syscall.SetNonblock(fd, true) // a blocking one works too
+	// A larger pipe takes a download in fewer wake-ups. Not every engine gives a pipe, or lets it grow.
+	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, 1<<20)
 	return os.NewFile(uintptr(fd), "stdio")
 }

@@ -72,7 +72,8 @@ func join(local *net.TCPConn, stream *wire.Stream) {
 			_ = host.Close() // the client broke off
 		}
 	}()
-	if _, err := io.Copy(local, host); err != nil {
+	// The wrapper hides ReadFrom, which would use a buffer of half a frame.
+	if _, err := io.CopyBuffer(struct{ io.Writer }{local}, host, make([]byte, wire.MaxChunk)); err != nil {
 		return
 	}
 	_ = local.CloseWrite()

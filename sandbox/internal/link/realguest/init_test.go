@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
 	"testing"
 
@@ -68,16 +69,17 @@ func TestTheGuestOutlivesMemoryHogs(t *testing.T) {
 	lacks(t, b.run("head -c 1000000 /dev/zero | tail | wc -c"), "limit")
 	has(t, b.run("tail /dev/zero"), "memory limit of 128 MiB", "Exit code: 137")
 	// Each of these is smaller than the guest, which the kernel would otherwise choose first.
-	has(t, b.run(`for i in $(seq 60); do dd if=/dev/zero of=/dev/null bs=3M count=100 2>&- & done; wait`), "memory limit")
-	if got := b.run("echo alive"); got != "Stdout:\nalive\nExit code: 0" {
-		t.Error(got)
-	}
+	b.call(tools.RunShellCommand{Command: `mkfifo unread; for i in $(seq 60); do dd if=/dev/zero bs=3M 1<>unread & done; wait`, IsBackground: true})
+	harness.Eventually(t, "the limit is named", func() bool { return strings.Contains(b.call(tools.ReadJob{ID: 1}), "memory limit") })
+	b.call(tools.StopJob{ID: 1})
+	has(t, b.run("echo alive"), "alive\nExit code: 0")
 }
 
 func TestTheGuestOutlivesForkBombs(t *testing.T) {
 	t.Parallel()
 	b := start(t, options{})
 	b.confined()
+	has(t, b.run("test $(ls /proc/1/task | wc -l) -ge 15 && echo threads in reserve"), "in reserve")
 	b.call(tools.RunShellCommand{Command: "sleep 600", IsBackground: true})
 	for _, bomb := range []string{
 		`f() { sleep 600 & f & wait; }; f`,
