@@ -3,6 +3,7 @@ package gateway
 import (
 	"bufio"
 	"bytes"
+	"crypto/tls"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandbox/sandbox/internal/hostrule"
 	"github.com/sandbox/sandbox/profiles"
 )
 
@@ -111,7 +113,7 @@ func TestAHostThatCannotBeReachedIsNotARefusal(t *testing.T) {
 
 func TestTheHostsOwnProxyIsUsed(t *testing.T) {
 	ca := newIssuer(t)
-	for _, scheme := range []string{"http", "socks5"} {
+	for _, scheme := range []string{"http", "https", "socks5"} {
 		// A second gateway plays the company's proxy.
 		company := newWorld(t, allow("a.test", "unknown.test"))
 		company.route(outside+":80", serveHTTP(t, sayHost))
@@ -121,7 +123,14 @@ func TestTheHostsOwnProxyIsUsed(t *testing.T) {
 		via := scheme + "://proxy.test:3128"
 		c.Getenv = environment("https_proxy="+via, "HTTP_PROXY="+via, "NO_PROXY=.direct.test", "NODE_EXTRA_CA_CERTS="+ca.file)
 		w := newWorld(t, c)
-		w.route("proxy.test:3128", company.proxy)
+		w.route("proxy.test:3128", serveTCP(t, func(conn net.Conn) {
+			if scheme == "https" {
+				conn = tls.Server(conn, &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+					return ca.Certificate(hostrule.Target{Host: "proxy.test"})
+				}})
+			}
+			company.Serve(conn)
+		}))
 		w.name("unknown.test")
 		w.name("inside.test", outside, "10.0.0.1")
 		for _, address := range []string{"http://a.test", "https://a.test", "https://unknown.test"} {
