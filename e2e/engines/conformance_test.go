@@ -157,6 +157,7 @@ func limits(t *testing.T, w world) {
 		if strings.Count(result.Stderr, "limit") != 1 || !strings.Contains(result.Stderr, warning) || len(facts.Warnings) != 1 {
 			t.Errorf("want one line, and the same in the record: %q\n%s", facts.Warnings, result)
 		}
+		w.run("inspect").OK().Says(warning)
 		return
 	}
 	result.Omits(warning)

@@ -48,6 +48,8 @@ func (d daemon) configure(spec plan) (*container.Config, *container.HostConfig) 
 		Image: spec.Image, Entrypoint: spec.Command, WorkingDir: "/", Hostname: spec.Hostname, Labels: spec.Labels,
 		User:        fmt.Sprintf("%d:%d", d.Info.UID, d.Info.GID),
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+		// The guest ignores the polite signal, and a daemon that shuts down would wait for it.
+		StopSignal: "SIGKILL",
 		// Unlike the network "none" alone, this skips Docker's network set-up, which is most of a container's start.
 		NetworkDisabled: true,
 		AttachStdin:     true, AttachStdout: true, AttachStderr: true, OpenStdin: true, StdinOnce: true,

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 
@@ -22,6 +23,7 @@ type podmanSpec struct {
 	Runtime    string            `json:"oci_runtime,omitempty"`
 	Stdin      bool              `json:"stdin"`
 	Remove     bool              `json:"remove"`
+	StopSignal int               `json:"stop_signal"`
 	StopGrace  uint              `json:"stop_timeout"`
 	Init       bool              `json:"init"`
 	Systemd    string            `json:"systemd"`
@@ -69,7 +71,7 @@ func (d daemon) configurePodman(spec plan) podmanSpec {
 	p := podmanSpec{
 		Image: spec.Image, Entrypoint: spec.Command, WorkDir: "/", Hostname: spec.Hostname, Labels: spec.Labels,
 		User: fmt.Sprintf("%d:%d", d.Info.UID, d.Info.GID), Runtime: spec.Runtime,
-		Stdin: true, Remove: true, Systemd: "false", Notify: "ignore", KeepHosts: true, KeepResolv: true,
+		Stdin: true, Remove: true, StopSignal: int(syscall.SIGKILL), Systemd: "false", Notify: "ignore", KeepHosts: true, KeepResolv: true,
 		ReadOnly: true, ImageVolumes: "ignore", Mounts: engine.OCIMounts(spec.Mounts),
 		CapDrop: []string{"ALL"}, NoNewPrivileges: true,
 		NetNS: namespace{"none"}, PIDNS: private, IPCNS: private, UTSNS: private, UserNS: namespace{"host"},
