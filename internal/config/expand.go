@@ -10,7 +10,7 @@ import (
 )
 
 // expandServers fills MCPServers. A server that runs in the container and would carry a secret there is left out.
-// It depends on the profile, which says what is brokered.
+// It depends on the profile, which says what is brokered, and adds to its mounts.
 func (r *Resolved) expandServers() {
 	r.MCPServers = nil
 	for _, server := range r.servers {
@@ -22,6 +22,9 @@ func (r *Resolved) expandServers() {
 		if server.Command != "" && holdsAny(strings.Join(inside, "\n"), r.Secrets()) {
 			r.notice("The MCP server %q is left out: it would carry a model's key or a brokered credential into the container.", server.Name)
 			continue
+		}
+		if server.Problem = server.Check(); server.Problem == nil && server.Scope != ScopeProject {
+			server.Problem = r.mountProgram(&server)
 		}
 		r.MCPServers = append(r.MCPServers, server)
 	}

@@ -24,17 +24,6 @@ type level struct {
 	file  settings.File
 }
 
-// MCPServer is a configured server. Variables are expanded unless its scope is the project.
-type MCPServer struct {
-	Name  string
-	Scope Scope
-	settings.MCPServer
-	// Written is the entry as it stands in its file, which is what to show: it holds no variable's value.
-	Written settings.MCPServer
-	// Brokered maps a name in the server's env to the brokered credential whose placeholder it is to hold.
-	Brokered map[string]string
-}
-
 // mergeRules takes levels weakest first. Exclusions add up, and a stronger level replaces the other lists.
 func (r *Resolved) mergeRules(levels []level) {
 	for _, l := range levels {

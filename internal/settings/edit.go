@@ -25,24 +25,27 @@ type Editor struct {
 // Edit applies change to the file at path, which need not exist, as one atomic update. A file that does not parse is
 // left as it is. Symlinks are followed, so the path must be the user's own, or else be checked first.
 func Edit(path string, change func(*Editor) error) error {
-	return textfile.Update(path, func(old []byte) ([]byte, error) {
-		text, encoding := textfile.Decode(old)
-		root, err := parseTree(path, text)
-		if err != nil {
-			return nil, err
-		}
-		e := &Editor{name: path, root: root, newline: "\n", indent: "  "}
-		if bytes.Contains(text, []byte("\r\n")) {
-			e.newline = "\r\n"
-		}
-		if members := root.Value.(*hujson.Object).Members; len(members) > 0 {
-			e.indent = cmp.Or(indentOf(members[0].Name.BeforeExtra), e.indent)
-		}
-		if err := change(e); err != nil || !e.changed {
-			return old, err
-		}
-		return encoding.Encode(e.root.Pack())
-	})
+	return textfile.Update(path, func(old []byte) ([]byte, error) { return Change(path, old, change) })
+}
+
+// Change returns what change makes of the bytes of the file at path.
+func Change(path string, old []byte, change func(*Editor) error) ([]byte, error) {
+	text, encoding := textfile.Decode(old)
+	root, err := parseTree(path, text)
+	if err != nil {
+		return nil, err
+	}
+	e := &Editor{name: path, root: root, newline: "\n", indent: "  "}
+	if bytes.Contains(text, []byte("\r\n")) {
+		e.newline = "\r\n"
+	}
+	if members := root.Value.(*hujson.Object).Members; len(members) > 0 {
+		e.indent = cmp.Or(indentOf(members[0].Name.BeforeExtra), e.indent)
+	}
+	if err := change(e); err != nil || !e.changed {
+		return old, err
+	}
+	return encoding.Encode(e.root.Pack())
 }
 
 // Has reports whether there is a value at a path of keys.

@@ -34,8 +34,13 @@ func Update(path string, change func(old []byte) ([]byte, error)) error {
 		return err
 	}
 	defer folder.Close()
-	if err := update(folder, filepath.Base(path), change); err != nil {
-		return fmt.Errorf("update %s: %w", path, err)
+	return UpdateIn(folder, filepath.Base(path), change)
+}
+
+// UpdateIn is Update for a file directly in folder. It writes through no symlink.
+func UpdateIn(folder *os.Root, name string, change func(old []byte) ([]byte, error)) error {
+	if err := update(folder, name, change); err != nil {
+		return fmt.Errorf("update %s: %w", filepath.Join(folder.Name(), name), err)
 	}
 	return nil
 }

@@ -1,0 +1,62 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/sandbox/sandbox/internal/ask"
+	"github.com/sandbox/sandbox/internal/chat"
+	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/session"
+	"github.com/sandbox/sandbox/runner/internal/mcpclient"
+	"github.com/sandbox/sandbox/tools"
+)
+
+// maxDeclarations is the number of tools that a model takes.
+const maxDeclarations = 512
+
+// startServers starts the MCP servers of the profile in force. A session in which only the user's own commands run
+// has none.
+func (s *agentSession) startServers() {
+	pool := &mcpclient.Pool{}
+	if s.cfg.Kind != session.KindExec {
+		s.record.Conceal(mcpclient.Secrets(s.policy().MCPServers))
+		pool = mcpclient.Open(s.box, s.events.sink, s.record.Secrets())
+	}
+	s.servers.Store(pool)
+}
+
+// callServer takes a call of an MCP server's tool through the gate, and runs it.
+func (s *agentSession) callServer(ctx context.Context, news event.Tool, call chat.Call) (tools.Result, error) {
+	args, shown := json.RawMessage("{}"), &bytes.Buffer{}
+	if given := bytes.TrimSpace(call.Args); len(given) > 0 && string(given) != "null" {
+		args = given
+	}
+	if args[0] != '{' || json.Indent(shown, args, "", "  ") != nil {
+		return s.recorded(ctx, news, func() (outcome, error) { return failure("The arguments must be one JSON object."), nil })
+	}
+	news.Subject = fmt.Sprintf("%.200s", []byte(args))
+	return s.recorded(ctx, news, func() (outcome, error) {
+		policy := s.policy()
+		req := request{id: news.ID, tool: call.Name, subject: news.Subject, rules: policy.Rules, approval: policy.Profile.Approvals.MCP}
+		if refusal := s.gate.forbids(req); refusal != "" {
+			return failure(refusal), nil
+		}
+		tool, err := s.servers.Load().Find(ctx, call.Name)
+		if err != nil {
+			return failure(err.Error()), ctx.Err()
+		}
+		req.trusted = tool.Trusted
+		question := ask.Question{
+			Kind: ask.MCP, Title: fmt.Sprintf("Call the tool %q of the MCP server %s?", tool.Original, tool.Server),
+			Body: shown.String(), Scope: tool.Name,
+		}
+		if refusal, err := s.gate.approve(ctx, req, question); refusal != "" || err != nil {
+			return failure(refusal), err
+		}
+		result, err := tool.Call(ctx, args)
+		return outcome{Result: result}, err
+	})
+}
