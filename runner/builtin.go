@@ -16,11 +16,13 @@ import (
 )
 
 // Tools implements agent.Workbench.
-func (s *agentSession) Tools(context.Context) ([]tools.Declaration, error) {
+func (s *agentSession) Tools(ctx context.Context) ([]tools.Declaration, error) {
 	policy := s.policy()
-	return slices.DeleteFunc(slices.Clone(s.builtins), func(d tools.Declaration) bool {
+	own := slices.DeleteFunc(slices.Clone(s.builtins), func(d tools.Declaration) bool {
 		return !policy.Rules.Offers(d.Name) || s.unavailable(policy, d.Name) != ""
-	}), nil
+	})
+	theirs, err := s.servers.Load().Tools(ctx, maxDeclarations-len(own))
+	return append(own, theirs...), err
 }
 
 // unavailable says why this session does not have a built-in tool, if it does not.

@@ -75,6 +75,9 @@ func (s *agentSession) call(ctx context.Context, call chat.Call) (tools.Result, 
 	if json.Valid(call.Args) {
 		news.Args = call.Args
 	}
+	if call.Malformed == "" && s.servers.Load().Owns(call.Name) {
+		return s.callServer(ctx, news, call)
+	}
 	args, err := tools.Parse(call.Name, call.Args)
 	if call.Malformed != "" {
 		err = fmt.Errorf("the arguments could not be read (%s); send one JSON object", call.Malformed)

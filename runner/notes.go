@@ -49,6 +49,7 @@ func (s *agentSession) Grant(entry string) error {
 	if err := s.box.Grant(entry); err != nil {
 		return err
 	}
+	s.servers.Load().Retry()
 	s.events.sink.Notice(entry + " is allowed for this session")
 	s.Tell("The user has allowed connections to " + entry + ".")
 	return nil
@@ -57,6 +58,8 @@ func (s *agentSession) Grant(entry string) error {
 // Switch implements agent.Session.
 func (s *agentSession) Switch(ctx context.Context, to config.Resolved) error {
 	from := s.policy().Profile
+	s.servers.Load().Close()
+	defer s.startServers()
 	if err := s.box.Switch(ctx, to); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/agent"
@@ -13,6 +14,7 @@ import (
 	"github.com/sandbox/sandbox/internal/event"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/workspace"
+	"github.com/sandbox/sandbox/runner/internal/mcpclient"
 	"github.com/sandbox/sandbox/sandbox"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -26,6 +28,8 @@ type agentSession struct {
 	gate     *gate
 	memory   memory
 	builtins []tools.Declaration
+	// servers is replaced with the profile.
+	servers atomic.Pointer[mcpclient.Pool]
 	// history and the model change only in the methods that are called one at a time.
 	history history
 	opened  time.Time
@@ -85,6 +89,7 @@ func (s *agentSession) open(ctx context.Context, start start) (err error) {
 		s.events.sink.Notice(notice)
 	}
 	s.announceModel()
+	s.startServers()
 	return nil
 }
 
@@ -106,7 +111,7 @@ func (s *agentSession) policy() config.Resolved { return s.box.Describe().Policy
 
 // Status implements agent.Session.
 func (s *agentSession) Status() agent.Status {
-	status := agent.Status{Description: s.box.Describe(), ID: s.record.Meta().ID}
+	status := agent.Status{Description: s.box.Describe(), ID: s.record.Meta().ID, Servers: s.servers.Load().Status()}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	status.Model, status.Context, status.Window = s.model.name, s.model.used, s.model.window
@@ -132,6 +137,7 @@ func (s *agentSession) Record() *session.Session { return s.record }
 
 // Stop implements agent.Session.
 func (s *agentSession) Stop(ctx context.Context) (agent.Summary, error) {
+	s.servers.Load().Close()
 	changes, err := s.box.Close(ctx)
 	return agent.Summary{Status: s.Status(), Changes: changes, Refused: s.events.refusals()}, err
 }

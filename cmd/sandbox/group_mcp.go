@@ -1,5 +1,26 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
 
-func (a *app) mcpCommands() []*cobra.Command { return nil }
+	"github.com/sandbox/sandbox/internal/mcpsetup"
+)
+
+func (a *app) mcpCommands() []*cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "mcp",
+		Short: "Set up MCP servers, which run in the container, or be one for another agent",
+	}
+	cmd.AddCommand(a.mcpInitCommand(), a.mcpAddCommand(), a.mcpListCommand(), a.mcpRemoveCommand(), a.mcpServeCommand())
+	return []*cobra.Command{cmd}
+}
+
+// mcpScopeFlag adds --scope, and returns a function that gives the settings which it chose.
+func (a *app) mcpScopeFlag(cmd *cobra.Command) func() mcpsetup.Settings {
+	scope := cmd.Flags().StringP("scope", "s", "user", "whose settings to edit: `user` or project")
+	_ = cmd.RegisterFlagCompletionFunc("scope", // It fails only for a flag that does not exist.
+		cobra.FixedCompletions([]string{"user", "project"}, cobra.ShellCompDirectiveNoFileComp))
+	return func() mcpsetup.Settings {
+		return mcpsetup.Settings{Workspace: a.flags.Workspace, Scope: *scope, Stdout: a.stdout, Stderr: a.stderr}
+	}
+}

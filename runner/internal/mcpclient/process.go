@@ -32,7 +32,7 @@ func (s *server) startProcess(conn *connection) (mcp.Transport, error) {
 	conn.output = &output{news: s.news}
 	pipes, signals := newPipes(conn), make(chan syscall.Signal, 1)
 	conn.leave = func() {
-		_ = pipes.Close()
+		pipes.stdin.end()
 		if !endsWithin(conn, afterInput) {
 			signals <- syscall.SIGTERM
 			endsWithin(conn, afterSignal)

@@ -20,7 +20,11 @@ import (
 	"github.com/sandbox/sandbox/internal/config"
 )
 
-const maxOpenRequests = 64
+const (
+	maxOpenRequests = 64
+	// shortestKey tells a key in a URL from an ordinary word of its path.
+	shortestKey = 16
+)
 
 // remote is the only way of one connection's HTTP requests: to the configured origin, through the gateway.
 type remote struct {
@@ -160,7 +164,7 @@ func remoteSecrets(s config.MCPServer) (values []string) {
 	values = append(values, password)
 	written := cmp.Or(s.Written.HTTPURL, s.Written.URL)
 	for _, part := range strings.FieldsFunc(u.EscapedPath()+"?"+u.RawQuery, func(r rune) bool { return strings.ContainsRune("/?&=", r) }) {
-		if !strings.Contains(written, part) {
+		if len(part) >= shortestKey && !strings.Contains(written, part) {
 			values = append(values, part) // It came from a variable.
 		}
 	}

@@ -1,0 +1,10 @@
+package main
+
+import "github.com/spf13/cobra"
+
+func (a *app) mcpInitCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "init", Short: "Make a settings.json with an empty list of MCP servers"}
+	chosen := a.mcpScopeFlag(cmd)
+	cmd.RunE = func(*cobra.Command, []string) error { return chosen().Init() }
+	return cmd
+}

@@ -1,0 +1,26 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/sandbox/sandbox/internal/mcpsetup"
+)
+
+func (a *app) mcpListCommand() *cobra.Command {
+	listing := mcpsetup.Listing{Stdout: a.stdout, Stderr: a.stderr}
+	cmd := &cobra.Command{
+		Use:     "list",
+		Aliases: []string{"ls"},
+		Short:   "List the MCP servers of this folder",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			listing.Session.Flags = a.flags
+			return listing.List(cmd.Context())
+		},
+	}
+	a.sessionFlags(cmd)
+	// A check is a new session that nobody connects to.
+	cmd.Flags().Lookup("resume").Hidden, cmd.Flags().Lookup("publish").Hidden = true, true
+	cmd.Flags().BoolVar(&listing.Check, "check", false, "start each server in a sandbox, and show its tools or why it failed")
+	cmd.Flags().BoolVar(&listing.JSON, "json", false, "print an array of objects")
+	return cmd
+}
