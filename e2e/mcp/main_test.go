@@ -34,6 +34,8 @@ type task struct {
 	// offered has the MCP tools of the first request, and results the answer to each call.
 	offered []string
 	results []chat.Result
+	// sent is the last request.
+	sent string
 }
 
 // run has the model make the calls, each in a turn of its own. A call is a name, a blank and the arguments.
@@ -50,7 +52,7 @@ func run(u *harness.User, flags string, calls ...string) task {
 	if len(requests) != len(calls)+1 {
 		u.T.Fatalf("the model got %d requests from %s", len(requests), done.Result)
 	}
-	done.offered = ofServers(requests[0].Tools)
+	done.offered, done.sent = ofServers(requests[0].Tools), string(requests[len(calls)].Body)
 	for _, request := range requests[1:] {
 		done.results = append(done.results, request.Results()...)
 	}

@@ -78,11 +78,12 @@ func TestTheQuestionShowsTheArguments(t *testing.T) {
 	u := newUser(t, mcptest.Servers{"demo": mcptest.Stdio("plain")})
 	long := strings.Repeat("word ", 100) + "the-very-end"
 	u.Model(fakemodel.Call("demo__log", `{"text":"`+long+`"}`), fakemodel.Say("done"))
-	term := u.Terminal("run", "task")
+	term := u.OnTerminal(u.Command("run", "task"))
 	term.Expect(`"log" of the MCP server demo`)
 	term.Expect("the-very-end")
 	lacks(t, news(u, event.MCPStderr), "the-very-end")
-	term.Answer("y")
+	term.Expect("[n]o:")
+	term.Type("y\r")
 	awaitStderr(u, "the-very-end")
 	term.Wait().OK()
 }

@@ -40,6 +40,22 @@ type connection struct {
 	output *output
 	leave  func()
 	work   sync.WaitGroup
+
+	mu sync.Mutex
+	// count is the number of messages since a moment.
+	count int
+	since time.Time
+}
+
+// heard counts a message, and drops a server that sends more than could be queued or answered.
+func (c *connection) heard() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.count++; time.Since(c.since) > floodWindow {
+		c.since, c.count = time.Now(), 1
+	} else if c.count == maxFlood+1 {
+		c.drop(fmt.Errorf("it sent more than %d messages in %s", maxFlood, floodWindow))
+	}
 }
 
 func (c *connection) alive() bool { return c != nil && c.ctx.Err() == nil }
@@ -158,29 +174,10 @@ func newClient(conn *connection) *mcp.Client {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		self.Version = info.Main.Version
 	}
-	client := mcp.NewClient(self, &mcp.ClientOptions{
+	return mcp.NewClient(self, &mcp.ClientOptions{
 		// A server gets nothing from us: no roots, no sampling and no questions to the user.
 		Capabilities:           &mcp.ClientCapabilities{},
 		MultiRoundTrip:         &mcp.MultiRoundTripOptions{Disabled: true},
 		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { conn.stale.Store(true) },
 	})
-	client.AddReceivingMiddleware(conn.endFlood)
-	return client
-}
-
-// endFlood drops a server that sends more than we could queue or answer.
-func (c *connection) endFlood(next mcp.MethodHandler) mcp.MethodHandler {
-	var mu sync.Mutex
-	var since time.Time
-	var count int
-	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
-		mu.Lock()
-		if count++; time.Since(since) > floodWindow {
-			since, count = time.Now(), 1
-		} else if count > maxFlood {
-			c.drop(fmt.Errorf("it sent more than %d messages in %s", maxFlood, floodWindow))
-		}
-		mu.Unlock()
-		return next(ctx, method, request)
-	}
 }

@@ -15,9 +15,10 @@ const (
 	maxWarnings = 20
 	maxError    = 1000
 	// maxLogged is what one server may print to the journal, and maxQuoted what a message repeats of that.
-	maxLogged = 1 << 20
-	maxQuoted = 2000
-	maxLine   = 8 << 10
+	maxLogged      = 1 << 20
+	maxQuoted      = 2000
+	maxQuotedLines = 20
+	maxLine        = 8 << 10
 )
 
 // news puts what happens to one server on the timeline, without secrets and within bounds.
@@ -132,5 +133,6 @@ func (o *output) quote() string {
 	if o.partial = nil; o.last == "" {
 		return ""
 	}
-	return ". Its stderr ends with:\n" + strings.ToValidUTF8(strings.TrimSpace(o.last), "\ufffd")
+	lines := strings.Split(strings.ToValidUTF8(strings.TrimSpace(o.last), "\ufffd"), "\n")
+	return ". Its stderr ends with:\n" + strings.Join(lines[max(len(lines)-maxQuotedLines, 0):], "\n")
 }

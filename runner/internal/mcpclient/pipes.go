@@ -139,6 +139,9 @@ func (l *lines) flush() {
 	if err != nil {
 		return
 	}
+	if _, unasked := message.(*jsonrpc.Request); unasked {
+		l.conn.heard()
+	}
 	select {
 	case l.messages <- message:
 	case <-l.unheard:

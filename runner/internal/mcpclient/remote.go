@@ -99,10 +99,10 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 		done()
 		return nil, err
 	}
-	body := &body{Reader: response.Body, closer: response.Body, done: done}
+	body := &body{Reader: &events{from: response.Body, conn: r.conn}, closer: response.Body, done: done}
 	// The SDK bounds each event of a stream that it reads as one, and nothing else.
 	if kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); kind != "text/event-stream" || response.StatusCode != http.StatusOK {
-		body.Reader = http.MaxBytesReader(nil, response.Body, maxMessage)
+		body.Reader = http.MaxBytesReader(nil, io.NopCloser(body.Reader), maxMessage)
 	}
 	response.Body = body
 	return response, nil
@@ -144,6 +144,27 @@ type body struct {
 func (b *body) Close() error {
 	defer b.done()
 	return b.closer.Close()
+}
+
+// events counts the events in a body, each of which ends with an empty line.
+type events struct {
+	from  io.Reader
+	conn  *connection
+	blank int
+}
+
+func (e *events) Read(into []byte) (int, error) {
+	n, err := e.from.Read(into)
+	for _, b := range into[:n] {
+		if b == '\n' {
+			if e.blank++; e.blank == 2 {
+				e.conn.heard()
+			}
+		} else if b > ' ' {
+			e.blank = 0
+		}
+	}
+	return n, err
 }
 
 // remoteSecrets returns what may be a key in an entry's headers and URL.

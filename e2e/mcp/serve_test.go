@@ -1,0 +1,88 @@
+package mcp_test
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/session"
+	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/mcptest"
+)
+
+func TestServeKeepsThePolicy(t *testing.T) {
+	u := newUser(t, nil)
+	web := newSite(t, withToken(nil))
+	fetch := `{"url":"` + strings.Replace(web.url, "127.0.0.1", "host.sandbox.internal", 1) + `"}`
+	u.Write(u.ConfigPath("settings.json"), `{"tools": {"exclude": ["run_shell_command(rm)", "glob"]}}`)
+	u.Write(".env", "KEY=hidden-canary")
+	u.Write("a.txt", "old\n")
+
+	client := mcptest.Serve(u)
+	want := strings.Fields("grep_search list_directory list_jobs read_file read_job read_many_files replace run_shell_command " +
+		"show_changes stop_job web_fetch write_file")
+	if got := client.Names(); !slices.Equal(got, want) {
+		t.Errorf("want the tools %q, got %q", want, got)
+	}
+	client.Call("show_changes", "{}", "no pending changes")
+	client.Call("run_shell_command", `{"command":"true && rm a.txt"}`, "error: Refused by the user's settings")
+	client.Call("glob", `{"pattern":"*"}`, "error:")
+	client.Call("web_fetch", fetch, "error:", "--allow-host")
+	client.Call("replace", `{"path":"a.txt","old_string":"absent","new_string":"x"}`, "error:")
+	client.Call("read_file", `{"path":7}`, `error: read_file: "path" must be a string`)
+	lacks(t, client.Call("run_shell_command", `{"command":"cat .env; echo new > a.txt; seq 100000 > big"}`), "hidden-canary")
+	client.Call("show_changes", "{}", `modified "a.txt"`, "-old\n+new", "The rest is left out", "sandbox apply "+u.Session().ID)
+	lacks(t, client.Call("show_changes", `{"paths":["a.txt"]}`, "+new"), "big", "left out")
+	if web.visits.Load() > 0 || u.Read("a.txt") != "old\n" {
+		t.Error("the client got past the profile")
+	}
+	client.Leave().OK().Says("sandbox apply")
+	if !slices.ContainsFunc(u.Journal(), func(e event.Event) bool { return e.Approval != nil && e.Approval.By == event.ByClient }) {
+		t.Error("the journal does not say that the client approved")
+	}
+
+	u.Profile("strict", "extends: untrusted\napprovals: {shell: deny}\n")
+	client = mcptest.Serve(u, strings.Fields("--profile strict --resume latest"+web.flag())...)
+	client.Call("web_fetch", fetch, "401")
+	client.Call("run_shell_command", `{"command":"true"}`, "the profile denies")
+	client.Call("read_file", `{"path":"a.txt"}`, "new")
+}
+
+func TestServeCancelsAndEndsWithItsClient(t *testing.T) {
+	u := newUser(t, nil)
+	client := mcptest.Serve(u)
+	ctx, cancel := context.WithCancel(t.Context())
+	go client.Try(ctx, "run_shell_command", `{"command":"echo $$ > /tmp/pid; echo first-up; exec sleep 600"}`)
+	harness.Eventually(t, "the command runs", func() bool { return u.Printed("first-up") })
+	const alive = `{"command":"kill -0 $(cat /tmp/pid) 2>/dev/null && echo is-alive"}`
+	client.Call("run_shell_command", alive, "is-alive")
+	cancel()
+	harness.Eventually(t, "the command has ended", func() bool { return !strings.Contains(client.Call("run_shell_command", alive), "is-alive") })
+
+	go client.Try(t.Context(), "run_shell_command", `{"command":"echo kept > file; echo second-up; sleep 600"}`)
+	harness.Eventually(t, "the command runs", func() bool { return u.Printed("second-up") })
+	client.Leave().OK()
+	if meta := u.Session(); meta.Status != session.Done {
+		t.Errorf("the session is %s", meta.Status)
+	}
+	u.Run("diff").OK().Says("+kept")
+	harness.Eventually(t, "the container is gone", func() bool { return len(u.Containers()) == 0 })
+}
+
+func TestServeEndsAtASignalAndAtNonsense(t *testing.T) {
+	u := newUser(t, nil)
+	cmd := u.Command("mcp", "serve")
+	client := mcptest.Connect(u, cmd)
+	if err := cmd.Process.Signal(syscall.SIGTERM); err != nil {
+		t.Fatal(err)
+	}
+	harness.Eventually(t, "the session is closed", func() bool { return u.Session().Status == session.Done })
+	client.Leave().OK()
+
+	if result := u.Pipe("hello\n", "mcp", "serve").Exits(1).Says("for an MCP client to start"); result.Stdout != "" {
+		t.Errorf("stdout has %q", result.Stdout)
+	}
+}
