@@ -95,17 +95,12 @@ func (r *Resolved) placeProgram(path string, mounts []profiles.Mount) (string, [
 	case err != nil || !info.Mode().IsRegular():
 		return "", nil, fmt.Errorf("%s is not a file on this machine", path)
 	}
-	add := func(target string) {
-		if !slices.ContainsFunc(mounts, func(m profiles.Mount) bool { return m.Target == target }) {
-			mounts = append(mounts, profiles.Mount{Source: path, Target: target})
-		}
+	target := path
+	if movable && !inWorkspace {
+		target = movedPrograms + path
 	}
-	if inWorkspace || !movable {
-		add(path)
+	if !slices.ContainsFunc(mounts, func(m profiles.Mount) bool { return m.Target == target }) {
+		mounts = append(mounts, profiles.Mount{Source: path, Target: target})
 	}
-	if !movable {
-		return path, mounts, nil
-	}
-	add(movedPrograms + path)
-	return movedPrograms + path, mounts, nil
+	return target, mounts, nil
 }
