@@ -3,8 +3,10 @@ package workspace_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"testing"
 
+	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/tools"
@@ -45,7 +47,9 @@ func TestDiffAndApply(t *testing.T) {
 	u.Run("apply", "--", "nothing").Exits(1).Says("no pending change")
 	u.Run("apply", "--", "d", u.Path("gone")).OK().Says("2 still pending")
 	meta, _ := u.Store().Read(id)
-	u.equal(fmt.Sprint(meta.Changes), "[{a modified} {link added}]")
+	if want := []session.Change{{Path: "a", Kind: "modified"}, {Path: "link", Kind: "added"}}; !slices.Equal(meta.Changes, want) {
+		t.Errorf("the record has %v, want %v", meta.Changes, want)
+	}
 
 	u.sh("untrusted", "echo unseen > a").OK()
 	u.Run("apply").Exits(1).Says("since you saw its diff")
