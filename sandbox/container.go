@@ -203,7 +203,11 @@ func (r *running) stop(c *container) (string, error) {
 func (r *running) postMortem(ctx context.Context, c *container) (text string, code *int) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
+	broke := c.link.Err()
 	exit, err := c.process.Wait(ctx)
+	if broke != nil {
+		r.cfg.Sink.Emit(event.Container{State: event.ContainerLog, ID: c.process.ID(), Text: broke.Error()})
+	}
 	if said := strings.TrimSpace(c.process.Stderr()); said != "" {
 		r.cfg.Sink.Emit(event.Container{State: event.ContainerLog, ID: c.process.ID(), Text: said})
 	}

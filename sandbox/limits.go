@@ -28,6 +28,10 @@ func unenforced(asked engine.Spec, seen wire.Limits, warnings []string) []string
 	if len(missing) == 0 {
 		return warnings
 	}
+	if strings.Contains(asked.Runtime, "runsc") {
+		return append(warnings, "gVisor hides the engine's limits, so these may be applied but are not in force as far as the container can see: "+
+			strings.Join(missing, ", "))
+	}
 	return append(warnings, "these limits are not in force, as far as the container can see: "+strings.Join(missing, ", "))
 }
 

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/sandbox/sandbox/internal/config"
 	"github.com/sandbox/sandbox/internal/event"
@@ -94,6 +95,9 @@ func (r *running) Switch(ctx context.Context, to config.Resolved) error {
 		news.Changes = append(news.Changes, d.String())
 	}
 	if err = r.retire(ctx, old, c); err == nil {
+		err = r.confirmGone(ctx, c)
+	}
+	if err == nil {
 		old.workspace.Close()
 		err = r.enter(ctx, next, news, loosens(old.policy.Profile, to.Profile))
 	}
@@ -114,6 +118,19 @@ func (r *running) retire(ctx context.Context, s stage, c *container) error {
 	r.capture(ctx, s, c)
 	_, err := r.stop(c)
 	return err
+}
+
+// confirmGone has the engine's word, beside the guest's, that nothing runs under the old profile any more.
+func (r *running) confirmGone(ctx context.Context, c *container) error {
+	if c.err != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	if _, err := c.process.Wait(ctx); err != nil {
+		return r.destroy(c)
+	}
+	return nil
 }
 
 // enter starts the first container of a stage, and makes the stage current only if that works.
