@@ -29,7 +29,7 @@ func unenforced(asked engine.Spec, seen wire.Limits, warnings []string) []string
 		return warnings
 	}
 	if strings.Contains(asked.Runtime, "runsc") {
-		return append(warnings, "gVisor hides the engine's limits, so these may be applied but are not in force as far as the container can see: "+
+		return append(warnings, "gVisor hides what the engine applies, so as far as the container can see these limits are not in force: "+
 			strings.Join(missing, ", "))
 	}
 	return append(warnings, "these limits are not in force, as far as the container can see: "+strings.Join(missing, ", "))

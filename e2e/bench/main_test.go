@@ -9,9 +9,13 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/mcptest"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) {
+	mcptest.Main()
+	harness.Main(m)
+}
 
 // timed returns how long do takes.
 func timed(do func()) time.Duration {
