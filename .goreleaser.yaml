@@ -22,7 +22,7 @@ archives:
       - README*
       - LICENSE*
       - docs/*.md
-      - examples/demo/**/*
+      - examples/demo
       - { src: bin/extras/completions/*, dst: completions, strip_parent: true }
       - { src: bin/extras/man/*, dst: man, strip_parent: true }
 

@@ -84,7 +84,7 @@ func TestReleaseStandardImage(t *testing.T) {
 	}
 
 	u.Write("hello.c", "#include <stdio.h>\nint main(void) { puts(\"from C\"); }\n")
-	model := u.Model(fakemodel.Use(tools.RunShellCommand{Command: `set -e; make hello; ./hello; git status; curl --version; tree
+	model := u.Model(fakemodel.Use(tools.RunShellCommand{Command: `set -e; make hello; ./hello; git init -q; curl --version; tree
 		python -m venv ~/venv; ~/venv/bin/pip --version; npm init -y; node -p '"from " + "Node"'; echo all $((1 + 1))`}), fakemodel.Say("Done."))
 	u.Run("run", "--yes", "--image", standard, "Try the tools.").OK().Says(standard)
 	requests := model.Requests()
