@@ -32,22 +32,24 @@ func (s *screen) placeQuestion() {
 }
 
 func (s *screen) title() []string {
-	return layout.Hang(s.style.Yellow("? "), "  ", layout.Paint(s.style.Bold, layout.Rows(termtext.Line(s.question.Title), s.width-3)))
+	return layout.Hang(s.style.Yellow("? "), "  ", layout.Paint(s.style.Bold, layout.Prose(termtext.Line(s.question.Title), s.width-3)))
 }
 
 // body sets the hostile text off by a margin that it cannot leave.
 func (s *screen) body() []string {
-	q, margin := s.question, s.style.Yellow("  ┃ ")
+	q, margin, split := s.question, s.style.Yellow("  ┃ "), layout.Rows
 	switch {
 	case q.Body == "":
 		return nil
 	case q.Kind == ask.Edit:
 		return layout.Indent(margin, layout.Diff(s.style, q.Body, s.width-5))
+	case q.Kind == ask.Confirm:
+		split = layout.Prose
 	}
 	var rows []string
 	for line := range strings.Lines(q.Body) {
 		// In a command it matters whether a row is a new line or the rest of one.
-		rows = append(rows, layout.Hang(margin, s.style.Yellow("  ↪ "), layout.Rows(strings.TrimSuffix(line, "\n"), s.width-5))...)
+		rows = append(rows, layout.Hang(margin, s.style.Yellow("  ↪ "), split(strings.TrimSuffix(line, "\n"), s.width-5))...)
 	}
 	return rows
 }

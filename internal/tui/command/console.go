@@ -133,7 +133,7 @@ func (c Console) say(format string, args ...any) {
 
 // quote prints hostile text behind a margin.
 func (c Console) quote(text string) {
-	c.Out.Print(layout.Indent(c.Out.Style().Dim("  │ "), layout.Rows(strings.Trim(text, "\n"), c.Out.Width()-4))...)
+	c.Out.Print(layout.Indent(c.Out.Style().Dim("  │ "), layout.Prose(strings.Trim(text, "\n"), c.Out.Width()-4))...)
 }
 
 // pair is a row of a table, not escaped yet.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/termtext"
-	"github.com/sandbox/sandbox/internal/tui/layout"
 )
 
 func (c Console) memory(ctx context.Context, argument string) error {
@@ -35,7 +34,7 @@ func (c Console) memory(ctx context.Context, argument string) error {
 	case verb == "refresh":
 		c.say("Read GEMINI.md and AGENTS.md again. /memory show prints them.")
 	default:
-		c.Out.Print(layout.Indent(c.Out.Style().Dim("  │ "), layout.Prose(strings.TrimSpace(remembered), c.Out.Width()-4))...)
+		c.quote(remembered)
 	}
 	return nil
 }
@@ -66,6 +65,12 @@ func (c Console) stats(context.Context, string) error {
 	return nil
 }
 
-func (c Console) compress(ctx context.Context, _ string) error { return c.Session.Compress(ctx) }
+func (c Console) compress(ctx context.Context, _ string) error {
+	if err := c.Session.Compress(ctx); err != nil {
+		return err
+	}
+	c.say("The conversation is now a summary of about %d tokens.", c.Session.Status().Context)
+	return nil
+}
 
 func (c Console) clear(context.Context, string) error { return c.Session.Clear() }

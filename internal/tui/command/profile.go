@@ -95,6 +95,10 @@ func (c Console) settleChanges(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	defer s.Changes.Close()
+	if s.Changes.Pending && s.Changes.Ignored > 0 {
+		c.say("The sandbox's %s will not come along (%s).", report.Count(s.Changes.Ignored, "ignored file"),
+			termtext.Line(strings.Join(s.Changes.IgnoredIn, ", ")))
+	}
 	if !pending.Files(s.Changes) {
 		return true, nil
 	}

@@ -22,7 +22,7 @@ func (c Console) tools(ctx context.Context, _ string) error {
 	var pairs []pair
 	for _, d := range declarations {
 		sentence, _, _ := strings.Cut(strings.Join(strings.Fields(d.Description), " "), ". ")
-		pairs = append(pairs, pair{d.Name, termtext.Short(strings.TrimSuffix(sentence, "."), 120)})
+		pairs = append(pairs, pair{d.Name, termtext.Short(strings.TrimSuffix(sentence, "."), max(c.Out.Width()-24, 40))})
 	}
 	c.table(pairs)
 	return nil

@@ -1,5 +1,5 @@
-// Package layout fits text to a terminal's width, on the host. Only Rows and Prose take hostile text. Terminals
-// disagree on the width of emoji and joined characters, so Rows counts generously: a row may end early, never late.
+// Package layout fits text to a terminal's width, on the host. Rows, Prose and Diff take hostile text. Terminals
+// disagree on the width of emoji and joined characters, so those count generously: a row may end early, never late.
 package layout
 
 import (
@@ -16,28 +16,36 @@ import (
 const minWidth = 4
 
 // Rows escapes text and breaks it into rows of at most width columns, dropping nothing.
-func Rows(text string, width int) []string {
+func Rows(text string, width int) []string { return split(text, width, false) }
+
+// Prose is Rows, but breaks after a blank where it can.
+func Prose(text string, width int) []string { return split(text, width, true) }
+
+func split(text string, width int, words bool) []string {
 	width = max(width, minWidth)
 	var rows []string
 	for line := range strings.SplitSeq(Clean(text), "\n") {
-		start, used := 0, 0
+		// word is where the last word began, and before the columns up to there.
+		var start, used, word, before int
 		for i, r := range line {
 			cells := 1
 			if r > '~' {
 				cells = max(ansi.StringWidth(string(r)), 1)
 			}
-			if used+cells > width {
-				rows, start, used = append(rows, line[start:i]), i, 0
+			for used+cells > width {
+				if word <= start {
+					word, before = i, used
+				}
+				rows, start, used = append(rows, line[start:word]), word, used-before
 			}
-			used += cells
+			if used += cells; words && r == ' ' {
+				word, before = i+1, used
+			}
 		}
 		rows = append(rows, line[start:])
 	}
 	return rows
 }
-
-// Prose escapes text and wraps it between words.
-func Prose(text string, width int) []string { return Wrap(Clean(text), width) }
 
 // Clean escapes text, and turns its tabs into spaces.
 func Clean(text string) string { return strings.ReplaceAll(termtext.Escape(text), "\t", "    ") }

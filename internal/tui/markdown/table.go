@@ -26,7 +26,7 @@ func (r renderer) table(n *east.Table, width int) []string {
 		}
 		cells = append(cells, texts)
 	}
-	grid := table.New().Rows(cells...).Border(lipgloss.RoundedBorder()).BorderStyle(lipgloss.NewStyle().Faint(bool(r.style))).
+	grid := table.New().Headers(cells[0]...).Rows(cells[1:]...).Border(lipgloss.RoundedBorder()).BorderStyle(lipgloss.NewStyle().Faint(bool(r.style))).
 		StyleFunc(func(_, column int) lipgloss.Style {
 			style := lipgloss.NewStyle().Padding(0, 1)
 			if column < len(n.Alignments) && n.Alignments[column] == east.AlignRight {

@@ -1,0 +1,104 @@
+package interactive
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/tools"
+)
+
+func TestYesAlwaysAndNoWithAReason(t *testing.T) {
+	u, model := newUser(t,
+		fakemodel.Use(tools.Replace{Path: "notes.txt", OldString: "first", NewString: "edited"}), fakemodel.Say("Edited."),
+		shell("touch refused"), fakemodel.Say("As you say."),
+		shell("touch one"), shell("touch two"), fakemodel.Say("Touched."),
+		shell("rm one"))
+	s := open(u)
+	s.Enter("edit", "┃ -first ┃ +edited")
+	s.Answer("Edit notes.txt?", "y")
+	s.Expect("Edit notes.txt +1 -1", "Edited.")
+
+	s.Enter("try", "┃ touch refused")
+	s.Answer("Run this command?", "n")
+	s.Type("any other way\r")
+	s.Expect("Refused: any other way", "As you say.")
+	has(t, sent(model).Results()[0].Error, "any other way")
+
+	s.Enter("twice")
+	s.Answer("Run this command?", "a")
+	s.Expect("Touched.")
+
+	s.Enter("remove")
+	s.Answer("Run this command?", esc)
+	s.Expect("Interrupted.")
+	s.Enter("!ls", "│ notes.txt │ one │ two")
+	lacks(t, s.Since(), "refused")
+}
+
+func TestKeysFromBeforeAQuestionDoNotAnswerIt(t *testing.T) {
+	typed := make(chan struct{})
+	u, model := newUser(t, fakemodel.Func(func(fakemodel.Request) fakemodel.Step {
+		<-typed
+		return shell("echo approved")
+	}), fakemodel.Say("It ran."))
+	s := open(u)
+	s.Enter("begin", "esc to stop")
+	s.Type("yay")
+	s.Paste("y")
+	s.Expect("❯ yayy")
+	close(typed)
+
+	// Nor does a paste answer it, or a y in the middle of a word.
+	s.Expect("[y] yes")
+	s.Paste("y")
+	s.Type(" maybe")
+	s.Expect("❯ yayyy maybe")
+	if n := len(model.Requests()); n != 1 || u.Printed("approved") {
+		t.Fatalf("the command ran; %d requests", n)
+	}
+	s.Answer("Run this command?", "y")
+	s.Expect("It ran.", "❯ yayyy maybe")
+}
+
+func TestAQuestionTallerThanTheScreenIsShownInFull(t *testing.T) {
+	var command, want strings.Builder
+	for i := range 150 {
+		fmt.Fprintf(&command, "true %d\n", i)
+		fmt.Fprintf(&want, "┃ true %d ", i)
+	}
+	command.WriteString("echo " + strings.Repeat("w", 400) + "end")
+	u, _ := newUser(t, shell(command.String()), fakemodel.Say("Done."), shell("true a\ntrue b\ntrue c\ntrue d\ntrue e"), fakemodel.Say("Again."))
+	s := open(u)
+	s.Enter("long", "[y] yes")
+	has(t, strings.ReplaceAll(s.Since(), " ↪ ", ""), want.String(), strings.Repeat("w", 400)+"end", "scroll up")
+	s.Answer("Run this command?", "y")
+	s.Expect("Done.")
+
+	// One that fitted moves to the scrollback when the window shrinks.
+	s.Enter("short", "[y] yes")
+	lacks(t, s.Since(), "scroll up")
+	s.Resize(120, 12)
+	s.Until("it is printed", func() bool { return strings.Contains(s.Text(), "5 rows are printed above") })
+	has(t, strings.Join(strings.Fields(s.Text()), " "), "┃ true a ┃ true b ┃ true c ┃ true d ┃ true e")
+}
+
+func TestAHostIsAskedAboutOrAllowed(t *testing.T) {
+	u, _ := newUser(t)
+	asked, granted := serve(t, greet), serve(t, greet)
+	s := open(u)
+	s.Enter("!curl -s "+asked, "Allow a connection to "+asked)
+	s.Answer("Allow a connection", "n")
+	s.Expect("Refused a connection to " + asked)
+	lacks(t, s.Since(), "greetings")
+
+	s.Enter("/allow "+granted, "allowed for this session", "net ask +1")
+	s.Enter("!curl -s "+granted, "greetings")
+
+	other := serve(t, greet)
+	s.Enter("!curl -s " + other)
+	s.Answer("Allow a connection", "s")
+	s.Expect("greetings", "net ask +2")
+	s.Enter("/allow http://", "✗")
+}

@@ -1,0 +1,68 @@
+package interactive
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"syscall"
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/tools"
+)
+
+func TestHostileTextStaysText(t *testing.T) {
+	const trap, spelled = "\x1b]0;trap\x07\u202e", `\x1b]0;trap\x07\u202e`
+	u, model := newUser(t,
+		fakemodel.Say("raw "+trap+" entity &#27;]0;trap&#7;&#x202e; [link](x&#27;]0;trap&#7;)\n\n```\n"+trap+"\n```").And(shell("echo 'a"+trap+"'")),
+		fakemodel.Use(tools.WriteFile{Path: "new" + trap, NewContent: trap + "\n"}), fakemodel.Say("Finished."), fakemodel.Say("Read."))
+	u.Write("odd"+trap, "odd content\n")
+	u.Write(".env", "SECRET=1\n")
+	u.Write(".env.example", "SECRET=\n")
+	if err := syscall.Mkfifo(u.Path("pipe"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s := open(u)
+	s.Enter("go", "raw "+spelled, "entity "+spelled, `link (x\x1b]0;trap\x07)`, "┃ echo 'a"+spelled)
+	s.Answer("Run this command?", "y")
+	s.Expect("│ a"+spelled, "┃ +"+spelled)
+	s.Answer("Create new", "y")
+	s.Expect("Finished.", "1 pending")
+	s.Enter("/diff", "+"+spelled)
+	s.Enter("/logs", spelled)
+
+	s.Type("@pipe/x @.en")
+	s.Expect("▸ @.env.example")
+	lacks(t, s.Since(), "@.env ")
+	s.Type(ctrlU + "@od")
+	s.Expect(`▸ @"odd\x1b]0;trap\a\u202e"`)
+	s.Type("\t")
+	s.Paste(trap)
+	s.Type("\r")
+	s.Expect("Read.")
+	has(t, sent(model).Last().Text(), "odd content", trap)
+	leave(t, s)
+	s.Expect("--resume")
+	lacks(t, s.Raw(), "\x1b]0;", "\u202e")
+}
+
+func TestAFloodNeitherGrowsMemoryNorBlocksKeys(t *testing.T) {
+	u, _ := newUser(t)
+	s := open(u)
+	peak := func() int {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Cmd.Process.Pid))
+		kB, _ := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s+(\d+)`).FindSubmatch(status)[1]))
+		return kB >> 10
+	}
+	s.Enter("!echo $((1+1))", "│ 2")
+	before := peak()
+	s.Enter("!yes 'a line of a long build' | head -c 80M; head -c 80M /dev/zero | tr '\\0' x; echo; yes $((6*7))", "│ 42 │ 42")
+	s.Type("still typing")
+	s.Expect("❯ still typing", "Running")
+	s.Type(esc)
+	s.Expect("more lines (/logs)", "The command was interrupted")
+	if grown := peak() - before; grown > 60 {
+		t.Errorf("160 MiB of output took %d MiB", grown)
+	}
+}

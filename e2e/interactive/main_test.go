@@ -1,0 +1,94 @@
+// Package interactive drives the real binary through an emulated terminal, with real containers and a fake model.
+package interactive
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/hostrule"
+	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/screen"
+	"github.com/sandbox/sandbox/tools"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+const (
+	esc   = "\x1b"
+	ctrlC = "\x03"
+	ctrlD = "\x04"
+	ctrlU = "\x15"
+	up    = "\x1b[A"
+
+	placeholder = "Ask anything"
+)
+
+func newUser(t *testing.T, steps ...fakemodel.Step) (*harness.User, *fakemodel.Server) {
+	t.Parallel()
+	u := harness.New(t)
+	u.Write("notes.txt", "first\n")
+	return u, u.Model(steps...)
+}
+
+// open returns as soon as the prompt is there, which is before the container is.
+func open(u *harness.User, args ...string) *screen.Screen {
+	u.T.Helper()
+	s := screen.Start(u, 120, 30, args...)
+	s.Expect(placeholder)
+	return s
+}
+
+// leave quits, and checks that the terminal is as it was.
+func leave(t *testing.T, s *screen.Screen) {
+	t.Helper()
+	s.Type("/quit\r")
+	if code := s.Wait(); code != 0 {
+		t.Fatalf("exit %d:\n%s", code, s.Text())
+	}
+	s.Until("the terminal is restored", s.Restored)
+}
+
+func shell(command string) fakemodel.Step {
+	return fakemodel.Use(tools.RunShellCommand{Command: command})
+}
+
+// sent returns the model's latest request.
+func sent(model *fakemodel.Server) fakemodel.Request {
+	requests := model.Requests()
+	return requests[len(requests)-1]
+}
+
+func has(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("want %q in %.3000q", part, text)
+		}
+	}
+}
+
+func lacks(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			t.Errorf("did not want %q in %.3000q", part, text)
+		}
+	}
+}
+
+// serve starts a server on loopback, and returns its address as the container names it.
+func serve(t *testing.T, handler http.HandlerFunc) string {
+	server := httptest.NewServer(handler)
+	t.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
+	return fmt.Sprintf("%s:%d", hostrule.Loopback, server.Listener.Addr().(*net.TCPAddr).Port)
+}
+
+func greet(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "greetings") }
