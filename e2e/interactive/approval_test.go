@@ -50,11 +50,13 @@ func TestKeysFromBeforeAQuestionDoNotAnswerIt(t *testing.T) {
 	s.Expect("❯ yayy")
 	close(typed)
 
-	// Nor does a paste answer it, or a y in the middle of a word.
+	// Nor does a paste answer it, or a letter that is part of a word.
 	s.Expect("[y] yes")
 	s.Paste("y")
-	s.Type(" maybe")
-	s.Expect("❯ yayyy maybe")
+	s.Type(" maybe ")
+	s.Expect("❯ yayyy maybe", "[y] yes")
+	s.Type("and so")
+	s.Expect("❯ yayyy maybe and so")
 	if n := len(model.Requests()); n != 1 || u.Printed("approved") {
 		t.Fatalf("the command ran; %d requests", n)
 	}

@@ -76,15 +76,15 @@ func TestCommandsOfTheConversation(t *testing.T) {
 	s.Enter("/stats", "Turns 1")
 
 	s.Enter("/compress", "now a summary")
-	s.Enter("/model gemini-other", "now gemini-other")
+	s.Enter("/model gemini-3.5-flash", "now gemini-3.5-flash")
 	s.Enter("next", "After.")
-	has(t, sent(model).Model+string(sent(model).Body), "gemini-other", "A short summary.")
+	has(t, sent(model).Model+string(sent(model).Body), "gemini-3.5-flash", "A short summary.")
 	lacks(t, string(sent(model).Body), "an old prompt")
 
 	s.Enter("/model replay:missing.json", "✗")
 	s.Enter("/clear", "cleared")
 	s.Enter("/etc/hosts is a path", "Afresh.")
-	if r := sent(model); len(r.History) != 1 || r.Model != "gemini-other" {
+	if r := sent(model); len(r.History) != 1 || r.Model != "gemini-3.5-flash" {
 		t.Errorf("after /clear %s got %d messages", r.Model, len(r.History))
 	}
 	has(t, sent(model).System, "deploy on Fridays")

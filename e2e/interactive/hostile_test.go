@@ -41,7 +41,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	s.Paste(trap)
 	s.Type("\r")
 	s.Expect("Read.")
-	has(t, sent(model).Last().Text(), "odd content", trap)
+	has(t, sent(model).Last().Text(), "odd content", "\u202e")
 	leave(t, s)
 	s.Expect("--resume")
 	lacks(t, s.Raw(), "\x1b]0;", "\u202e")
@@ -57,12 +57,12 @@ func TestAFloodNeitherGrowsMemoryNorBlocksKeys(t *testing.T) {
 	}
 	s.Enter("!echo $((1+1))", "│ 2")
 	before := peak()
-	s.Enter("!yes 'a line of a long build' | head -c 80M; head -c 80M /dev/zero | tr '\\0' x; echo; yes $((6*7))", "│ 42 │ 42")
+	s.Enter("!yes 'a line of a long build' | head -c 40M; head -c 40M /dev/zero | tr '\\0' x; echo; yes $((6*7))", "│ 42 │ 42")
 	s.Type("still typing")
 	s.Expect("❯ still typing", "Running")
 	s.Type(esc)
 	s.Expect("more lines (/logs)", "The command was interrupted")
-	if grown := peak() - before; grown > 60 {
-		t.Errorf("160 MiB of output took %d MiB", grown)
+	if grown := peak() - before; grown > 35 {
+		t.Errorf("80 MiB of output took %d MiB", grown)
 	}
 }

@@ -47,7 +47,7 @@ func TestAStartThatFailsSaysWhyAndRestoresTheTerminal(t *testing.T) {
 		t.Errorf("with no engine: exit %d, restored %v", code, s.Restored())
 	}
 	u.Pipe("hello\n").Exits(2).Says("needs a terminal", "sandbox run")
-	u.Run("rnu").Exits(2).Says(`did you mean "run"`)
+	u.Run("aply").Exits(2).Says(`did you mean "apply"`)
 }
 
 func TestASignalOrAClosedWindowEndsTheSessionProperly(t *testing.T) {
@@ -87,7 +87,7 @@ func TestANarrowTerminalWithoutColours(t *testing.T) {
 	u.Setenv("NO_COLOR=1")
 	s := screen.Start(u, 20, 8)
 	s.Expect("Ask")
-	s.Enter("hi", "[y] yes")
+	s.Enter("hi", "y yes a always in this session: echo", "[y] [a] [n]")
 	has(t, strings.ReplaceAll(s.Since(), " ↪ ", ""), "echo abcdefghijklmnopqrstuvwxyz")
 	s.Type("y")
 	s.Expect("another long cell", "The end.")

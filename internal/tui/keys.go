@@ -33,8 +33,12 @@ func (s *screen) focused() *editor.Editor {
 
 // wrote notes that the user is writing, and so not answering.
 func (s *screen) wrote() {
-	if s.typing.last, s.hint = time.Now(), ""; s.question != nil {
-		s.question.armed = false
+	s.typing.last, s.hint = time.Now(), ""
+	if q := s.question; q != nil {
+		if q.held != nil {
+			s.insert(q.held.key)
+		}
+		q.armed, q.held = false, nil
 	}
 }
 
@@ -82,13 +86,16 @@ func (s *screen) insert(text string) {
 func (s *screen) key(key tea.KeyPressMsg) tea.Cmd {
 	s.endBurst()
 	hint := s.hint
-	s.hint = ""
+	if s.hint = ""; s.question != nil {
+		if cmd, used := s.questionKey(key); used {
+			return cmd
+		}
+	}
 	switch name := key.String(); {
 	case name == "ctrl+z":
 		return tea.Suspend
 	case name == "ctrl+l" && s.question == nil:
 		return tea.ClearScreen
-	case s.question != nil && s.questionKey(key):
 	case name == "esc":
 		_ = s.editor.CloseMenu() || s.interrupt()
 	case name == "ctrl+c":

@@ -19,6 +19,9 @@ const (
 	pauseTime = time.Second
 )
 
+// holdTime is how long a key waits for a second one, which would show that it began a word and is no answer.
+const holdTime = 400 * time.Millisecond
+
 // asker implements ask.Asker for a screen.
 type asker struct {
 	screen *screen
@@ -66,6 +69,8 @@ type question struct {
 	// shown is when the last of it reached the terminal.
 	shown         time.Time
 	armed, arming bool
+	// held is a yes that counts unless the user writes on.
+	held *option
 	// reason is set once the user has said no.
 	reason *editor.Editor
 }
@@ -110,7 +115,7 @@ func (s *screen) arm() tea.Cmd {
 }
 
 func (s *screen) chosen(key tea.KeyPressMsg) (option, bool) {
-	if q := s.question; q != nil && q.armed && q.reason == nil {
+	if q := s.question; q != nil && q.armed && q.reason == nil && q.held == nil {
 		for _, o := range q.options() {
 			if strings.ToLower(key.Text) == o.key {
 				return o, true
@@ -126,7 +131,7 @@ func (s *screen) answers(key tea.KeyPressMsg) bool {
 }
 
 // questionKey reports whether the question has used a key.
-func (s *screen) questionKey(key tea.KeyPressMsg) bool {
+func (s *screen) questionKey(key tea.KeyPressMsg) (cmd tea.Cmd, used bool) {
 	q := s.question
 	o, chosen := s.chosen(key)
 	switch name := key.String(); {
@@ -141,12 +146,22 @@ func (s *screen) questionKey(key tea.KeyPressMsg) bool {
 	case chosen && o.verdict == ask.No && q.ofTool():
 		q.reason = editor.New(s.style, "What should the model do instead? (Enter to skip)")
 		q.reason.Resize(s.width-1, 1)
+	case name == "enter" && q.held != nil:
+		s.settle(*q.held, "")
+	case chosen && (o.verdict > ask.Once || o.verdict == ask.Once && !s.editor.Empty()):
+		q.held = &o
+		cmd = after(holdTime, func() tea.Cmd {
+			if s.question == q && q.held == &o {
+				s.settle(o, "")
+			}
+			return nil
+		})
 	case chosen:
 		s.settle(o, "")
 	default:
-		return false
+		return nil, false
 	}
-	return true
+	return cmd, true
 }
 
 func (s *screen) settle(o option, reason string) {

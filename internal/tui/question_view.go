@@ -2,6 +2,7 @@ package tui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,7 +26,10 @@ func (s *screen) placeQuestion() {
 	}
 	if !q.printed {
 		s.out.Print(q.rows...)
-		q.printed, q.armed, q.shown = true, false, time.Time{}
+		q.printed, q.armed, q.held, q.shown = true, false, nil, time.Time{}
+		if s.cramped() {
+			s.out.Append(s.choices()...)
+		}
 	}
 	note := fmt.Sprintf("%d rows are printed above: scroll up to read them all.", len(body))
 	q.rows = append(s.title(), layout.Indent("  ", layout.Paint(s.style.Yellow, layout.Prose(note, s.width-3)))...)
@@ -54,18 +58,45 @@ func (s *screen) body() []string {
 	return rows
 }
 
-// choices names the keys. While they would not answer, it shows dots in their place.
+// choices names the keys. Until they answer they have no brackets, and are dim.
 func (s *screen) choices() []string {
 	var rows []string
 	for _, o := range s.question.options() {
 		label := layout.Prose(termtext.Line(o.label), s.width-7)
-		if s.question.armed {
-			rows = append(rows, layout.Hang("  "+s.style.Cyan("["+o.key+"] "), "      ", label)...)
-		} else {
-			rows = append(rows, layout.Paint(s.style.Dim, layout.Hang("   ·  ", "      ", label))...)
+		if held := s.question.held; held != nil && *held == o {
+			layout.Paint(s.style.Bold, label)
 		}
+		rows = append(rows, layout.Hang("  "+s.keyName(o)+" ", "      ", label)...)
 	}
 	return rows
+}
+
+func (s *screen) keyName(o option) string {
+	if s.question.armed {
+		return s.style.Cyan("[" + o.key + "]")
+	}
+	return s.style.Dim(" " + o.key + " ")
+}
+
+// cramped reports whether not even the choices fit above the prompt.
+func (s *screen) cramped() bool { return len(s.choices())+frameRows > s.room() }
+
+// questionRows returns the question as it stands above the prompt.
+func (s *screen) questionRows() []string {
+	q := s.question
+	var keys []string
+	switch {
+	case q.reason != nil:
+		keys = []string{s.style.Dim("  └ ") + "no"}
+	case s.cramped():
+		keys = []string{" "}
+		for _, o := range q.options() {
+			keys[0] += " " + s.keyName(o)
+		}
+	default:
+		keys = s.choices()
+	}
+	return slices.Concat([]string{""}, q.rows, keys)
 }
 
 // recordAnswer leaves a question in the scrollback with its answer, unless a tool's result is about to tell the same.

@@ -20,23 +20,33 @@ const maxMenu = 8
 // draw returns what stands beneath the printed rows: the work under way or a question, the prompt, and the status line.
 func (s *screen) draw() tea.View {
 	prompt, cursor := s.focused().View()
-	below := s.editor.Menu(min(maxMenu, max(s.room()-len(prompt)-2, 1)))
-	if len(below) == 0 || s.question != nil {
+	rule := []string{s.style.Dim(strings.Repeat("─", max(s.width-1, 1)))}
+	if s.room() < 12 {
+		rule = nil
+	}
+	var above, below []string
+	q := s.question
+	switch {
+	case q == nil:
+		below = s.editor.Menu(min(maxMenu, max(s.room()-len(prompt)-2*len(rule), 1)))
+	case q.reason == nil && s.editor.Empty():
+		// An empty prompt would invite writing.
+		prompt, cursor = nil, nil
+	default:
+		// A question is never cut, so a long draft gives way to it.
+		prompt, cursor.Y = prompt[min(cursor.Y, len(prompt)-1):][:1], 0
+	}
+	if len(below) == 0 {
 		below = []string{s.status()}
 	}
-	rule := []string{s.style.Dim(strings.Repeat("─", max(s.width-1, 1)))}
-	above, prompt, below := rule, prompt, slices.Concat(rule, below)
-	if s.room() < 12 {
-		above, below = nil, below[1:]
+	if below = slices.Concat(rule, below); prompt != nil {
+		above = rule
 	}
 	free := s.room() - len(prompt) - len(below)
-	if q := s.question; q != nil {
-		// A question's body is never cut, so a long draft gives way to it.
-		prompt, cursor.Y = prompt[cursor.Y:cursor.Y+1], 0
-		free = s.room() - len(prompt) - len(below)
-		above = slices.Concat([]string{""}, q.rows, s.keysOrRefusal(), above)
-	} else {
+	if q == nil {
 		above = slices.Concat(s.underWay(free-len(above)), above)
+	} else {
+		above, free = slices.Concat(s.questionRows(), above), max(free, 1)
 	}
 	above = layout.Last(above, free)
 	rows := slices.Concat(above, prompt, below)
@@ -45,17 +55,11 @@ func (s *screen) draw() tea.View {
 		rows[i] = layout.Cut(row, s.width-1)
 	}
 	view := tea.NewView(strings.Join(rows, "\n"))
-	if cursor.Y += len(above); s.question == nil || !s.question.armed || s.question.reason != nil {
+	if cursor != nil && cursor.Y+len(above) < len(rows) {
+		cursor.Y += len(above)
 		view.Cursor = cursor
 	}
 	return view
-}
-
-func (s *screen) keysOrRefusal() []string {
-	if s.question.reason != nil {
-		return []string{s.style.Dim("  └ ") + "no"}
-	}
-	return s.choices()
 }
 
 // underWay returns the answer or the calls so far, the spinner and the queue, in at most height rows.

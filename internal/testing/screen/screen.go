@@ -32,6 +32,9 @@ type Screen struct {
 	mu       sync.Mutex
 	emulator *vt.Emulator
 	raw      strings.Builder
+	// text is what the emulator showed when raw had the length read.
+	text string
+	read int
 }
 
 // Start runs the binary on a terminal of this size.
@@ -99,11 +102,15 @@ func (s *Screen) Raw() string {
 func (s *Screen) Text() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.read == s.raw.Len() {
+		return s.text
+	}
 	var text strings.Builder
 	for _, line := range s.emulator.Scrollback().Lines() {
 		text.WriteString(line.String() + "\n")
 	}
-	return text.String() + s.emulator.String()
+	s.text, s.read = text.String()+s.emulator.String(), s.raw.Len()
+	return s.text
 }
 
 // Since returns the text from the last Enter on, with one blank for each run of blanks and line ends.

@@ -111,7 +111,7 @@ func (c Console) settleChanges(ctx context.Context) (bool, error) {
 	if yes, err := c.confirm(ctx, fmt.Sprintf("Discard %s instead?", files), ""); !yes {
 		return false, err
 	}
-	if err := c.Session.Workspace().Discard(); err != nil {
+	if _, err := c.Session.Workspace().Revert(ctx); err != nil {
 		return false, err
 	}
 	c.Session.Tell("The user discarded all the pending changes. The files are as they are in the user's folder.")

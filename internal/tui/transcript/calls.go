@@ -108,12 +108,29 @@ func (t *Transcript) end(result event.Tool) {
 	case result.Diff != "":
 		_, hunks, _ := strings.Cut(result.Diff, "\n@@")
 		rows = append(rows, t.diff("@@"+hunks)...)
-	case c.Name == "run_shell_command" && result.ExitCode == nil:
-		// It timed out, was stopped or went to the background, and its result's last line says which.
-		text := strings.TrimSpace(result.Output)
-		rows = append(rows, t.footer(t.style.Yellow, text[strings.LastIndexByte(text, '\n')+1:])...)
+	}
+	if remarks := remarksOf(result); remarks != "" {
+		rows = append(rows, t.footer(t.style.Yellow, remarks)...)
 	}
 	t.paragraph(rows)
+}
+
+// remarksOf returns what a command's result says after its output: that it was stopped, met a limit or left a job.
+func remarksOf(result event.Tool) string {
+	if result.Name != "run_shell_command" {
+		return ""
+	}
+	text, mark := "\n"+strings.TrimSpace(result.Output), "\n"
+	if result.ExitCode != nil {
+		mark = fmt.Sprint("\nExit code: ", *result.ExitCode)
+	}
+	i := strings.LastIndex(text, mark)
+	if i < 0 {
+		return ""
+	}
+	// The advice is for the model.
+	remarks, _, _ := strings.Cut(text[i+len(mark):], " Use ")
+	return strings.TrimSpace(remarks)
 }
 
 // measure says how much a call read or wrote.
