@@ -82,8 +82,10 @@ func TestAQuestionTallerThanTheScreenIsShownInFull(t *testing.T) {
 	s.Enter("short", "[y] yes")
 	lacks(t, s.Since(), "scroll up")
 	s.Resize(120, 12)
-	s.Until("it is printed", func() bool { return strings.Contains(s.Text(), "5 rows are printed above") })
-	has(t, strings.Join(strings.Fields(s.Text()), " "), "┃ true a ┃ true b ┃ true c ┃ true d ┃ true e")
+	s.Until("it is printed", func() bool {
+		text := strings.Join(strings.Fields(s.Text()), " ")
+		return strings.Contains(text, "┃ true a ┃ true b ┃ true c ┃ true d ┃ true e ? Run this command? 5 rows are printed above")
+	})
 }
 
 func TestAHostIsAskedAboutOrAllowed(t *testing.T) {

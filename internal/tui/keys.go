@@ -4,6 +4,7 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/sandbox/sandbox/internal/tui/editor"
 )
@@ -95,7 +96,8 @@ func (s *screen) key(key tea.KeyPressMsg) tea.Cmd {
 	case name == "ctrl+z":
 		return tea.Suspend
 	case name == "ctrl+l" && s.question == nil:
-		return tea.ClearScreen
+		// Inline, ClearScreen only draws the view afresh.
+		return tea.Sequence(tea.Raw(ansi.EraseEntireScreen+ansi.CursorHomePosition), tea.ClearScreen)
 	case name == "esc":
 		_ = s.editor.CloseMenu() || s.interrupt()
 	case name == "ctrl+c":

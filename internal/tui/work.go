@@ -101,7 +101,8 @@ func (s *screen) next() {
 		s.queue = s.queue[1:]
 	}
 	c, results := &s.changes, s.out.Results()
-	if !c.counting && (c.stale || results != c.results && time.Since(c.counted) > recountTime) {
+	due := s.question != nil || time.Since(c.counted) > recountTime
+	if !c.counting && (c.stale || results != c.results && due) {
 		c.counting, c.stale, c.results = true, false, results
 		s.recount()
 	}
