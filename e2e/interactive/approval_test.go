@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/mcptest"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -105,4 +106,24 @@ func TestAHostIsAskedAboutOrAllowed(t *testing.T) {
 	s.Answer("Allow a connection", "s")
 	s.Expect("greetings", "net ask +2")
 	s.Enter("/allow http://", "✗")
+}
+
+func TestAnMCPCallIsAskedAboutUntilATighterProfileEndsTheAlways(t *testing.T) {
+	call := fakemodel.Call("demo__echo", `{"text": "every argument"}`)
+	u, model := newUser(t, call, fakemodel.Say("One."), call, fakemodel.Say("Two."), call, fakemodel.Say("Three."))
+	u.Profile("tight", tight)
+	mcptest.Configure(u, mcptest.Servers{"demo": mcptest.Stdio("plain"), "broken": {Command: "no-such-program"}})
+	s := open(u)
+	s.Expect("MCP server broken")
+	s.Enter("/mcp", "broken failed", "demo ready", "demo__echo")
+	s.Enter("call it", `"text": "every argument"`)
+	s.Answer("of the MCP server demo?", "a")
+	s.Expect("One.")
+	s.Enter("again", "Two.")
+
+	s.Enter("/profile tight", "Switched to tight")
+	s.Enter("once more")
+	s.Answer("of the MCP server demo?", "y")
+	s.Expect("Three.")
+	has(t, sent(model).Results()[0].Output, "every argument")
 }

@@ -12,11 +12,15 @@ import (
 	"github.com/sandbox/sandbox/internal/hostrule"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/mcptest"
 	"github.com/sandbox/sandbox/internal/testing/screen"
 	"github.com/sandbox/sandbox/tools"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) {
+	mcptest.Main()
+	harness.Main(m)
+}
 
 const (
 	esc   = "\x1b"

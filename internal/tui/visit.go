@@ -86,7 +86,7 @@ func (v *visit) introduce(status agent.Status) {
 		profiles.Live:     "The agent works on %s itself: approved changes take effect at once.",
 	}[status.Policy.Profile.Workspace.Mode], termtext.Line(folder))
 	if n := len(status.Hidden); n > 0 {
-		text += " Hidden from it: " + termtext.Short(strings.Join(status.Hidden[:min(n, 5)], ", "), 300)
+		text += "\nHidden from it: " + termtext.Short(strings.Join(status.Hidden[:min(n, 5)], ", "), 300)
 		if n > 5 {
 			text += fmt.Sprintf(" and %d more", n-5)
 		}
