@@ -21,7 +21,7 @@ func (s *screen) placeQuestion() {
 		return
 	}
 	title, body := s.title(), s.body()
-	if q.rows = append(title, body...); !q.printed && len(q.rows)+len(s.choices())+frameRows <= s.room() {
+	if q.rows = slices.Concat(title, body); !q.printed && len(q.rows)+len(s.choices())+frameRows <= s.room() {
 		return
 	}
 	if !q.printed {
