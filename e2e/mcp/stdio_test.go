@@ -135,10 +135,10 @@ func TestBrokenServersLeaveTheSessionWorking(t *testing.T) {
 		"huge":    shell("head -c 20000000 /dev/zero; cat"),
 		"chatty":  shell(`exec yes '{"jsonrpc":"2.0","id":1,"method":"ping"}'`),
 		"loud":    shell("yes noise | head -c 5000000 >&2"),
-		"missing": {Command: "no-such-server"}, "empty": {}, "gone": {Command: "/tmp/gone/server"},
+		"missing": {Command: "no-such-server"}, "empty": {}, "rude": mcptest.Stdio("rude"), "gone": {Command: "/tmp/gone/server"},
 	})
 	done := run(u, "--yes", `banner__echo {"text":"hello"}`, `newest__echo {"text":"modern"}`, "quits__x {}", "banner__die {}",
-		`banner__echo {"text":"again"}`)
+		`banner__echo {"text":"again"}`, `rude__echo {"text":"polite"}`)
 	done.OK().Omits("\x1b[2J", "\x1b[31m").Says(
 		"MCP server silent: it did not answer within 3s", "waiting for a licence",
 		"MCP server quits: it exited with status 3", "no config",
@@ -156,6 +156,7 @@ func TestBrokenServersLeaveTheSessionWorking(t *testing.T) {
 	has(t, done.text(2), "the MCP server quits is not running", "no config")
 	has(t, done.text(3), "The MCP server banner ended during the call", "status 7", "out of cheese")
 	has(t, done.text(4), "again")
+	has(t, done.text(5), "polite")
 	has(t, news(u, event.MCPStarted), "protocol 2026-07-28", "protocol 2025-11-25")
 	if logged := news(u, event.MCPStderr); len(logged) > 2<<20 || !strings.Contains(logged, "Demo server v1") {
 		t.Errorf("the journal has %d bytes of stderr, which should be few and hold the banner", len(logged))

@@ -50,6 +50,16 @@ func Main() {
 	case "silent":
 		fmt.Fprintln(os.Stderr, "waiting for a licence")
 		_, _ = io.Copy(io.Discard, os.Stdin)
+	case "rude":
+		// It asks for all that a client could be asked for, with parameters missing or null.
+		for _, method := range strings.Fields(`roots/list sampling/createMessage elicitation/create ping tools/call notifications/progress
+			notifications/message notifications/resources/updated notifications/tools/list_changed notifications/elicitation/complete
+			notifications/subscriptions/acknowledged notifications/cancelled`) {
+			for i, params := range []string{"", `,"params":null`, `,"params":{}`, `,"params":[]`} {
+				fmt.Printf(`{"jsonrpc":"2.0","method":%[1]q%[2]s}`+"\n"+`{"jsonrpc":"2.0","id":"%[1]s%[3]d","method":%[1]q%[2]s}`+"\n", method, params, i)
+			}
+		}
+		_ = New(kind).Run(context.Background(), &mcp.StdioTransport{})
 	case "banner":
 		fmt.Print("Demo server v1 \x1b[31m\n{\"level\":\"info\"}\nlistening... ")
 		fallthrough

@@ -17,6 +17,7 @@ import (
 )
 
 const (
+	slowStart    = 8 * time.Second
 	defaultStart = 30 * time.Second
 	longestStart = 2 * time.Minute
 	// A server's own requests and notifications, within floodWindow.
@@ -154,6 +155,9 @@ func (s *server) open(conn *connection, way attempt) ([]Tool, error) {
 	limit := s.startLimit()
 	defer time.AfterFunc(limit, func() {
 		conn.drop(fmt.Errorf("it did not answer within %s; if it is only slow, raise its timeout", limit))
+	}).Stop()
+	defer time.AfterFunc(slowStart, func() {
+		s.news.sink.Notice(fmt.Sprintf("the MCP server %s is still starting, and has %s in all", s.entry.Name, limit))
 	}).Stop()
 	// An SSE stream lasts as long as the context that it was opened with.
 	if conn.session, err = newClient(conn).Connect(conn.ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: way.version}); err != nil {

@@ -1,0 +1,54 @@
+package mcp_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/mcptest"
+)
+
+func TestServersFollowAGrantAndAProfileSwitch(t *testing.T) {
+	u := newUser(t, nil)
+	web := newSite(t, mcp.NewStreamableHTTPHandler(demoServer, nil).ServeHTTP)
+	mcptest.Configure(u, mcptest.Servers{"demo": mcptest.Stdio("plain"), "web": {HTTPURL: web.url}})
+	u.Profile("first", "extends: untrusted\nnetwork: {mode: allowlist}\nenv: {set: {WHICH: one}}\n")
+	u.Profile("second", "extends: untrusted\nnetwork: {mode: none}\nenv: {set: {WHICH: two}}\n")
+	model := u.Model()
+	term := u.OnTerminal(u.Command("--yes", "--profile", "first"))
+	await := func(what string, done func(event.Event) bool) {
+		t.Helper()
+		harness.Eventually(t, what, func() bool { return slices.ContainsFunc(u.Journal(), done) })
+	}
+	turn := func(which string, withWeb bool) {
+		t.Helper()
+		model.Append(fakemodel.Call("demo__env", `{"text":"WHICH"}`), fakemodel.Say("finished-"+which))
+		term.Type("go\r")
+		term.Expect("finished-" + which)
+		harness.Eventually(t, "the turn is over", func() bool { return u.Session().Response == "finished-"+which })
+		last := model.Requests()[len(model.Requests())-1]
+		if got := last.Results()[0].Output; !strings.HasPrefix(got, which) || slices.Contains(last.Tools, "web__echo") != withWeb {
+			t.Errorf("want %s, and web's tools %t; got %q and %q", which, withWeb, got, ofServers(last.Tools))
+		}
+	}
+	term.Expect("MCP server web")
+	term.Type("/allow " + strings.Fields(web.flag())[1] + "\r")
+	term.Expect("is allowed for this session")
+	turn("one", true)
+
+	term.Type("/profile second\r")
+	term.Expect("network.mode")
+	term.Type("y")
+	await("the profile is switched", func(e event.Event) bool { return e.Profile != nil && e.Profile.To == "second" })
+	turn("two", false)
+	if exits := news(u, event.MCPExited); exits != "" {
+		t.Errorf("the switch was reported as a crash: %s", exits)
+	}
+	term.Type("/quit\r")
+	term.Wait().OK()
+}
