@@ -17,17 +17,13 @@ func TestServersFollowAGrantAndAProfileSwitch(t *testing.T) {
 	u := newUser(t, nil)
 	web := newSite(t, mcp.NewStreamableHTTPHandler(demoServer, nil).ServeHTTP)
 	mcptest.Configure(u, mcptest.Servers{"demo": mcptest.Stdio("plain"), "web": {HTTPURL: web.url}})
-	u.Profile("first", "extends: untrusted\nnetwork: {mode: allowlist}\nenv: {set: {WHICH: one}}\n")
-	u.Profile("second", "extends: untrusted\nnetwork: {mode: none}\nenv: {set: {WHICH: two}}\n")
+	u.Profile("first", "extends: untrusted\nnetwork: {mode: allowlist}\n")
+	u.Profile("second", "extends: untrusted\nnetwork: {mode: none}\n")
 	model := u.Model()
 	term := u.OnTerminal(u.Command("--yes", "--profile", "first"))
-	await := func(what string, done func(event.Event) bool) {
-		t.Helper()
-		harness.Eventually(t, what, func() bool { return slices.ContainsFunc(u.Journal(), done) })
-	}
 	turn := func(which string, withWeb bool) {
 		t.Helper()
-		model.Append(fakemodel.Call("demo__env", `{"text":"WHICH"}`), fakemodel.Say("finished-"+which))
+		model.Append(fakemodel.Call("demo__echo", `{"text":"`+which+`"}`), fakemodel.Say("finished-"+which))
 		term.Type("go\r")
 		term.Expect("finished-" + which)
 		harness.Eventually(t, "the turn is over", func() bool { return u.Session().Response == "finished-"+which })
@@ -42,10 +38,11 @@ func TestServersFollowAGrantAndAProfileSwitch(t *testing.T) {
 	turn("one", true)
 
 	term.Type("/profile second\r")
-	term.Expect("network.mode")
-	term.Type("y")
-	await("the profile is switched", func(e event.Event) bool { return e.Profile != nil && e.Profile.To == "second" })
+	term.Expect("Switched to second")
 	turn("two", false)
+	if n := strings.Count(news(u, event.MCPStarted), "demo: "); n != 2 {
+		t.Errorf("want one start for each profile, got %d", n)
+	}
 	if exits := news(u, event.MCPExited); exits != "" {
 		t.Errorf("the switch was reported as a crash: %s", exits)
 	}

@@ -35,7 +35,13 @@ func newOffer(life context.Context, s agent.Session, server *mcp.Server) *offer 
 
 // keepCurrent ends each request with the client, and looks at the session's tools whenever the client may need them.
 func (o *offer) keepCurrent(next mcp.MethodHandler) mcp.MethodHandler {
-	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+	return func(ctx context.Context, method string, request mcp.Request) (result mcp.Result, err error) {
+		// Some of the SDK's handlers panic at missing parameters, and the session must still be closed properly.
+		defer func() {
+			if problem := recover(); problem != nil {
+				result, err = nil, fmt.Errorf("the message could not be handled: %v", problem)
+			}
+		}()
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(o.life, cancel)()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -171,17 +170,4 @@ func (s *server) open(conn *connection, way attempt) ([]Tool, error) {
 		conn.drop(errors.New("it closed the connection"))
 	})
 	return s.list(conn.ctx, conn)
-}
-
-func newClient(conn *connection) *mcp.Client {
-	self := &mcp.Implementation{Name: "sandbox", Version: "devel"}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		self.Version = info.Main.Version
-	}
-	return mcp.NewClient(self, &mcp.ClientOptions{
-		// A server gets nothing from us: no roots, no sampling and no questions to the user.
-		Capabilities:           &mcp.ClientCapabilities{},
-		MultiRoundTrip:         &mcp.MultiRoundTripOptions{Disabled: true},
-		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { conn.stale.Store(true) },
-	})
 }
