@@ -5,17 +5,20 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/sandbox/sandbox/internal/hostrule"
 )
 
 const (
 	maxConfig = 1 << 20
-	// A path's part of this many letters and digits, mixed, is taken for a token.
+	// In a path, a run of this many letters and digits, mixed, is taken for a token, and so is a UUID.
 	minToken = 16
+	uuid     = `[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`
 )
 
 // Mirrors is what the user's own configuration of Go, npm, pip and Cargo comes to in a container. It holds no token.
@@ -72,10 +75,14 @@ func (f *finder) mirror(tool, address string) string {
 
 // looksSecret also takes a part with a variable, or with the @ that a password holding a slash leaves behind.
 func looksSecret(part string) bool {
-	const digits, letters = "0123456789", "abcdefghijklmnopqrstuvwxyz"
-	part = strings.ToLower(part)
-	return strings.Contains(part, "$") || strings.LastIndex(part, "@") > 0 ||
-		len(part) >= minToken && strings.Trim(part, digits+letters+"_") == "" && strings.ContainsAny(part, digits) && strings.ContainsAny(part, letters)
+	if strings.Contains(part, "$") || strings.LastIndex(part, "@") > 0 || regexp.MustCompile(uuid).MatchString(part) {
+		return true
+	}
+	// A token often has a prefix, or parts, as in glpat-… and a JWT.
+	runs := strings.FieldsFunc(part, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return slices.ContainsFunc(runs, func(run string) bool {
+		return len(run) >= minToken && strings.ContainsFunc(run, unicode.IsDigit) && strings.ContainsFunc(run, unicode.IsLetter)
+	})
 }
 
 func (f *finder) set(name, value string) {

@@ -58,11 +58,15 @@ func TestMirrorsComeWithoutTheirTokens(t *testing.T) {
 func TestAMirrorThatMayHideATokenIsLeftOut(t *testing.T) {
 	for _, address := range []string{
 		"https://npm.test/CANARY0123456789ab/npm/", "https://npm.test/${CANARY}/", "https://me:12/CANARY@npm.test/", "https://me:CANARY/x@npm.test/", "file:///CANARY",
+		"https://npm.test/auth/123e4567-e89b-12d3-a456-426614174000/npm/", "https://npm.test/1ab2-CANARY0123456789ab/", "https://npm.test/t=CANARY0123456789ab.x/",
 	} {
 		m := mirrorsOf(t, nil, map[string]string{"npm_config_registry": address})
 		if len(m.Hosts)+len(m.Env) != 0 || len(m.Warnings) != 1 || strings.Contains(m.Warnings[0], "CANARY") {
 			t.Errorf("%s gave %+v", address, m)
 		}
+	}
+	if m := mirrorsOf(t, nil, map[string]string{"npm_config_registry": "https://npm.test/repository/team-2024-npm-mirror-v2/"}); len(m.Env) != 1 {
+		t.Errorf("an ordinary path gave %+v", m)
 	}
 }
 
@@ -125,5 +129,19 @@ func TestAFailedVisitIsReportedAndNotCached(t *testing.T) {
 	has := r.Has(t.Context(), hostrule.Target{Host: "go.test", Port: 443})
 	if files, _ := os.ReadDir(r.Cache); has || len(files) != 0 || !strings.Contains(warning, "no room") {
 		t.Errorf("has is %v, the cache holds %v, and the warning is %q", has, files, warning)
+	}
+}
+
+func TestACallerThatGivesUpCostsOthersNoRegistry(t *testing.T) {
+	first, giveUp := context.WithCancel(t.Context())
+	r := &Registries{Cache: t.TempDir(), Identity: func() string { return "image" }, Visit: func(ctx context.Context, use func(proc.Runner) error) error {
+		if giveUp(); ctx.Err() != nil {
+			return ctx.Err()
+		}
+		return use(image{"npm config get registry": "https://npm.test/"})
+	}}
+	registry := hostrule.Target{Host: "npm.test", Port: 443}
+	if r.Has(first, registry) || !r.Has(t.Context(), registry) {
+		t.Error("the image was not asked again")
 	}
 }

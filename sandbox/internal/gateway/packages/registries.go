@@ -38,18 +38,21 @@ type Registries struct {
 	Visit func(ctx context.Context, use func(proc.Runner) error) error
 	Sink  event.Sink
 
-	once  sync.Once
+	mu    sync.Mutex
+	asked bool
 	rules []hostrule.Rule
 }
 
-// Has reports whether t is a registry. The image is asked when first needed, under that caller's ctx.
+// Has reports whether t is a registry. The image is asked when first needed, and again if that caller's ctx ended.
 func (r *Registries) Has(ctx context.Context, t hostrule.Target) bool {
 	if t.Port == 443 && slices.Contains([]string{"pypi.org", "files.pythonhosted.org", "index.crates.io", "static.crates.io"}, t.Host) {
 		return true
 	}
-	r.once.Do(func() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.asked && ctx.Err() == nil {
 		hosts, err := r.hosts(ctx)
-		if err != nil && ctx.Err() == nil {
+		if r.asked = err == nil || ctx.Err() == nil; r.asked && err != nil {
 			r.Sink.Warn(fmt.Sprintf("%s lacks Go's and npm's hosts, since the image could not be asked for them: %v", hostrule.Packages, err))
 		}
 		for _, host := range hosts {
@@ -57,7 +60,7 @@ func (r *Registries) Has(ctx context.Context, t hostrule.Target) bool {
 				r.rules = append(r.rules, exactly(t))
 			}
 		}
-	})
+	}
 	return slices.ContainsFunc(r.rules, func(rule hostrule.Rule) bool { return rule.Allows(t) })
 }
 
