@@ -23,7 +23,7 @@ const (
 	protocolMCP     = "mcp"
 )
 
-// flow is one client's allowed traffic with one target. It ends in exactly one record.
+// flow is one client's allowed traffic with one target. It ends in one record, or two if it is refused midway.
 type flow struct {
 	g        *Gateway
 	target   hostrule.Target
@@ -109,6 +109,11 @@ func (f *flow) finish(n event.Network) {
 	f.recorded.Do(func() {
 		f.cancel()
 		n.Host, n.Protocol, n.Sent, n.Received = f.target.String(), f.protocol, f.sent.Load(), f.received.Load()
+		// Or a client could have all that it sent pass for refused, by ending with a bad request.
+		if !n.Allowed && n.Sent > 0 {
+			f.g.records.record(event.Network{Host: n.Host, Protocol: n.Protocol, Allowed: true, By: f.by, Sent: n.Sent, Received: n.Received})
+			n.Sent, n.Received = 0, 0
+		}
 		f.g.records.record(n)
 	})
 }

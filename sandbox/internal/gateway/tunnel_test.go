@@ -61,6 +61,20 @@ func TestAHalfClosedTunnelGetsItsAnswerAndIsCounted(t *testing.T) {
 	}
 }
 
+func TestWhatWentOutBeforeARefusalIsRecordedAsAllowed(t *testing.T) {
+	w := newWorld(t, allow("a.test"))
+	w.route(outside+":80", serveHTTP(t, sayHost))
+	c := w.tunnelTo("a.test:80")
+	for _, host := range []string{"a.test", "b.test"} {
+		c.say("GET / HTTP/1.1\r\nHost: " + host + "\r\n\r\n")
+		c.reply()
+	}
+	w.Close()
+	if _, _, e := w.seen(); len(e) != 2 || !e[0].Allowed || e[0].Sent == 0 || e[1].Allowed || e[1].Sent != 0 {
+		t.Errorf("recorded %+v", e)
+	}
+}
+
 // helloFor returns a real ClientHello, as a handshake message.
 func helloFor(name string) []byte {
 	ours, theirs := net.Pipe()
