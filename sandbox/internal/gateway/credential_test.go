@@ -77,6 +77,8 @@ func TestWhereACredentialIsSent(t *testing.T) {
 		"another host":         {"https://other.test", bearer, 200, false},
 		"another port":         {"http://api.test:8080", bearer, 200, false},
 		"a stored header":      {"https://api.test", []string{"User-Agent", v.placeholder}, 200, false},
+		"one spelled for CGI":  {"https://api.test", []string{"User_agent", v.placeholder}, 200, false},
+		"an object's metadata": {"https://api.test", []string{"X-Amz-Meta-Note", v.placeholder}, 200, false},
 		"another Host":         {"https://api.test", append([]string{"Host", "other.test"}, bearer...), 403, false},
 		"an unverified server": {"https://unverified.test:8443", bearer, 502, false},
 		"an upgrade":           {"https://api.test", append([]string{"Connection", "Upgrade", "Upgrade", "websocket"}, bearer...), 403, false},

@@ -22,7 +22,8 @@ import (
 type forwarder struct {
 	flow      *flow
 	scheme    string
-	transport *http.Transport
+	transport http.RoundTripper
+	closeIdle func()
 }
 
 // newForwarder uses first, if it is not nil, before it opens any connection.
@@ -58,12 +59,16 @@ func newForwarder(f *flow, scheme string, first net.Conn) *forwarder {
 	if scheme == "https" || whole && f.via.Scheme == "https" {
 		t.TLSClientConfig = &tls.Config{RootCAs: f.g.trust.pool()}
 	}
-	return &forwarder{flow: f, scheme: scheme, transport: t}
+	fw := &forwarder{flow: f, scheme: scheme, transport: t, closeIdle: t.CloseIdleConnections}
+	if whole && f.via.User != nil {
+		fw.transport = broker.HideLogin(t, f.via.User)
+	}
+	return fw
 }
 
 func (fw *forwarder) close() {
 	fw.flow.end()
-	fw.transport.CloseIdleConnections()
+	fw.closeIdle()
 }
 
 // exchange forwards a request and its response, and reports whether the first byte of another request has arrived.

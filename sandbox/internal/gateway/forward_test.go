@@ -9,7 +9,9 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -163,6 +165,41 @@ func TestTheProxysPasswordGoesOnlyToTheProxy(t *testing.T) {
 	r := w.request("a.test:443").reply()
 	if !strings.Contains(r.body, "407") || strings.Contains(fmt.Sprint(r, w.last()), "hunter2") || <-offered != "Basic bWU6aHVudGVyMg==" {
 		t.Errorf("the answer is %v", r)
+	}
+}
+
+func TestAProxyThatQuotesTheRequestDoesNotShowItsPassword(t *testing.T) {
+	const login = "bWU6aHVudGVyMj8/Pg" // me:hunter2??>
+	c := allow("a.test")
+	c.Getenv = environment("HTTP_PROXY=http://me:hunter2%3F%3F%3E@proxy.test")
+	w := newWorld(t, c)
+	w.route("proxy.test:80", serveHTTP(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/error" {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		sent := r.Header.Get("Proxy-Authorization")
+		fmt.Fprintln(w, "you sent", sent, url.QueryEscape(sent))
+	}))
+	if r := w.get("http://a.test/page"); !strings.Contains(r.body, login) {
+		t.Fatalf("the proxy did not get its login, or an ordinary page was changed: %v", r)
+	}
+	for method, path := range map[string]string{http.MethodTrace: "/page", http.MethodGet: "/error"} {
+		if r := send(t, w.client("http"), method, "http://a.test"+path, nil); !strings.Contains(r.body, "you sent Basic ***") || strings.Contains(r.body, login[:8]) {
+			t.Errorf("%s %s: %v", method, path, r)
+		}
+	}
+}
+
+func TestAuthoritiesAreFoundInSubfolders(t *testing.T) {
+	ca, dir := newIssuer(t), t.TempDir()
+	if err := os.CopyFS(filepath.Join(dir, "real/company"), os.DirFS(filepath.Dir(ca.file))); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Symlink("real", filepath.Join(dir, "link")); err != nil {
+		t.Fatal(err)
+	}
+	if !bytes.Contains(newTrust(environment("SSL_CERT_DIR="+dir+"/link")).extra(), ca.Authority()) {
+		t.Error("it is not trusted")
 	}
 }
 

@@ -3,6 +3,7 @@ package gateway
 import (
 	"crypto/x509"
 	"encoding/pem"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -40,12 +41,15 @@ func authorityFiles(getenv func(string) string) []string {
 	folders := []string{"/usr/local/share/ca-certificates", "/etc/pki/ca-trust/source/anchors", "/etc/ca-certificates/trust-source/anchors"}
 	for _, folder := range append(folders, filepath.SplitList(getenv("SSL_CERT_DIR"))...) {
 		// The system's own folder has hundreds of files, and every image has its like.
-		if filepath.Clean(folder) == "/etc/ssl/certs" {
+		if filepath.Clean(folder) == "/etc/ssl/certs" || !filepath.IsAbs(folder) {
 			continue
 		}
-		entries, _ := os.ReadDir(folder)
-		for _, e := range entries {
-			files = append(files, filepath.Join(folder, e.Name()))
+		// Debian takes them from subfolders too, and companies' installers put them there.
+		for _, pattern := range []string{"*", "*/*"} {
+			names, _ := fs.Glob(os.DirFS(folder), pattern)
+			for _, name := range names {
+				files = append(files, filepath.Join(folder, name))
+			}
 		}
 	}
 	return files

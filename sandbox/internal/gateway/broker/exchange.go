@@ -16,7 +16,7 @@ import (
 )
 
 // ErrUnreadable is wrapped by the error for a response in which a credential could pass unseen.
-var ErrUnreadable = errors.New("it cannot be searched for the brokered credential")
+var ErrUnreadable = errors.New("it cannot be searched for a credential")
 
 // RoundTrip sends req, which it changes, with the credentials for t, and masks them in the response. The caller
 // vouches that req is for t and that transport verifies TLS.
@@ -24,12 +24,7 @@ func (b *Broker) RoundTrip(transport http.RoundTripper, t hostrule.Target, req *
 	// A value could be fetched a few bytes at a time, or in a compression that we do not read.
 	req.Header.Del("Range")
 	req.Header.Del("If-Range")
-	encoding := "identity"
-	if strings.Contains(req.Header.Get("Accept-Encoding"), "gzip") {
-		encoding = "gzip"
-	}
-	req.Header.Set("Accept-Encoding", encoding)
-	req.Header.Del("Accept-Charset")
+	askReadable(req.Header)
 	for _, c := range b.credentials {
 		if c.goesTo(t, req.URL.Scheme == "https") && !strings.EqualFold(req.Method, http.MethodTrace) {
 			c.inject(req.Header)
@@ -39,11 +34,21 @@ func (b *Broker) RoundTrip(transport http.RoundTripper, t hostrule.Target, req *
 	if err != nil {
 		return nil, withoutQuotes(err)
 	}
-	if err := b.mask(req, resp); err != nil {
+	if err := b.forms.maskResponse(req, resp); err != nil {
 		resp.Body.Close()
 		return nil, err
 	}
 	return resp, nil
+}
+
+// askReadable asks for a response that can be searched.
+func askReadable(header http.Header) {
+	encoding := "identity"
+	if strings.Contains(header.Get("Accept-Encoding"), "gzip") {
+		encoding = "gzip"
+	}
+	header.Set("Accept-Encoding", encoding)
+	header.Del("Accept-Charset")
 }
 
 // withoutQuotes drops the text of an error that may quote the request or the response.
@@ -77,11 +82,14 @@ func (c credential) inject(header http.Header) {
 
 // isContent reports whether a header is one that servers store, show or send on, and that never authenticates.
 func isContent(name string) bool {
-	return slices.ContainsFunc([]string{"Accept", "Content-", "User-Agent", "Referer", "Origin", "Forwarded", "X-Forwarded-", "Access-Control-"},
-		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	name = http.CanonicalHeaderKey(strings.ReplaceAll(name, "_", "-")) // CGI and its heirs read both alike
+	// Object stores keep X-Amz-Meta-* and its like with the object.
+	return strings.Contains(name, "-Meta-") ||
+		slices.ContainsFunc([]string{"Accept", "Content-", "User-Agent", "Referer", "Origin", "Forwarded", "X-Forwarded-", "Access-Control-"},
+			func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-func (b *Broker) mask(req *http.Request, resp *http.Response) error {
+func (f *forms) maskResponse(req *http.Request, resp *http.Response) error {
 	if resp.StatusCode == http.StatusPartialContent || resp.StatusCode == http.StatusSwitchingProtocols {
 		return fmt.Errorf("its status is %d, so %w", resp.StatusCode, ErrUnreadable)
 	}
@@ -102,16 +110,16 @@ func (b *Broker) mask(req *http.Request, resp *http.Response) error {
 	resp.Header.Del("Accept-Ranges")
 	for name, values := range resp.Header {
 		// Reading a header changes the case of its name.
-		if lower := strings.ToLower(name); b.forms.mask(lower) != lower {
+		if lower := strings.ToLower(name); f.mask(lower) != lower {
 			delete(resp.Header, name)
 		}
 		for i, v := range values {
-			values[i] = b.forms.mask(v)
+			values[i] = f.mask(v)
 		}
 	}
 	resp.Body = struct {
 		io.Reader
 		io.Closer
-	}{b.forms.reader(body), resp.Body}
+	}{f.reader(body), resp.Body}
 	return nil
 }
