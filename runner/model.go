@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/chat"
 	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/replay"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/runner/internal/provider"
@@ -27,7 +28,12 @@ type model struct {
 	// used is the size in tokens of the last request and its reply, which were the first counted messages.
 	used    int64
 	counted int
+	// fixed estimates the part of used that nothing can shorten: the instructions, the notes and the declarations.
+	fixed int64
 }
+
+// room is how many tokens the conversation can take.
+func (m model) room() int64 { return max(m.window-m.fixed, m.window/8) }
 
 func openModel(ctx context.Context, name, workspace string) (model, error) {
 	name = cmp.Or(name, provider.Default)
@@ -50,7 +56,7 @@ func (s *agentSession) SetModel(ctx context.Context, name string) error {
 		return err
 	}
 	s.changeModel(func(m *model) {
-		opened.used, opened.counted = m.used, m.counted
+		opened.used, opened.counted, opened.fixed = m.used, m.counted, m.fixed
 		*m = opened
 	})
 	s.announceModel()
@@ -71,6 +77,7 @@ func (s *agentSession) announceModel() {
 
 // generate gets the model's next turn, making room in its context when that is needed.
 func (s *agentSession) generate(ctx context.Context) (chat.Reply, error) {
+	alone := len(s.history.messages) == 1
 	if err := s.keepRoom(ctx); err != nil {
 		return chat.Reply{}, err
 	}
@@ -78,6 +85,10 @@ func (s *agentSession) generate(ctx context.Context) (chat.Reply, error) {
 		reply, err := s.request(ctx)
 		if errors.Is(err, chat.ErrPromptBlocked) {
 			return reply, errors.Join(err, s.history.withdraw())
+		}
+		if errors.Is(err, chat.ErrContextLimit) && alone {
+			return reply, errors.Join(fault.New(fault.Failed, chat.ErrContextLimit,
+				"The prompt alone is too long. Shorten it, or put the text in a file and name that."), s.history.withdraw())
 		}
 		if !errors.Is(err, chat.ErrContextLimit) || refusals == maxRefusedContexts {
 			return reply, err
@@ -98,6 +109,11 @@ func (s *agentSession) request(ctx context.Context) (chat.Reply, error) {
 		return chat.Reply{}, err
 	}
 	system := systemPrompt(s.box.Describe(), s.cfg.Kind) + remembered
+	fixed := len(system)
+	for _, d := range declarations {
+		fixed += len(d.Name) + len(d.Description) + len(d.Schema)
+	}
+	s.changeModel(func(m *model) { m.fixed = int64(fixed / bytesPerToken) })
 	reply, err := s.model.Generate(ctx, chat.Request{System: system, Tools: declarations, History: s.history.messages}, s.progress)
 	if err != nil {
 		return reply, err
