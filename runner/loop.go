@@ -106,11 +106,11 @@ func (s *agentSession) loop(ctx context.Context) (answer string, err error) {
 		calls := reply.Message.Calls()
 		switch {
 		case len(calls) > 0:
-			cutShort, beginning = 0, ""
+			cutShort, beginning, answer = 0, "", ""
 			err = s.step(ctx, calls, &repeats)
-			if time.Since(saved) > time.Second {
+			if err == nil && time.Since(saved) > time.Second {
+				s.saveProgress(ctx, "")
 				saved = time.Now()
-				s.saveProgress("")
 			}
 		case !reply.Truncated:
 			return answer, nil
@@ -152,8 +152,9 @@ func (s *agentSession) step(ctx context.Context, calls []chat.Call, repeats *rep
 	return cmp.Or(s.history.add(answers(calls, results)), err, stuck)
 }
 
-// saveProgress keeps the session's facts fresh, for whoever looks at them meanwhile or after a crash.
-func (s *agentSession) saveProgress(answer string) {
+// saveProgress keeps the session's facts and commits fresh, for whoever looks at them meanwhile or after a crash.
+func (s *agentSession) saveProgress(ctx context.Context, answer string) {
+	s.box.SaveCommits(ctx)
 	stats := s.Status().Stats
 	// Close reports a disk that is full.
 	_ = s.record.Update(func(meta *session.Meta) { meta.Response, meta.Stats = clip(answer, 32<<10), stats })
@@ -161,8 +162,7 @@ func (s *agentSession) saveProgress(answer string) {
 
 // finish stores what a prompt came to, and names what the turn left in a live folder that the host would run.
 func (s *agentSession) finish(ctx context.Context, answer string) {
-	s.box.SaveCommits(ctx)
-	s.saveProgress(answer)
+	s.saveProgress(ctx, answer)
 	if s.cfg.Kind != session.KindInteractive || s.policy().Profile.Workspace.Mode != profiles.Live {
 		return // A task's summary names them.
 	}
@@ -171,6 +171,7 @@ func (s *agentSession) finish(ctx context.Context, answer string) {
 		s.events.sink.Warn("the changed files could not be checked: " + err.Error())
 		return
 	}
+	defer changes.Close()
 	for _, file := range changes.Files {
 		if file.Risk != "" {
 			s.events.sink.Warn(fmt.Sprintf("%q was %s in your folder: %s", file.Path, file.Kind, file.Risk))

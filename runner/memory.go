@@ -42,7 +42,7 @@ func (s *agentSession) Memory(ctx context.Context, refresh bool) (string, error)
 		}
 		m.instructions = &text
 	}
-	return *m.instructions + formatNotes(m.notes), nil
+	return *m.instructions + m.record.Secrets().String(formatNotes(m.notes)), nil
 }
 
 func (m *memory) expire() {

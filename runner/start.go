@@ -73,6 +73,10 @@ func resume(cfg agent.Config) (start, error) {
 	if policy, err = config.Resolve(flags); err != nil {
 		return start{}, err
 	}
+	if flags.Resumed != "" && !meta.ProfileNamed {
+		// Coming back does not make it the user's choice: the next resume must check trust again.
+		policy.ProfileOrigin = config.FromDefault
+	}
 	record, err := session.In(policy.Dirs.State).Open(meta.ID, redact.New(policy.Secrets()...))
 	return start{policy: policy, record: record, notices: notices}, err
 }
@@ -107,7 +111,7 @@ func restoreChoices(flags config.Flags, meta session.Meta, now config.Resolved) 
 	case meta.ProfileNamed:
 		flags.Resumed = meta.ProfileRef
 	case meta.ProfileRef == now.ProfileRef:
-	case inProject || lostTrust && meta.ProfileRef != "readonly":
+	case inProject || lostTrust && meta.ProfileRef != "readonly" && meta.ProfileRef != "untrusted":
 		return flags, []string{fmt.Sprintf("the session ran under %s, which the folder is not trusted to choose now; --profile brings it back",
 			meta.ProfileRef)}
 	default:
@@ -131,9 +135,6 @@ func title(task string) string { return clip(task, 2000) }
 
 // restore reads a stored session's conversation, and returns what the user should know about its state.
 func (s *agentSession) restore() (notices []string, err error) {
-	if err := s.record.Update(func(meta *session.Meta) { meta.Discarded = false }); err != nil {
-		return nil, err
-	}
 	if s.cfg.Kind == session.KindExec {
 		return nil, nil
 	}
@@ -146,8 +147,11 @@ func (s *agentSession) restore() (notices []string, err error) {
 	}
 	s.history.messages, s.memory.notes = mend(stored.Messages), withNotes(nil, stored.Notes...)
 	if len(stored.Messages) > 0 {
-		s.Tell("This session was resumed in a new container. The workspace is as you left it, apart from the user's own " +
-			"edits; /tmp is empty and no background job is running.")
+		files := "The workspace is as you left it, apart from the user's own edits"
+		if s.record.Meta().Discarded {
+			files = "The user has discarded your pending changes and your commits"
+		}
+		s.Tell("This session was resumed in a new container. " + files + "; /tmp is empty and no background job is running.")
 	}
 	return notices, nil
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/redact"
 	"github.com/sandbox/sandbox/internal/session"
 )
 
@@ -37,10 +38,24 @@ func newTimeline(record *session.Session, reader event.Sink) *timeline {
 			t.refused = append(t.refused, *n)
 		}
 		if reader != nil {
-			reader(e)
+			reader(concealed(e, record.Secrets()))
 		}
 	}
 	return t
+}
+
+// concealed returns e without the secrets in what it quotes from the container, since a terminal may be a CI's log. A
+// result's own text has been through this, and a secret that is printed in two pieces is found only by the journal.
+func concealed(e event.Event, secrets redact.Secrets) event.Event {
+	switch {
+	case e.Output != nil:
+		output := *e.Output
+		output.Text, e.Output = secrets.String(output.Text), &output
+	case e.Tool != nil:
+		tool := *e.Tool
+		tool.Diff, e.Tool = secrets.String(tool.Diff), &tool
+	}
+	return e
 }
 
 // whileRecording returns a context that also ends when the journal fails: no work goes on unrecorded. Later work

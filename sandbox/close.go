@@ -66,9 +66,10 @@ func (r *running) capture(ctx context.Context, s stage, c *container) {
 	if c.err != nil || !c.alive() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, capturePatience)
+	bounded, cancel := context.WithTimeout(ctx, capturePatience)
 	defer cancel()
-	if err := s.workspace.Capture(ctx, c.link); err != nil {
+	// Close makes up for a capture that its caller gave up on.
+	if err := s.workspace.Capture(bounded, c.link); err != nil && ctx.Err() == nil && !r.toldOfCommits.Swap(true) {
 		r.cfg.Sink.Warn("the session's commits could not be saved: " + err.Error())
 	}
 }

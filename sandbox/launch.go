@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sandbox/sandbox/images"
@@ -30,6 +32,8 @@ type running struct {
 	ports  *publish.Ports
 	notes  notes
 	busy   activity
+	// toldOfCommits says that the user has heard that they cannot be saved, which is tried again and again.
+	toldOfCommits atomic.Bool
 	// life ends with Close, and bounds all that goes on in the background.
 	life context.Context
 	end  context.CancelFunc
@@ -107,13 +111,21 @@ func (r *running) launch(ctx context.Context) (err error) {
 	if r.stage.workspace, err = r.openWorkspace(ctx, policy); err != nil {
 		return err
 	}
+	emptied := false
 	if meta.Container != nil && loosens(meta.Profile, policy.Profile) {
+		held, _ := os.ReadDir(r.cfg.Session.Home()) // One that cannot be read goes all the same.
+		emptied = len(held) > 0
 		if err := session.RemoveTree(r.cfg.Session.Home()); err != nil {
 			return fmt.Errorf("clear the session's home folder: %w", err)
 		}
 	}
 	if err := r.announce(event.Profile{To: policy.Profile.Name}, r.stage); err != nil {
 		return err
+	}
+	if emptied {
+		const news = "the home folder was emptied: this run is given more than the last one, whose code may have left traps there"
+		r.cfg.Sink.Warn(news)
+		r.notes.add("In the sandbox, " + news + ".")
 	}
 	r.set(r.stage, r.begin(r.stage))
 	r.announcePorts()
@@ -161,7 +173,7 @@ func (r *running) announce(news event.Profile, s stage) error {
 	err := r.cfg.Session.Update(func(meta *session.Meta) {
 		meta.Profile, meta.ProfileRef, meta.Trusted = stored, s.policy.ProfileRef, s.policy.Trusted
 		meta.ProfileNamed = s.policy.ProfileOrigin == config.FromUser
-		meta.Status, meta.Updated, meta.Error = session.Running, time.Now().UTC(), ""
+		meta.Status, meta.Updated, meta.Error, meta.Discarded = session.Running, time.Now().UTC(), "", false
 		if meta.Container == nil {
 			meta.Container = &session.Container{Engine: r.engine.Info(), Image: s.image.Name}
 		} else if news.From == "" {

@@ -22,7 +22,8 @@ func prepareScratch(paths session.Paths, user engine.Info, mounts []engine.Mount
 		return err
 	}
 	tmp := scratchPath(paths, "tmp")
-	if err := errors.Join(os.MkdirAll(tmp, 0o700), os.MkdirAll(paths.Home(), 0o700)); err != nil {
+	// An earlier container may have locked us out of the home folder.
+	if err := errors.Join(os.MkdirAll(tmp, 0o700), os.MkdirAll(paths.Home(), 0o700), os.Chmod(paths.Home(), 0o700)); err != nil {
 		return err
 	}
 	for name, text := range map[string]string{

@@ -55,8 +55,8 @@ func TestLooserProfileGetsAFreshHome(t *testing.T) {
 	u := newUser(t)
 	u.Run("exec", "--", "sh", "-c", "touch ~/trap").OK()
 	look := []string{"--", "sh", "-c", "test -e ~/trap"}
-	u.Run(append([]string{"exec", "--resume", "latest", "--allow-host", "example.com"}, look...)...).OK()
-	u.Run(append([]string{"exec", "--resume", "latest", "--profile", "trusted"}, look...)...).Exits(1)
+	u.Run(append([]string{"exec", "--resume", "latest", "--allow-host", "example.com"}, look...)...).OK().Omits("emptied")
+	u.Run(append([]string{"exec", "--resume", "latest", "--profile", "trusted"}, look...)...).Exits(1).Says("home folder was emptied")
 }
 
 // The kill comes after a seeded number of records and a seeded part of a step, so it lands in the start, in requests,

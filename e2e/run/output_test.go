@@ -73,3 +73,18 @@ func TestClosedStdoutLosesNoChange(t *testing.T) {
 	u.Start(cmd).Wait().Exits(1).Says("the output cannot be written")
 	u.Run("diff").OK().Says("+kept")
 }
+
+func TestWordsBeforeACallAreNoAnswer(t *testing.T) {
+	u := newUser(t)
+	u.Model(fakemodel.Say("Let me look.").And(shell("true")), fakemodel.DailyQuota())
+	if r := u.Run("run", "-y", "task").Exits(1).Says("Let me look."); r.Stdout != "" || u.Session().Response != "" {
+		t.Errorf("the stored answer is %q, after %s", u.Session().Response, r)
+	}
+}
+
+func TestKeyThatACommandPrintsIsNotShown(t *testing.T) {
+	u := newUser(t)
+	model := u.Model(shell("cat notes"), fakemodel.Say("done"))
+	u.Write("notes", "the key is "+model.Key()+"\n")
+	u.Run("run", "-y", "task").OK().Says("the key is [redacted]").Omits(model.Key())
+}

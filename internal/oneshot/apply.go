@@ -15,8 +15,10 @@ func apply(ctx context.Context, s agent.Session, changes *workspace.Changes, all
 	if _, err := s.Workspace().Apply(ctx, changes, workspace.ApplyOptions{AllowRisky: allowRisky, Confirm: confirm}); err != nil {
 		return err
 	}
-	if _, err := s.Workspace().Finish(ctx); err != nil {
+	left, err := s.Workspace().Finish(context.WithoutCancel(ctx))
+	if err != nil {
 		return err
 	}
-	return s.Record().Update(func(meta *session.Meta) { meta.Changes = nil })
+	defer left.Close()
+	return s.Record().Update(func(meta *session.Meta) { meta.Settle(pending.Listed(left.Files)) })
 }

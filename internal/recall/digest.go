@@ -29,6 +29,7 @@ type digest struct {
 	Refusals  []event.Approval   `json:"refusals"`
 	Hosts     []host             `json:"hosts"`
 	Changes   []session.Change   `json:"changes"`
+	Applied   []session.Change   `json:"applied"`
 	// Omitted counts what did not fit in the lists.
 	Omitted int `json:"omitted,omitempty"`
 }
@@ -61,6 +62,7 @@ func (a *Archive) digest(ctx context.Context, ref string) (*digest, error) {
 		listed: listing(meta), Error: meta.Error, Model: meta.Model, Policy: meta.Profile, Container: meta.Container,
 		Response: meta.Response, Stats: meta.Stats,
 		Commands: []command{}, Refusals: []event.Approval{}, Hosts: []host{}, Changes: append([]session.Change{}, meta.Changes...),
+		Applied: append([]session.Change{}, meta.Applied...),
 	}
 	return d, a.read(ctx, meta.ID, session.Reading{Each: func(e event.Event, _ []byte) error {
 		d.add(e)

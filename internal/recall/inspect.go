@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -130,8 +131,11 @@ func (d *digest) deeds() []section {
 	if d.Pending > 0 {
 		changes.Title += ", pending"
 	}
-	for _, c := range d.Changes {
+	for i, c := range slices.Concat(d.Changes, d.Applied) {
 		row := fact{c.Kind, c.Path}
+		if i >= len(d.Changes) {
+			row.Value += " (applied)"
+		}
 		if c.Risk != "" {
 			row.Value += " (risky: " + c.Risk + ")"
 		}

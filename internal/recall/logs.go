@@ -2,14 +2,17 @@ package recall
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/termtext"
 )
@@ -33,6 +36,10 @@ func (f Filter) takes(e event.Event) bool {
 // Logs prints a session's timeline. Its memory does not grow with the journal.
 func (a *Archive) Logs(ctx context.Context, ref string, opts LogOptions) error {
 	meta, err := a.store.Find(ref, a.folder, nil)
+	if errors.Is(err, session.ErrDamaged) && !errors.Is(err, session.ErrNone) {
+		a.warn(err.Error())
+		meta.ID, err = a.store.Expand(ref)
+	}
 	if err != nil {
 		return err
 	}
@@ -54,7 +61,10 @@ func (a *Archive) Logs(ctx context.Context, ref string, opts LogOptions) error {
 		return err
 	}})
 	out.endLine()
-	return errors.Join(err, out.Flush())
+	if err = cmp.Or(err, out.Flush()); errors.Is(err, syscall.EPIPE) {
+		return fault.Exit(128 + syscall.SIGPIPE) // A reader such as `head` has seen enough.
+	}
+	return err
 }
 
 // logWriter lays entries out in columns. Only an entry's first line has a time, and text never starts further left

@@ -75,7 +75,8 @@ func (a *Archive) Page(ctx context.Context, ref, path string, filter Filter) err
 			if output > maxPageOutput && entry.Tone == quiet {
 				foot.Omitted++
 				return nil
-			} else if output > maxPageOutput {
+			} else if output > maxPageOutput && entry.Detail != "" {
+				foot.Omitted++
 				entry.Detail = ""
 			}
 			return page.ExecuteTemplate(w, "entry", entry)

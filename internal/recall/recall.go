@@ -67,7 +67,7 @@ func (a *Archive) snapshot(ctx context.Context, id string) (*workspace.Changes, 
 
 // current brings the changes up to date in the facts of a session that has not been closed: it runs, or it crashed.
 func (a *Archive) current(ctx context.Context, meta session.Meta) session.Meta {
-	if meta.Status != session.Running && (meta.Container == nil || meta.Container.Exit != "") {
+	if meta.Status != session.Running && !meta.Crashed && (meta.Container == nil || meta.Container.Exit != "") {
 		return meta
 	}
 	changes, err := a.snapshot(ctx, meta.ID)

@@ -33,7 +33,7 @@ func (st Store) Expand(prefix string) (string, error) {
 
 // Latest returns the workspace's most recently used session that accept takes. A nil accept takes any.
 func (st Store) Latest(workspace string, accept func(Meta) bool) (Meta, error) {
-	metas, _, err := st.List()
+	metas, unreadable, err := st.List()
 	if err != nil {
 		return Meta{}, err
 	}
@@ -43,8 +43,12 @@ func (st Store) Latest(workspace string, accept func(Meta) bool) (Meta, error) {
 			return meta, nil
 		}
 	}
-	return Meta{}, fault.New(fault.Failed, fmt.Errorf("%w in %s", ErrNone, workspace),
-		"`sandbox ls --all` lists the sessions of every folder.")
+	none := fmt.Errorf("%w in %s", ErrNone, workspace)
+	if len(unreadable) > 0 {
+		_, hint := fault.Describe(unreadable[0])
+		return Meta{}, fault.New(fault.Failed, fmt.Errorf("%w that can be read: %w", none, unreadable[0]), hint)
+	}
+	return Meta{}, fault.New(fault.Failed, none, "`sandbox ls --all` lists the sessions of every folder.")
 }
 
 // Find returns the session that an id's prefix names or, for "" and "latest", what Latest does.

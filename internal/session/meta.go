@@ -3,6 +3,7 @@
 package session
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/chat"
@@ -61,8 +62,27 @@ type Meta struct {
 	Changes []Change `json:"changes,omitempty"`
 	// Pending says that Changes are in the session's private copy, and not yet in the folder.
 	Pending bool `json:"pending,omitempty"`
+	// Applied are the files that were pending once, and have been brought into the folder.
+	Applied []Change `json:"applied,omitempty"`
 	// Discarded marks a session whose changes were thrown away, which `exec` does not continue.
 	Discarded bool `json:"discarded,omitempty"`
+	// Crashed says that the process died with the session open, so Changes may be out of date.
+	Crashed bool `json:"-"`
+}
+
+// Settle notes an apply, after which left is all that is still pending.
+func (m *Meta) Settle(left []Change) {
+	skip := map[string]bool{}
+	for _, c := range left {
+		skip[c.Path] = true
+	}
+	var applied []Change
+	for _, c := range slices.Concat(m.Changes, m.Applied) {
+		if !skip[c.Path] {
+			skip[c.Path], applied = true, append(applied, c)
+		}
+	}
+	m.Changes, m.Applied = left, applied
 }
 
 // Container is what the session's latest container really got.

@@ -28,6 +28,9 @@ const (
 	historyFile = "history.jsonl"
 )
 
+// ErrDamaged says that a session's facts cannot be read. Its other files may be whole.
+var ErrDamaged = errors.New("is damaged")
+
 // Store is the folder of all of a user's sessions.
 type Store struct {
 	Dir string
@@ -107,7 +110,7 @@ func (st Store) Read(id string) (Meta, error) {
 	}
 	// It may have ended properly between the two looks.
 	if meta, err = readMeta(paths, id); err == nil && meta.Status == Running && !st.InUse(id) {
-		meta.Status = Interrupted
+		meta.Status, meta.Crashed = Interrupted, true
 	}
 	return meta, err
 }
@@ -127,8 +130,9 @@ func readMeta(paths Paths, id string) (Meta, error) {
 		err = errors.New("it does not describe this session")
 	}
 	if err != nil {
-		return Meta{}, fault.New(fault.Failed, fmt.Errorf("%s of session %s is damaged: %w", metaFile, id, err),
-			fmt.Sprintf("`sandbox rm --force %s` removes the session.", id))
+		return Meta{}, fault.New(fault.Failed, fmt.Errorf("%s of session %s %w: %w", metaFile, id, ErrDamaged, err),
+			fmt.Sprintf("`sandbox logs %s` still shows its timeline, and any private copy is under %s. `sandbox rm --force %[1]s` removes both.",
+				id, paths.Workspace()))
 	}
 	return meta, nil
 }

@@ -1,0 +1,98 @@
+package record_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/redact"
+	"github.com/sandbox/sandbox/internal/session"
+	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/harness"
+)
+
+func TestCommitsOfEarlierStepsOutlastKill9(t *testing.T) {
+	u := newUser(t)
+	u.Write("a.txt", "old\n")
+	u.Git("init")
+	u.Git("add", ".")
+	u.Git("commit", "-m", "Begin")
+	// Progress is saved at most once a second.
+	u.Model(shell("echo new > a.txt; git -c user.name=a -c user.email=a@example.com commit -qam Mend; sleep 1"),
+		shell("echo up-$((1+1)); sleep 600"))
+	p := u.Start(u.Command("run", "-y", "task"))
+	harness.Eventually(t, "the command runs", func() bool { return u.Printed("up-2") })
+	kill(u, p)
+	offline(u)
+	u.Run("apply", "--branch", "work").OK()
+	if got := u.Git("log", "-1", "--format=%s", "work"); got != "Mend" {
+		t.Errorf("the branch ends at %q", got)
+	}
+}
+
+// A second Ctrl-C ends the process between the container's end and the listing of the changes.
+func TestCrashWhileClosingHidesNoChange(t *testing.T) {
+	u := newUser(t)
+	u.Run("exec", "--", "touch", "made").OK()
+	record, err := u.Store().Open(u.Session().ID, redact.Secrets{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = record.Update(func(meta *session.Meta) { meta.Status, meta.Changes, meta.Pending = session.Running, nil, false })
+	if err != nil || record.Close() != nil {
+		t.Fatal(err)
+	}
+	if rows := list(u); rows[0].Status != "interrupted" || rows[0].Pending != 1 {
+		t.Errorf("ls gives %+v", rows)
+	}
+}
+
+func TestInspectNamesAppliedFiles(t *testing.T) {
+	u := newUser(t)
+	u.Model(shell("echo x > made"), fakemodel.Say("done"))
+	u.Run("run", "-y", "--apply", "task").OK()
+	u.Run("inspect").OK().Says("added      made (applied)").Omits("pending")
+}
+
+func TestDamagedFactsLeaveTheTimeline(t *testing.T) {
+	u := newUser(t)
+	u.Run("exec", "--", "echo", "printed").OK()
+	id := u.Session().ID
+	u.Write(u.Store().Paths(id).Dir+"/session.json", "")
+	u.Run("logs", id).OK().Says("is damaged", "printed")
+	u.Run("logs").Exits(1).Says("is damaged", "sandbox logs "+id)
+	u.Write(u.Store().Paths(id).Dir+"/session.json", `{"format":99}`)
+	u.Run("logs").Exits(1).Says("format version 99", "Upgrade")
+
+	u.Run("exec", "--", "true").OK()
+	reader, writer, err := os.Pipe()
+	if err != nil || reader.Close() != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+	cmd := u.Command("logs")
+	cmd.Stdout = writer
+	u.Start(cmd).Wait().Exits(141).Omits("pipe")
+}
+
+func TestResumingDoesNotMakeAProfileTheUsersChoice(t *testing.T) {
+	u := newUser(t)
+	u.Model().Otherwise(func(fakemodel.Request) fakemodel.Step { return fakemodel.Say("done") })
+	u.Run("trust").OK()
+	u.Run("run", "task").OK().Says("profile standard")
+	u.Run("profile", "use", "readonly").OK()
+	u.Run("run", "--resume", "latest", "task").OK().Says("profile standard")
+	u.Run("trust", "--revoke").OK()
+	u.Run("run", "--resume", "latest", "task").OK().Says("not trusted").Omits("profile standard")
+}
+
+func TestResumedModelHearsOfADiscard(t *testing.T) {
+	u := newUser(t)
+	model := u.Model(shell("touch made"), fakemodel.Say("done"), fakemodel.Say("done"))
+	u.Run("run", "-y", "task").OK()
+	u.Run("discard").OK()
+	u.Run("run", "--resume", "latest", "go on").OK()
+	if got := model.Requests()[2].Last().Text(); !strings.Contains(got, "discarded") || u.Session().Discarded {
+		t.Errorf("the model was told %q, and the session is discarded: %t", got, u.Session().Discarded)
+	}
+}
