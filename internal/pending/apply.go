@@ -80,6 +80,7 @@ func (s *Session) ApplyBranch(ctx context.Context, name string, opts workspace.A
 		fmt.Fprintf(w, "Fast-forwarded %s by %s, to %.12s.\n", termtext.Line(name), count(done.Commits, "commit"), done.Commit)
 	} else {
 		fmt.Fprintf(w, "The branch %s has the session's %s, up to %.12s.\n", termtext.Line(name), count(done.Commits, "commit"), done.Commit)
+		fmt.Fprintf(w, "Commits can hold more than `sandbox diff` shows; `git log -p ..%.12s` shows it all.\n", done.Commit)
 	}
 	return s.Note(ctx)
 }

@@ -56,7 +56,7 @@ func (w *Workspace) Apply(ctx context.Context, changes *Changes, opts ApplyOptio
 	if err := w.locked(ctx, func(s *store) error { return s.apply(ctx, files, &applied, false) }); err != nil {
 		return applied, err
 	}
-	if err := opts.approve(files, &applied); err != nil {
+	if err := opts.approve(files, &applied, "Read them in `sandbox diff`, then add --allow-risky or leave them out."); err != nil {
 		return applied, err
 	}
 	err = w.locked(ctx, func(s *store) error { return s.apply(ctx, files, &applied, true) })
@@ -98,7 +98,7 @@ func (c *Changes) Select(paths []string) ([]Change, error) {
 	return files, nil
 }
 
-func (o ApplyOptions) approve(files []Change, applied *Applied) error {
+func (o ApplyOptions) approve(files []Change, applied *Applied, hint string) error {
 	found := risky(files)
 	if len(found) == 0 || o.AllowRisky {
 		return nil
@@ -113,7 +113,7 @@ func (o ApplyOptions) approve(files []Change, applied *Applied) error {
 	for i, f := range found {
 		lines[i] = hostgit.Quote(f.Path) + ": " + f.Risk
 	}
-	return fault.New(fault.Failed, listed(ErrRisky, lines), "Read them in `sandbox diff`, then add --allow-risky or leave them out.")
+	return fault.New(fault.Failed, listed(ErrRisky, lines), hint)
 }
 
 // listed returns err followed by the first of some lines.

@@ -101,7 +101,8 @@ func (b *branching) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if err := b.opts.approve(touched, &b.out.Applied); err != nil {
+	const hint = "Add --allow-risky, best with a new branch, which you can read before you check it out."
+	if err := b.opts.approve(touched, &b.out.Applied, hint); err != nil {
 		return err
 	}
 	if err := b.imported.Deliver(ctx, move); err != nil {

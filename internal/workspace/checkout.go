@@ -1,15 +1,22 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 
+	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/hostgit"
 	"github.com/sandbox/sandbox/internal/workspace/pattern"
+	"github.com/sandbox/sandbox/profiles"
 )
+
+// ErrBeyondDiff says that a fast-forward would write what the diff does not show.
+var ErrBeyondDiff = errors.New("the commits change these files in ways that `sandbox diff` does not show, so nothing was applied")
 
 // load reads both sides of some edits out of git.
 func (b *branching) load(ctx context.Context, edits []hostgit.Edit) (func(mode uint32, id string) version, error) {
@@ -62,6 +69,9 @@ func (b *branching) planCheckout(ctx context.Context, move hostgit.Move, changes
 			pending[f.Path] = f
 		}
 	}
+	// A commit may hold edits that the user had not committed, and line endings as git stores them. The diff's
+	// version of such a file knows of both.
+	var asPending, asCommitted []Change
 	g, omitted := b.guard(), root.omitted()
 	w := writer{top: b.folder, temp: b.tempName(), keep: func(string) bool { return false }}
 	for _, e := range edits {
@@ -78,19 +88,23 @@ func (b *branching) planCheckout(ctx context.Context, move hostgit.Move, changes
 		case e.OldMode == hostgit.ModeSubmodule && !f.new.exists(), !f.old.exists() && !f.new.exists():
 		case why != "":
 			b.out.Conflicts = append(b.out.Conflicts, Conflict{e.Path, why})
-		case isPending && own.new.equal(f.new):
-			// The commit may hold edits that the user had not committed, and the diff knows of those.
-			w.files = append(w.files, own)
+		case isPending && own.new.equalButForCRLF(f.new):
+			asPending = append(asPending, own)
 		case isPending, w.conflict(ctx, f, nil) == "", absent != nil:
-			w.files = append(w.files, f)
+			asCommitted = append(asCommitted, f)
 		case len(root.kids) > 0 && !given.isAt(b.folder, e.Path):
-			w.files = append(w.files, f)
+			asCommitted = append(asCommitted, f)
 		default:
 			// The file is as the session left it, with edits beyond the commits.
 		}
 	}
+	w.files = slices.Concat(asPending, asCommitted)
+	sortChanges(w.files)
 	if b.out.Conflicts = append(b.out.Conflicts, w.conflicts(ctx)...); len(b.out.Conflicts) > 0 {
 		return nil, conflictError(b.out.Conflicts, "Name a new branch, and merge it.")
+	}
+	if err := cmp.Or(b.checkShown(asPending), b.checkBeyondDiff(asCommitted, pending)); err != nil {
+		return nil, err
 	}
 	return func() (err error) {
 		if b.out.Files, err = w.write(ctx, true); err != nil {
@@ -98,4 +112,30 @@ func (b *branching) planCheckout(ctx context.Context, move hostgit.Move, changes
 		}
 		return b.rebase(slices.DeleteFunc(w.files, func(f Change) bool { _, ok := pending[f.Path]; return !ok }))
 	}, nil
+}
+
+// checkBeyondDiff refuses files whose committed version is not the diff's, since a session could commit one thing and
+// leave another to be read. An earlier version of a pending file is let through if no diff has been seen, as in Apply.
+func (b *branching) checkBeyondDiff(files []Change, pending map[string]Change) error {
+	if b.opts.AllowRisky || b.state.Policy.Mode == profiles.Live {
+		return nil
+	}
+	shown, err := readStored(b.path(shownFile))
+	if err != nil {
+		return err
+	}
+	var beyond []string
+	for _, f := range files {
+		_, isPending := pending[f.Path]
+		_, absent := b.folder.Lstat(f.Path)
+		done := f.new.isAt(b.folder, f.Path) || f.Kind == Deleted && absent != nil
+		if !done && (!isPending || shown != nil) {
+			beyond = append(beyond, hostgit.Quote(f.Path))
+		}
+	}
+	if len(beyond) == 0 {
+		return nil
+	}
+	return fault.New(fault.Failed, listed(ErrBeyondDiff, beyond),
+		"Name a new branch, read it with `git log -p` and merge it; or insist with --allow-risky.")
 }

@@ -183,3 +183,45 @@ func TestContinuingFollowsTheUsersCommitsUnlessTheSessionHasItsOwn(t *testing.T)
 	same(t, f.git("git reset -q HEAD~2"), "")
 	same(t, f.snapshot().Commits, false)
 }
+
+func TestAFastForwardWritesNothingBeyondTheDiff(t *testing.T) {
+	const work = "echo 2 > a; git commit -qam work;"
+	for name, c := range map[string]struct {
+		session, later string
+		seen           bool
+		want           error
+	}{
+		"as shown":             {session: work, seen: true},
+		"edited on, unseen":    {session: work + "echo 3 > a"},
+		"edited on":            {session: work + "echo 3 > a", seen: true, want: ErrBeyondDiff},
+		"taken back":           {session: work + "echo 1 > a", want: ErrBeyondDiff},
+		"ignored":              {session: "mkdir node_modules; echo x > node_modules/x; git add -A;" + work, want: ErrBeyondDiff},
+		"deleted in git alone": {session: "git rm -q --cached a; git commit -qm work", want: ErrBeyondDiff},
+		"changed since":        {session: work, seen: true, later: "echo 3 > a; git commit -qam more", want: ErrUnseen},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, "echo 1 > a;"+commitAll).open()
+			if f.git(c.session); c.seen {
+				must(t, f.MarkShown(t.Context(), f.snapshot()))
+			}
+			f.git(c.later)
+			_, err := f.branch("main", false)
+			if refused(t, err, c.want); err != nil {
+				same(t, f.user("git log --format=%s; git status --short; cat a"), "first\n1\n")
+				must(t, f.MarkShown(t.Context(), f.snapshot()))
+				_, err = f.branch("main", true)
+				must(t, err)
+			}
+			same(t, f.user("git status --short; git log -1 --format=%s --grep=work"), "work\n")
+		})
+	}
+}
+
+func TestAFastForwardKeepsCRLF(t *testing.T) {
+	f := newFixture(t, `echo '*.bat text eol=crlf' > .gitattributes; printf '1\r\n' > old.bat;`+commitAll).open()
+	f.git(`printf '2\r\n' | tee -a old.bat new.bat; git add -A; git commit -qm work`)
+	_, err := f.branch("main", false)
+	must(t, err)
+	same(t, f.user("git status --short; cat old.bat new.bat"), "1\r\n2\r\n2\r\n")
+	f.expect()
+}

@@ -33,22 +33,24 @@ func (w *Workspace) MarkShown(ctx context.Context, changes *Changes) error {
 
 // CheckShown refuses files that differ from the snapshot that the user last saw, if there was one.
 func (w *Workspace) CheckShown(ctx context.Context, files []Change) error {
-	return w.locked(ctx, func(s *store) error {
-		shown, found, err := readGob[map[string]record](s.path(shownFile))
-		if !found {
-			return err
+	return w.locked(ctx, func(s *store) error { return s.checkShown(files) })
+}
+
+func (s *store) checkShown(files []Change) error {
+	shown, found, err := readGob[map[string]record](s.path(shownFile))
+	if !found {
+		return err
+	}
+	var unseen []string
+	for _, f := range files {
+		if seen, ok := shown[f.Path]; !ok || seen != (record{Mode: f.new.mode, Sum: f.sum}) {
+			unseen = append(unseen, hostgit.Quote(f.Path))
 		}
-		var unseen []string
-		for _, f := range files {
-			if seen, ok := shown[f.Path]; !ok || seen != (record{Mode: f.new.mode, Sum: f.sum}) {
-				unseen = append(unseen, hostgit.Quote(f.Path))
-			}
-		}
-		if len(unseen) > 0 {
-			return fault.New(fault.Failed, listed(ErrUnseen, unseen), "Look at the diff again, then apply.")
-		}
-		return nil
-	})
+	}
+	if len(unseen) > 0 {
+		return fault.New(fault.Failed, listed(ErrUnseen, unseen), "Look at the diff again, then apply.")
+	}
+	return nil
 }
 
 // forgetShown strikes applied files off the snapshot that was shown. Once all are, it binds no later apply.

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io"
+	"strings"
 
 	"github.com/sandbox/sandbox/internal/hostgit"
 	"github.com/sandbox/sandbox/internal/tree"
@@ -33,6 +34,14 @@ func (e *entry) version(content *pack) version {
 // equal reports whether two versions are known to be the same.
 func (v version) equal(other version) bool {
 	return v.mode == other.mode && v.at.Kept == other.at.Kept && v.at.Size == other.at.Size && sameBytes(v.open(), other.open(), v.at.Size)
+}
+
+// equalButForCRLF reports whether v is stored, or is so once git has turned its line endings to LF.
+func (v version) equalButForCRLF(stored version) bool {
+	if v.mode != stored.mode || v.isLink() || v.at.Size <= stored.at.Size || v.at.Size > maxText {
+		return v.equal(stored)
+	}
+	return strings.ReplaceAll(v.start(maxText), "\r\n", "\n") == stored.start(maxText)
 }
 
 // isAt reports whether the file rel of d is known to be v.
