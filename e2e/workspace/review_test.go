@@ -72,7 +72,8 @@ func TestChangesOutliveAKilledHost(t *testing.T) {
 	}
 	p.Wait()
 	u.Run("apply").OK()
-	u.Run("apply", "--branch", "main").Exits(1).Says("sandbox exec --resume")
+	u.Run("rm", u.Session().ID).Exits(1).Says("not applied")
+	u.Run("apply", "--branch", "main").Exits(1).Says("sandbox exec --resume " + u.Session().ID)
 	u.Run("exec", "--resume", u.Session().ID, "--", "true").OK()
 	u.Run("apply", "--branch", "main").OK()
 	u.equal(u.host("cat a; git log --format=%s; git status --short"), "2\nwork\nfirst\n?? b\n")

@@ -72,7 +72,10 @@ func (s *Session) Apply(ctx context.Context, opts workspace.ApplyOptions, w io.W
 // ApplyBranch brings the session's commits to a branch, and reports that on w.
 func (s *Session) ApplyBranch(ctx context.Context, name string, opts workspace.ApplyOptions, w io.Writer) error {
 	done, err := s.Files.ApplyBranch(ctx, name, opts)
-	if err != nil {
+	if errors.Is(err, workspace.ErrUnsaved) {
+		return fault.New(fault.Failed, err,
+			fmt.Sprintf("They do when its turn or its container ends. If it was killed, `sandbox exec --resume %s -- true` fetches them.", s.ID))
+	} else if err != nil {
 		return err
 	}
 	writeFiles(w, done.Files)
@@ -81,6 +84,9 @@ func (s *Session) ApplyBranch(ctx context.Context, name string, opts workspace.A
 	} else {
 		fmt.Fprintf(w, "The branch %s has the session's %s, up to %.12s.\n", termtext.Line(name), count(done.Commits, "commit"), done.Commit)
 		fmt.Fprintf(w, "Commits can hold more than `sandbox diff` shows; `git log -p ..%.12s` shows it all.\n", done.Commit)
+	}
+	if len(done.Left) > 0 {
+		fmt.Fprintf(w, "The session has more, for --branch to bring by name: %s.\n", termtext.Short(strings.Join(done.Left, ", "), 300))
 	}
 	return s.Note(ctx)
 }

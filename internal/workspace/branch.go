@@ -24,7 +24,12 @@ type Branched struct {
 	Commits int
 	// Current says that it is the current branch, whose index and files have followed.
 	Current bool
+	// Left names the session's other branches, and its stash, that have commits which have not come back.
+	Left []string
 }
+
+// ErrUnsaved says that no container has bundled the session's latest commits.
+var ErrUnsaved = errors.New("the session's latest commits have not left its sandbox yet")
 
 // ApplyBranch brings the session's commits to a branch of the user's repository: a new one, or one that they
 // descend from. Risky files in any of the commits need the same approval as in Apply. opts.Paths is not used.
@@ -110,9 +115,18 @@ func (b *branching) run(ctx context.Context) (err error) {
 	}
 	b.out.Commit, known.Known = move.New, append([]string{move.New}, known.Known...)
 	b.state.Git[b.state.Borrowed] = known
+	tips, _ := b.newTips(ctx)
+	for _, ref := range slices.Sorted(maps.Keys(tips)) {
+		if b.imported.Tips[ref] == tips[ref] && b.imported.Descends(ctx, move.New, tips[ref]) {
+			known.Known = append(known.Known, tips[ref])
+		} else if ref != "HEAD" {
+			b.out.Left = append(b.out.Left, strings.TrimPrefix(strings.TrimPrefix(ref, hostgit.Heads), "refs/"))
+		}
+	}
+	b.state.Git[b.state.Borrowed] = known
 	// With nothing left that the user lacks, the folder can be made again from theirs.
 	refs, err := hostgit.ReadRefs(ctx, path.Join(b.path(gitDir), b.state.Borrowed))
-	if tips, _ := b.newTips(ctx); err == nil && len(tips) == 0 && refs.IDs["refs/stash"] == "" && b.out.Current {
+	if tips, _ := b.newTips(ctx); err == nil && len(tips) == 0 && refs.IDs[stashRef] == "" && b.out.Current {
 		known.Settled = refs.Sum()
 		b.state.Git[b.state.Borrowed] = known
 	}
@@ -124,10 +138,11 @@ func (b *branching) ready(ctx context.Context, known gitState) error {
 	tips, sum := b.newTips(ctx)
 	switch {
 	case len(tips) > 0 && sum != known.Captured:
-		return fault.New(fault.Failed, errors.New("the session's latest commits have not left its sandbox yet"),
-			"They do when its turn or its container ends. If it was killed, `sandbox exec --resume ID -- true` fetches them.")
-	case known.Bundled:
+		return ErrUnsaved
+	case known.Bundled && sum == known.Captured:
 		return nil
+	case known.Bundled:
+		return errors.New("the session has no new commits: those that it made are in your repository, or it has taken them back")
 	case b.state.Borrowed == "" && b.state.Policy.Git == profiles.GitShared && !b.state.Copy:
 		return errors.New("the session shared your git folder, so its commits are there already")
 	case b.state.Borrowed == "":
@@ -137,13 +152,18 @@ func (b *branching) ready(ctx context.Context, known gitState) error {
 	return fault.New(fault.Failed, errors.New("the session has made no commits"), "`sandbox apply` brings its files.")
 }
 
-// chooseTip takes the session's branch of the same name, else its HEAD, else its only new branch.
+// chooseTip takes the session's branch of the same name, else its HEAD, else its only new branch. The stash is taken
+// only by name.
 func (b *branching) chooseTip() (string, error) {
-	tips := b.imported.Tips
-	for _, ref := range []string{b.ref, "HEAD"} {
+	tips := maps.Clone(b.imported.Tips)
+	for _, ref := range []string{b.ref, "refs/" + b.name, "HEAD"} {
 		if id := tips[ref]; id != "" {
 			return id, nil
 		}
+	}
+	if delete(tips, stashRef); len(tips) == 0 {
+		return "", fault.New(fault.Failed, errors.New("the session has made no commits, but has stashed changes"),
+			"--branch stash brings them, for `git stash apply refs/heads/stash`.")
 	}
 	if ids := slices.Compact(slices.Sorted(maps.Values(tips))); len(ids) == 1 {
 		return ids[0], nil

@@ -19,6 +19,8 @@ import (
 // maxTips bounds the branches that are bundled, and the known commits that are named to keep a bundle small.
 const maxTips = 500
 
+const stashRef = "refs/stash"
+
 // newTips returns the session's references that name a commit which the user does not have, and the folder's sum.
 func (s *store) newTips(ctx context.Context) (tips map[string]string, sum string) {
 	known, ok := s.state.Git[s.state.Borrowed]
@@ -31,6 +33,10 @@ func (s *store) newTips(ctx context.Context) (tips map[string]string, sum string
 		return nil, known.Captured
 	}
 	tips = refs.Tips()
+	// In live mode a stash may be all that is left of the user's own edits.
+	if id := refs.IDs[stashRef]; id != "" {
+		tips[stashRef] = id
+	}
 	maps.DeleteFunc(tips, func(_, id string) bool { return slices.Contains(known.Known, id) })
 	return tips, refs.Sum()
 }

@@ -93,6 +93,9 @@ func (w *Workspace) Changes(ctx context.Context) (*Changes, error) {
 
 func (s *store) changes(ctx context.Context) (_ *Changes, err error) {
 	changes := &Changes{Pending: s.state.Copy, Commits: s.hasCommits(ctx), sha256: s.state.SHA256}
+	if err := ctx.Err(); err != nil {
+		return nil, err // A look that was cut short has found no commits.
+	}
 	c := &comparison{store: s, out: changes, guard: s.guard()}
 	if c.root, err = s.readBaseline(); c.root == nil {
 		return changes, err

@@ -167,6 +167,9 @@ func (o *opening) renewGit(ctx context.Context, name, source string, build func(
 			return nil
 		}
 	}
+	if err := ctx.Err(); err != nil {
+		return err // A folder that was not read to its end is not wrecked.
+	}
 	delete(o.state.Git, name)
 	if err := tree.RemoveAll(dir); err != nil {
 		return err
@@ -228,7 +231,7 @@ func (s *store) dropFreshGit(ctx context.Context) error {
 		return nil
 	}
 	name := path.Join(gitDir, freshName)
-	if refs, err := hostgit.ReadRefs(ctx, s.path(name)); err == nil && refs.Sum() != known.Settled {
+	if refs, err := hostgit.ReadRefs(ctx, s.path(name)); ctx.Err() != nil || err == nil && refs.Sum() != known.Settled {
 		return nil
 	}
 	delete(s.state.Git, freshName)

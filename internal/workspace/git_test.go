@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandbox/sandbox/internal/hostgit"
 	"github.com/sandbox/sandbox/internal/proc"
 )
 
@@ -224,4 +225,43 @@ func TestAFastForwardKeepsCRLF(t *testing.T) {
 	must(t, err)
 	same(t, f.user("git status --short; cat old.bat new.bat"), "1\r\n2\r\n2\r\n")
 	f.expect()
+}
+
+func TestCommitsThatWereTakenBackAreNotBrought(t *testing.T) {
+	f := newFixture(t, "echo 1 > a;"+commitAll).open()
+	f.git("echo 2 > a; git commit -qam work")
+	f.git("git reset -q HEAD~")
+	_, err := f.branch("b", true)
+	mentions(t, err, "no new commits")
+}
+
+func TestAStashIsWorkUntilItIsBrought(t *testing.T) {
+	f := newFixture(t, "echo 1 > a;"+commitAll+"echo mine > a").open()
+	f.git("git stash -q")
+	same(t, f.snapshot().Commits, true)
+	_, err := f.branch("main", true)
+	mentions(t, err, "--branch stash")
+	f.git("git commit -q --allow-empty -m one; git checkout -qb topic; git commit -q --allow-empty -m two")
+	done, err := f.branch("topic", false)
+	must(t, err)
+	same(t, done.Left, []string{"stash"})
+	_, err = f.branch("stash", false)
+	must(t, err)
+	same(t, f.snapshot().Commits, false)
+	same(t, f.user("git checkout -q a; git stash apply -q refs/heads/stash; cat a"), "mine\n")
+}
+
+func TestAnInterruptLosesNoCommits(t *testing.T) {
+	f := newFixture(t, "echo 1 > a;"+commitAll).open()
+	f.git("git commit -q --allow-empty -m work")
+	_, err := f.Finish(t.Context())
+	must(t, err)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err = f.Changes(ctx)
+	refused(t, err, context.Canceled)
+	refused(t, f.locked(ctx, func(s *store) error {
+		return (&opening{store: s}).renewGit(ctx, s.state.Borrowed, "", func(hostgit.Private) error { return nil })
+	}), context.Canceled)
+	same(t, f.open().git("git log -1 --format=%s"), "work\n")
 }
