@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/sandbox/sandbox/internal/hostgit"
 	"github.com/sandbox/sandbox/internal/tree"
@@ -214,8 +213,7 @@ func (c *comparison) liveFile(change Change, node *tree.Node, at scope, isIgnore
 	if git && (node == nil || !steersGit(rest) && (rest != "head" || change.Kind != Added)) {
 		return nil
 	}
-	dir, name := tree.Split(folded)
-	if node != nil && (git || !slices.ContainsFunc(strings.Split(dir, "/"), isDependencies)) {
+	if _, name := tree.Split(folded); node != nil {
 		if node.IsLink() || name == "head" {
 			_ = c.snap(&change, tree.MaxPath) // One that has gone again is judged by its name.
 		} else {

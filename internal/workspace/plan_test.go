@@ -81,8 +81,8 @@ func TestLiveNamesWhatWouldRunEvenIfIgnored(t *testing.T) {
 	f := newFixture(t, "echo 1 > a;"+commitAll).in(profiles.Live)
 	f.Policy.Git = profiles.GitShared
 	same(t, f.open().layout(), map[string]string{".git": "pin", ".git/objects": "pin", ".git/config": "read-only", ".git/hooks": "read-only"})
-	f.user("echo 2 > a; git commit -qam second; mkdir -p sub node_modules/.idea; echo sub > .gitignore; touch sub/.envrc sub/x node_modules/.idea/x .git/commondir")
-	same(t, f.open().expect("m a", "a .gitignore", "a sub/.envrc!", "a .git/commondir!").Ignored, 2)
+	f.user("echo 2 > a; git commit -qam second; mkdir -p sub node_modules/.idea; echo sub > .gitignore; touch sub/.envrc sub/x node_modules/.idea/x node_modules/y .git/commondir")
+	same(t, f.open().expect("m a", "a .gitignore", "a sub/.envrc!", "a node_modules/.idea/x!", "a .git/commondir!").Ignored, 2)
 	_, err := f.Finish(t.Context())
 	must(t, err)
 	f.open().expect()
