@@ -1,9 +1,12 @@
 package workspace_test
 
 import (
+	"fmt"
 	"net"
 	"path/filepath"
 	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/harness"
 )
 
 func TestSecretFilesAreHidden(t *testing.T) {
@@ -98,18 +101,36 @@ func TestBroadWorkspacesAreRefused(t *testing.T) {
 
 func TestSocketsDoNotAnswer(t *testing.T) {
 	u := newUser(t, "mkdir ../tools")
-	for _, name := range []string{u.Path("s"), u.Root + "/tools/s"} {
-		listener, err := net.Listen("unix", name)
-		if err != nil {
-			t.Fatal(err)
+	serve := func(name string) {
+		for _, dir := range []string{u.Workspace, u.Root + "/tools"} {
+			listener, err := net.Listen("unix", dir+"/"+name)
+			if err != nil {
+				t.Fatal(err)
+			}
+			t.Cleanup(func() { listener.Close() })
+			go func() {
+				for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+					fmt.Fprintln(conn, name)
+					conn.Close()
+				}
+			}()
 		}
-		defer listener.Close()
 	}
-	u.host("test -S s; test -S ../tools/s")
-	for _, profile := range []string{"readonly", "untrusted", "trusted"} {
-		u.sh(profile, "test ! -S s && test -e /tools/s && test ! -S /tools/s", "--mount", u.Root+"/tools:/tools").OK()
+	const ask = `perl -MIO::Socket::UNIX -e 'for (@ARGV) { $c = IO::Socket::UNIX->new($_); print $c ? <$c> : "silent\n" }' early /tools/early`
+	mount := u.Root + "/tools:/tools"
+	serve("early")
+	for _, profile := range []string{"readonly", "untrusted"} {
+		u.equal(u.sh(profile, ask, "--mount", mount).OK().Stdout, "silent\nsilent\n")
 	}
-	u.sh("trusted", "true", "--mount", u.Root+"/tools/s").Exits(2).Says("socket")
+	u.sh("trusted", "true", "--mount", u.Root+"/tools/early").Exits(2).Says("socket")
+
+	// A socket that is made after the start has no mask, and answers even through a read-only mount.
+	p := u.Start(u.Command("exec", "--profile", "trusted", "--mount", mount, "--", "sh", "-c",
+		"touch started; until test -e served; do sleep 0.05; done; "+ask+" late /tools/late"))
+	harness.Eventually(t, "the command runs", func() bool { return u.Exists("started") })
+	serve("late")
+	u.Write("served", "")
+	u.equal(p.Wait().OK().Stdout, "silent\nsilent\nlate\nlate\n")
 }
 
 func TestASymlinkBringsNothingIn(t *testing.T) {
