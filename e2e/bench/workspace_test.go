@@ -5,12 +5,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/sandbox/sandbox/internal/dirs"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/tree"
 	"github.com/sandbox/sandbox/internal/workspace"
 	"github.com/sandbox/sandbox/profiles"
 )
@@ -21,7 +25,7 @@ func BenchmarkReviewOfGoSource(b *testing.B) {
 	goroot := strings.TrimSpace(hostCommand(b, "go", "env", "GOROOT"))
 	hostCommand(b, "cp", "-RL", goroot+"/src/.", u.Workspace)
 	hostCommand(b, "chmod", "-R", "u+w", u.Workspace)
-	baseline := benchReview(b, u)
+	baseline := benchReview(b, u, 3)
 
 	u.Run("exec", "--", "sh", "-c", "echo >> fmt/print.go").OK()
 	var diffs []time.Duration
@@ -31,26 +35,47 @@ func BenchmarkReviewOfGoSource(b *testing.B) {
 	b.ReportMetric(float64(median(diffs))/float64(baseline), "diff/cp")
 }
 
-// BenchmarkReviewOf100000Files has `review` ready within 0.7 of `cp -a`, and continued within 0.1.
+// BenchmarkReviewOf100000Files has `review` ready within 0.7 of `cp -a`, and continued within 0.1. So many files
+// even out in one round.
 func BenchmarkReviewOf100000Files(b *testing.B) {
 	u := harness.New(b)
 	u.Write(".gitignore", "*.log\n/dist\nnode_modules/\n")
-	for i := range 100_000 {
-		u.Write(fmt.Sprintf("p%d/q%d/file%d.go", i/2000, i/20, i), strings.Repeat("// a line of a small source file\n", 1+i%200))
+	const files, perFolder, line = 100_000, 20, "// a line of a small source file\n"
+	text := []byte(strings.Repeat(line, 200))
+	var writers errgroup.Group
+	writers.SetLimit(runtime.GOMAXPROCS(0))
+	for first := 0; first < files; first += perFolder {
+		writers.Go(func() error {
+			dir := u.Path(fmt.Sprintf("p%d/q%d", first/2000, first/perFolder))
+			err := os.MkdirAll(dir, 0o755)
+			for i := first; i < first+perFolder && err == nil; i++ {
+				err = os.WriteFile(fmt.Sprintf("%s/file%d.go", dir, i), text[:len(line)*(1+i%200)], 0o644)
+			}
+			return err
+		})
 	}
-	benchReview(b, u)
+	if err := writers.Wait(); err != nil {
+		b.Fatal(err)
+	}
+	benchReview(b, u, 1)
 }
 
 // benchReview times the making of a private copy, and its continuation after an edit on each side, beside `cp -a`,
 // whose time it returns. Nothing is removed between samples, since a file system is slow to reuse inodes.
-func benchReview(b *testing.B, u *harness.User) time.Duration {
+func benchReview(b *testing.B, u *harness.User, rounds int) time.Duration {
+	b.Cleanup(func() {
+		// This removes several folders at a time, which the harness does not.
+		if err := tree.RemoveAll(u.Root); err != nil {
+			b.Error(err)
+		}
+	})
 	profile, err := profiles.Load("untrusted", u.Home)
 	if err != nil {
 		b.Fatal(err)
 	}
 	own := dirs.Dirs{Home: u.Home, Config: u.Home + "/config", State: u.Home + "/state", Cache: u.Home + "/cache"}
 	var copies, readies, continuations []time.Duration
-	for i := range 3 {
+	for i := range rounds {
 		cfg := workspace.Config{Root: u.Workspace, Dir: filepath.Join(own.State, fmt.Sprint(i)), Policy: profile.Workspace, Dirs: own}
 		var w *workspace.Workspace
 		open := func() {
@@ -63,12 +88,12 @@ func benchReview(b *testing.B, u *harness.User) time.Duration {
 		copies = append(copies, timed(func() { hostCommand(b, "cp", "-a", u.Workspace, fmt.Sprint(u.Root, "/copy", i)) }))
 		hostCommand(b, "sync", "-f", u.Root)
 		readies = append(readies, timed(open))
-		if err := os.WriteFile(filepath.Join(w.Writable()[0], "sessions"), nil, 0o644); err != nil {
-			b.Fatal(err)
-		}
-		u.Write("users", fmt.Sprint(i))
 		hostCommand(b, "sync", "-f", u.Root)
-		continuations = append(continuations, timed(open))
+		for edit := range 3 {
+			u.Write(filepath.Join(w.Writable()[0], "sessions"), fmt.Sprint(i, edit))
+			u.Write("users", fmt.Sprint(i, edit))
+			continuations = append(continuations, timed(open))
+		}
 	}
 	baseline := median(copies)
 	b.ReportMetric(0, "ns/op")
