@@ -55,6 +55,10 @@ func TestSubmodules(t *testing.T) {
 	for _, profile := range []string{"untrusted", "standard"} {
 		u.equal(u.sh(profile, "git status --short && git -C deps/lib log --format=%s").OK().Stdout, "in-lib\n")
 	}
+	u.sh("untrusted", "git commit -q --allow-empty -m plain").OK()
+	u.Run("apply", "--branch", "bump").OK().Omits("submodule")
+	u.sh("untrusted", "git -C deps/lib commit -q --allow-empty -m inner && git commit -qam bump").OK()
+	u.Run("apply", "--branch", "bump").OK().Says("submodule deps/lib")
 	u.sh("untrusted", "echo 2 > f && git commit -qam work", "-C", "deps/lib").OK()
 	u.Run("apply", "-C", "deps/lib", "--branch", "work").OK()
 	u.equal(u.Git("-C", "deps/lib", "log", "--format=%s", "work"), "work\nin-lib")

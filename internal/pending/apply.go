@@ -85,6 +85,10 @@ func (s *Session) ApplyBranch(ctx context.Context, name string, opts workspace.A
 		fmt.Fprintf(w, "The branch %s has the session's %s, up to %.12s.\n", termtext.Line(name), count(done.Commits, "commit"), done.Commit)
 		fmt.Fprintf(w, "Commits can hold more than `sandbox diff` shows; `git log -p ..%.12s` shows it all.\n", done.Commit)
 	}
+	for _, rel := range done.Submodules {
+		fmt.Fprintf(w, "The submodule %s may now name a commit that only the sandbox has; if so, apply its files and commit them there.\n",
+			termtext.Line(rel))
+	}
 	if len(done.Left) > 0 {
 		fmt.Fprintf(w, "The session has more, for --branch to bring by name: %s.\n", termtext.Short(strings.Join(done.Left, ", "), 300))
 	}

@@ -26,6 +26,8 @@ type Branched struct {
 	Current bool
 	// Left names the session's other branches, and its stash, that have commits which have not come back.
 	Left []string
+	// Submodules are those that the commits move to a commit which was none of their branches'.
+	Submodules []string
 }
 
 // ErrUnsaved says that no container has bundled the session's latest commits.
@@ -198,6 +200,11 @@ func (b *branching) touched(ctx context.Context, tip, start string) ([]Change, e
 	overall, err := b.imported.Between(ctx, start, tip)
 	if err != nil {
 		return nil, err
+	}
+	for _, e := range overall {
+		if known, ok := b.state.Git[nameFor(e.Path)]; ok && e.NewMode == hostgit.ModeSubmodule && !slices.Contains(known.Known, e.NewID) {
+			b.out.Submodules = append(b.out.Submodules, e.Path)
+		}
 	}
 	b.out.Commits, edits = count, append(edits, overall...)
 	versions, err := b.load(ctx, slices.DeleteFunc(slices.Clone(edits), func(e hostgit.Edit) bool {

@@ -133,7 +133,11 @@ func (o *opening) borrow(ctx context.Context, sv *survey, repo *hostgit.Repo) er
 		o.plan.add(engine.Mount{Source: source, Target: targets[i]}, false)
 	}
 	if rel == "" {
-		o.state.Borrowed = name
+		if o.state.Borrowed = name; o.state.Git[name].Head != refs.Head {
+			if own, _ := hostgit.ReadRefs(ctx, path.Join(o.path(gitDir), name)); own.Head != refs.Head {
+				o.plan.warn("git in the sandbox keeps the session's own history, and has not followed your HEAD; a new session would")
+			}
+		}
 	}
 	return nil
 }
