@@ -2,9 +2,11 @@ package main
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/pending"
 	"github.com/sandbox/sandbox/internal/prompter"
 	"github.com/sandbox/sandbox/internal/workspace"
@@ -41,7 +43,10 @@ If you have changed one of the files meanwhile, it is named and nothing is writt
 				return s.ApplyBranch(cmd.Context(), branch, opts, a.stdout)
 			}
 			s, err := a.findPending(cmd, ids, pending.Files, pending.Anything)
-			if err != nil {
+			if err != nil && len(ids) > 0 && cmd.ArgsLenAtDash() < 0 {
+				kind, hint := fault.Describe(err)
+				return fault.New(kind, err, strings.TrimSpace(hint+" A path goes after --, as in `sandbox apply -- PATH`."))
+			} else if err != nil {
 				return err
 			}
 			if err := s.Apply(cmd.Context(), opts, a.stdout); err != nil {
