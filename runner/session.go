@@ -1,8 +1,10 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -70,7 +72,7 @@ func (s *agentSession) open(ctx context.Context, start start) (err error) {
 	s.events = newTimeline(s.record, s.cfg.Sink)
 	s.gate = newGate(s.cfg, s.events.sink)
 	s.history.record, s.memory.record, s.stats = s.record, s.record, s.record.Meta().Stats
-	notices := append(start.policy.Notices, start.notices...)
+	notices := slices.Concat(start.policy.Notices, start.notices)
 	if start.record != nil {
 		damage, err := s.restore()
 		if err != nil {
@@ -146,7 +148,7 @@ func (s *agentSession) Stop(ctx context.Context) (agent.Summary, error) {
 func (s *agentSession) Close(ctx context.Context, outcome error) error {
 	summary, err := s.Stop(ctx)
 	// End stores these too, and reports a failure to.
-	_ = s.record.Update(func(meta *session.Meta) { meta.Stats, meta.Model = summary.Stats, summary.Model })
+	_ = s.record.Update(func(meta *session.Meta) { meta.Stats, meta.Model = summary.Stats, cmp.Or(summary.Model, meta.Model) })
 	return errors.Join(err, s.record.End(outcome))
 }
 
