@@ -8,7 +8,7 @@ TEST_ENV := SANDBOX_TEST_BINARY="$(CURDIR)/bin/sandbox"
 # Every target compiles with the same settings, so that the dependencies are compiled once.
 export CGO_ENABLED := 0
 
-.PHONY: build guest extras test test-release lint bench bench-peer fuzz demo release install uninstall clean
+.PHONY: build guest extras test test-release test-race lint bench bench-peer fuzz demo release install uninstall clean
 
 build: guest
 	go build -tags prebuilt -ldflags '-s -w -X main.version=$(VERSION)' -o bin/sandbox ./cmd/sandbox
@@ -38,6 +38,17 @@ test-release:
 	scripts/setup.sh --tests
 	$(MAKE) build
 	$(TEST_ENV) go test -tags slow -count 1 -timeout 20m -run '^TestRelease' ./e2e/images
+
+# The race detector needs cgo, so this compiles everything again. A race in any process fails it.
+test-race: export SANDBOX_TEST_BINARY := $(CURDIR)/bin/sandbox-race
+test-race: export GORACE := log_path=$(CURDIR)/bin/race atexit_sleep_ms=0
+test-race: guest
+	scripts/setup.sh --tests
+	CGO_ENABLED=1 go build -race -tags prebuilt -o bin/sandbox-race ./cmd/sandbox
+	rm -f bin/race.*
+	go test -count 1 ./e2e/run ./e2e/record
+	CGO_ENABLED=1 go test -race -tags prebuilt -count 1 -skip /the_example ./e2e/robust
+	! cat bin/race.* 2>/dev/null | grep .
 
 lint:
 	go vet -tags slow,peer ./...
