@@ -1,6 +1,8 @@
 package run_test
 
 import (
+	"image"
+	"image/png"
 	"os"
 	"path/filepath"
 	"strings"
@@ -60,11 +62,14 @@ func TestEndlessAndHugeFilesGetBoundedAnswers(t *testing.T) {
 
 func TestImageReachesTheModelAsInlineData(t *testing.T) {
 	u := newUser(t)
-	png := "\x89PNG\r\n\x1a\n" + strings.Repeat("\x00", 40)
-	u.Write("logo.png", png)
+	var logo strings.Builder
+	if err := png.Encode(&logo, image.NewGray(image.Rect(0, 0, 1, 1))); err != nil {
+		t.Fatal(err)
+	}
+	u.Write("logo.png", logo.String())
 	model := u.Model(fakemodel.Use(tools.ReadFile{Path: "logo.png"}), fakemodel.Say("done"))
 	u.Run("run", "task").OK()
-	if media := results(model)[0].Media; len(media) != 1 || media[0].MIMEType != "image/png" || string(media[0].Data) != png {
+	if media := results(model)[0].Media; len(media) != 1 || media[0].MIMEType != "image/png" || string(media[0].Data) != logo.String() {
 		t.Errorf("the model got %+v", media)
 	}
 }

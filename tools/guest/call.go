@@ -26,12 +26,13 @@ func (s *server) serveTool(stream *wire.Stream, request wire.Request) {
 	case request.Op == wire.OpCommit:
 		sendResult(stream, nil, s.files.Commit(args, request.Hash))
 	default:
-		frames, result := s.call(stream, args)
-		sendResult(stream, frames, result)
+		s.call(stream, args)
 	}
 }
 
-func (s *server) call(stream *wire.Stream, args tools.Args) (wire.Frames, tools.Result) {
+func (s *server) call(stream *wire.Stream, args tools.Args) {
+	var frames wire.Frames
+	var result tools.Result
 	switch args := args.(type) {
 	case tools.RunShellCommand:
 		ctx, cancel := context.WithCancel(stream.Context())
@@ -40,20 +41,25 @@ func (s *server) call(stream *wire.Stream, args tools.Args) (wire.Frames, tools.
 			_, _ = stream.Receive() // KindCancel, or the stream's end
 			cancel()
 		}()
-		return s.shell.Run(ctx, args, stream)
+		frames, result = s.shell.Run(ctx, args, stream)
 	case tools.ListJobs:
-		return nil, s.shell.ListJobs()
+		result = s.shell.ListJobs()
 	case tools.ReadJob:
-		return nil, s.shell.ReadJob(args.ID, false)
+		result = s.shell.ReadJob(args.ID, false)
 	case tools.StopJob:
-		return nil, s.shell.ReadJob(args.ID, true)
+		result = s.shell.ReadJob(args.ID, true)
 	case tools.WebFetch:
-		return nil, s.fetcher().Fetch(stream.Context(), args)
+		result = s.fetcher().Fetch(stream.Context(), args)
 	default:
+		// The place is kept until the result has left, since that is as long as it takes up memory.
 		s.readers <- struct{}{}
 		defer func() { <-s.readers }()
-		return nil, s.files.Call(stream.Context(), args)
+		if result = s.files.Call(stream.Context(), args); len(result.Media) > 0 {
+			s.attaching.Lock()
+			defer s.attaching.Unlock()
+		}
 	}
+	sendResult(stream, frames, result)
 }
 
 func sendResult(stream *wire.Stream, frames wire.Frames, result tools.Result) {

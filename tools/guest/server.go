@@ -32,6 +32,8 @@ type server struct {
 	fetcher func() *fetch.Fetcher
 	// readers bounds the file tools that run at once, and with them the guest's threads and memory.
 	readers chan struct{}
+	// attaching lets one result with images or PDFs travel at a time: each side holds a second copy meanwhile.
+	attaching sync.Mutex
 }
 
 func newServer(session *wire.Session, news *wire.Stream, setup wire.Setup, group *cgroup.Group, table *process.Table) *server {

@@ -4,6 +4,10 @@ package files
 
 import (
 	"fmt"
+	"image"
+	"image/jpeg"
+	"image/png"
+	"io"
 	"os"
 	"regexp"
 	"runtime"
@@ -18,7 +22,12 @@ import (
 	"github.com/sandbox/sandbox/tools"
 )
 
-const png = "\x89PNG\r\n\x1a\n\x00\x00"
+// picture is a real image, in the format that encode writes.
+func picture(t *testing.T, encode func(io.Writer, image.Image) error) string {
+	var b strings.Builder
+	must(t, encode(&b, image.NewGray(image.Rect(0, 0, 64, 64))))
+	return b.String()
+}
 
 func TestReadText(t *testing.T) {
 	for data, want := range map[string]string{
@@ -76,15 +85,24 @@ func TestFollowingTheNotesReadsAllOfALargeFile(t *testing.T) {
 }
 
 func TestReadMediaAndBinaries(t *testing.T) {
+	drawing := picture(t, png.Encode)
+	photo := picture(t, func(w io.Writer, m image.Image) error { return jpeg.Encode(w, m, nil) })
+	const thumbnail = "\xff\xe1\x00\x08\xff\xda\x00\x00\xff\xd9"
 	w := workspace(t, map[string]string{
-		"image/png": png, "image/jpeg": "\xff\xd8\xff\xe0", "image/webp": "RIFF\x00\x00\x00\x00WEBP", "application/pdf": "%PDF-1.4\n",
-		"gif": "GIF89a\x00", "huge": png, "big/1": png, "big/2": png,
+		"image/png": drawing, "image/jpeg": photo[:2] + thumbnail + photo[2:], "application/pdf": "%PDF-1.4\ntrailer\n%%EOF\n",
+		"image/webp": "RIFF\x1a\x00\x00\x00WEBPVP8L\x0d\x00\x00\x00\x2f\x00\x00\x00\x10\x07\x10\x11\x11\x88\x88\xfe\x07\x00",
+		"gif":        "GIF89a\x00", "huge": drawing, "big/1": drawing, "big/2": drawing, "flipped": drawing[:20] + "!" + drawing[21:],
 	})
 	for _, kind := range []string{"image/png", "image/jpeg", "image/webp", "application/pdf"} {
 		if r := run(t, w, tools.ReadFile{Path: kind}); len(r.Media) != 1 || r.Media[0].MIMEType != kind || string(r.Media[0].Data) != content(t, w, kind) {
 			t.Errorf("%s: %+v", kind, r)
 		}
+		for size := len(content(t, w, kind)) - 2; size >= 12; size-- {
+			must(t, os.Truncate(w.workspace+"/"+kind, int64(size)))
+			fails(t, w, tools.ReadFile{Path: kind}, "cut off or damaged")
+		}
 	}
+	fails(t, w, tools.ReadFile{Path: "flipped"}, "cut off or damaged")
 	output(t, w, tools.ReadFile{Path: "gif"}, "is a binary file of 7 bytes")
 	must(t, os.Truncate(w.workspace+"/huge", maxMediaFile+1))
 	fails(t, w, tools.ReadFile{Path: "huge"}, "at most 7 MB")

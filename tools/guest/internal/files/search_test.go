@@ -5,6 +5,7 @@ package files
 import (
 	"context"
 	"fmt"
+	"image/png"
 	"strings"
 	"testing"
 
@@ -83,7 +84,7 @@ func TestReadMany(t *testing.T) {
 	w := project(t)
 	exactly(t, w, tools.ReadManyFiles{Paths: []string{"app/[id]/page.tsx", "notes.txt", "app"}, Include: []string{"src/deep/*.ts"}},
 		"--- app/[id]/page.tsx ---\np\n\n--- notes.txt ---\nneedle\n\n--- src/deep/y.ts ---\nNeedle\n\n")
-	put(t, w, "logo.png", png)
+	put(t, w, "logo.png", picture(t, png.Encode))
 	r := run(t, w, tools.ReadManyFiles{Paths: []string{".", "gone"}, Exclude: []string{"*.go", "src/deep/", "app/**"}})
 	for part, want := range map[string]bool{
 		"--- kept.log": true, "logo.png is attached": true, "gone does not exist": true, "src/blob is binary": true,
