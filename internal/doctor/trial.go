@@ -77,17 +77,9 @@ func look(ctx context.Context, b box.Box) (sight, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	var output head
+	output := proc.Head{Limit: 1 << 20}
 	_, err = b.Exec(ctx, proc.Command{Argv: []string{hello.Shell, "-c", lookAround}, Stdout: &output})
-	return sight{limits: hello.Limits, guards: readGuards(string(output))}, err
-}
-
-// head keeps the first megabyte of a container's output.
-type head []byte
-
-func (h *head) Write(p []byte) (int, error) {
-	*h = append(*h, p[:min(len(p), 1<<20-len(*h))]...)
-	return len(p), nil
+	return sight{limits: hello.Limits, guards: readGuards(output.String())}, err
 }
 
 // heldImage is the image that a run would take if that needs no pull or build, or else one that needs none.

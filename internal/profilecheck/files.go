@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -25,23 +26,16 @@ type shell struct {
 	path   string
 }
 
-type boundedText struct{ text []byte }
-
-func (b *boundedText) Write(p []byte) (int, error) {
-	b.text = append(b.text, p[:min(len(p), maxOutput-len(b.text))]...)
-	return len(p), nil
-}
-
 // run returns a script's output, or an error if the script did not reach its end: its silence would pass for a guard.
 func (sh shell) run(ctx context.Context, script string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, probePatience)
 	defer cancel()
-	var out, ignored boundedText
+	out := proc.Head{Limit: maxOutput}
 	argv := append([]string{sh.path, "-c", script + "\necho finished", "sh"}, args...)
-	if _, err := sh.runner.Exec(ctx, proc.Command{Argv: argv, Stdout: &out, Stderr: &ignored}); err != nil {
+	if _, err := sh.runner.Exec(ctx, proc.Command{Argv: argv, Stdout: &out, Stderr: io.Discard}); err != nil {
 		return "", err
 	}
-	text, finished := strings.CutSuffix(string(out.text), "finished\n")
+	text, finished := strings.CutSuffix(out.String(), "finished\n")
 	if !finished {
 		return "", errors.New("a probe did not run to its end in the container")
 	}

@@ -4,7 +4,6 @@
 package packages
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -101,7 +100,7 @@ func askTools(ctx context.Context, container proc.Runner) ([]string, error) {
 		{[]string{"npm", "config", "get", "registry"}, strings.Fields},
 		{[]string{"yarn", "config", "get", "registry"}, strings.Fields},
 	} {
-		var out answer
+		out := proc.Head{Limit: maxAnswer}
 		status, err := container.Exec(ctx, proc.Command{Argv: tool.argv, Stdout: &out, Stderr: io.Discard})
 		if err != nil {
 			return hosts, err
@@ -109,19 +108,11 @@ func askTools(ctx context.Context, container proc.Runner) ([]string, error) {
 		if status != 0 {
 			continue
 		}
-		for _, address := range tool.urls(string(bytes.TrimSpace(out))) {
+		for _, address := range tool.urls(strings.TrimSpace(out.String())) {
 			if _, t, ok := parseURL(address); ok {
 				hosts = append(hosts, t.String())
 			}
 		}
 	}
 	return hosts, nil
-}
-
-// answer keeps the start of what a tool prints.
-type answer []byte
-
-func (a *answer) Write(p []byte) (int, error) {
-	*a = append(*a, p[:min(len(p), maxAnswer-len(*a))]...)
-	return len(p), nil
 }

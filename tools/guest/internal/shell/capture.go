@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"github.com/sandbox/sandbox/tools/guest/internal/plain"
 )
 
 // What the model sees of one stream, in bytes, and how much of the rest is kept in files.
@@ -87,8 +89,8 @@ func (c *capture) take() string {
 		}
 	}
 	c.spill()
-	head := spell(whole(c.kept[:min(len(c.kept), headSize)]))
-	head = string(whole([]byte(head[:min(len(head), headSize)])))
+	head := spell(plain.WholeRunes(c.kept[:min(len(c.kept), headSize)]))
+	head = string(plain.WholeRunes([]byte(head[:min(len(head), headSize)])))
 	tail := spell(fromStart(c.kept[max(len(c.kept)-tailSize, 0):]))
 	tail = string(fromStart([]byte(tail[max(len(tail)-tailSize, 0):])))
 	// Whole lines read better, where they are short enough to spare the rest.
@@ -126,19 +128,6 @@ func spell(data []byte) string {
 		data = data[size:]
 	}
 	return b.String()
-}
-
-// whole leaves off a character that is cut short at the end.
-func whole(data []byte) []byte {
-	for i := len(data) - 1; i >= max(len(data)-utf8.UTFMax+1, 0); i-- {
-		if utf8.RuneStart(data[i]) {
-			if !utf8.FullRune(data[i:]) {
-				return data[:i]
-			}
-			break
-		}
-	}
-	return data
 }
 
 // fromStart leaves off a character that is cut short at the start.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/tools"
+	"github.com/sandbox/sandbox/tools/guest/internal/plain"
 	"github.com/sandbox/sandbox/tools/guest/internal/process"
 )
 
@@ -86,7 +87,7 @@ func countRunning(all []*job) (n int) {
 
 // adopt makes a job of a process. It returns the job's id, and the output that the command's caller is still owed.
 func (s *Shell) adopt(command string, p *process.Process, t *transcript, timeout time.Duration) (int, wire.Frames) {
-	title := strings.Join(strings.Fields(string(whole([]byte(command[:min(len(command), 200)])))), " ")
+	title := strings.Join(strings.Fields(string(plain.WholeRunes([]byte(command[:min(len(command), 200)])))), " ")
 	j := &job{title: title, process: p, transcript: t, stop: make(chan struct{}, 1), ended: make(chan struct{})}
 	s.jobs.add(j)
 	owed := t.handOver(s.news, j.id)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/wire"
+	"github.com/sandbox/sandbox/tools/guest/internal/plain"
 )
 
 // Output waits this long, or for this much, before it is sent. A quick command's travels with its result.
@@ -58,7 +59,7 @@ func (t *transcript) gather(stream int, data []byte) {
 		t.stream = stream
 	}
 	t.text = append(append(t.text, t.partial[stream]...), data...)
-	complete := whole(t.text)
+	complete := plain.WholeRunes(t.text)
 	t.text, t.partial[stream] = complete, append(t.partial[stream][:0], t.text[len(complete):]...)
 	if len(t.frames)+len(t.text) >= gatherSize {
 		t.send()
