@@ -51,11 +51,7 @@ func TestEngines(t *testing.T) {
 			defer e.Close()
 			s := subject{e, name, rand.Text(), registry, t.TempDir()}
 			t.Setenv("DOCKER_CONFIG", s.dockerConfig)
-			if _, err := e.Image(t.Context(), busybox); errors.Is(err, engine.ErrNoImage) {
-				if err := e.Import(t.Context(), busybox, bytes.NewReader(rootfs)); err != nil {
-					t.Fatal(err)
-				}
-			}
+			s.importBusybox(t, rootfs)
 			t.Run("stream", s.stream)
 			t.Run("remove", s.remove)
 			t.Run("failed start", s.failedStart)
@@ -66,6 +62,41 @@ func TestEngines(t *testing.T) {
 				t.Error(err)
 			}
 		})
+	}
+}
+
+// Fedora and RHEL ship a mounts.conf that copies the host's subscription keys into every container.
+func TestPodmanBringsNoSubscriptionKeys(t *testing.T) {
+	podman, err := exec.LookPath("podman")
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	write(t, dir+"/keys/key", "canary ")
+	write(t, dir+"/mounts.conf", fmt.Sprintf("%s/keys:/run/secrets\n%[1]s/keys:/run/control\n", dir))
+	write(t, dir+"/podman", fmt.Sprintf("#!/bin/sh\nexec %s --default-mounts-file %s/mounts.conf \"$@\"\n", podman, dir))
+	if err := os.Chmod(dir+"/podman", 0o755); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	e, err := finder{cache: dir}.startPodman(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer e.Close()
+	s := subject{Engine: e, session: rand.Text()}
+	s.importBusybox(t, enginetest.Busybox(t))
+	if got := s.output(t, busybox, "cat /run/control/key /run/secrets/key"); got != "canary " {
+		t.Errorf("the container read %q", got)
+	}
+	enginetest.Eventually(t, "no container is left", func() bool { return len(s.own(t)) == 0 })
+}
+
+func (s subject) importBusybox(t *testing.T, rootfs []byte) {
+	if _, err := s.Image(t.Context(), busybox); errors.Is(err, engine.ErrNoImage) {
+		if err := s.Import(t.Context(), busybox, bytes.NewReader(rootfs)); err != nil {
+			t.Fatal(err)
+		}
 	}
 }
 

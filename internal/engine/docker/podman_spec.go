@@ -8,6 +8,7 @@ import (
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 
+	"github.com/sandbox/sandbox/internal/dirs"
 	"github.com/sandbox/sandbox/internal/engine"
 )
 
@@ -81,6 +82,11 @@ func (d daemon) configurePodman(spec plan) podmanSpec {
 		if slices.Contains(spec.recursive, m.Destination) {
 			m.Options[slices.Index(m.Options, "bind")] = "rbind"
 		}
+	}
+	// The mounts.conf of Fedora and RHEL copies the host's subscription keys here, unless a mount has the place.
+	const secrets = "/run/secrets"
+	if !slices.ContainsFunc(spec.Mounts, func(m engine.Mount) bool { return dirs.Within(m.Target, secrets) || dirs.Within(secrets, m.Target) }) {
+		spec.blanks = append(slices.Clip(spec.blanks), secrets)
 	}
 	for _, blank := range spec.blanks {
 		p.Mounts = append(p.Mounts, specs.Mount{
