@@ -59,7 +59,7 @@ func (p recipe) withConsent(ctx context.Context, e engine.Images) (Image, error)
 	if p.Image != "" {
 		title = "Pull and use this project's own image?"
 	}
-	switch c.Answer, err = p.confirm(ctx, title); c.Answer {
+	switch c.Answer, err = p.confirm(ctx, e, title); c.Answer {
 	case saidYes:
 		return p.accept(ctx, e, c)
 	case saidNo:
@@ -101,7 +101,7 @@ func (p recipe) resume(ctx context.Context, e engine.Images, c consent) (Image, 
 		return p.provide(ctx, e, content)
 	}
 	if content != c.Refused {
-		said, err := p.confirm(ctx, "Files that this project's image copies have changed. Build it again?")
+		said, err := p.confirm(ctx, e, "Files that this project's image copies have changed. Build it again?")
 		switch said {
 		case saidYes:
 			return p.accept(ctx, e, c)
@@ -127,7 +127,7 @@ func (p recipe) resume(ctx context.Context, e engine.Images, c consent) (Image, 
 }
 
 // confirm returns no answer when nobody can be asked.
-func (p recipe) confirm(ctx context.Context, title string) (answer, error) {
+func (p recipe) confirm(ctx context.Context, e engine.Images, title string) (answer, error) {
 	var body strings.Builder
 	if p.Image != "" {
 		fmt.Fprintf(&body, "%s names the image %q.\nThe engine would fetch it, with your credentials for that registry.\n", p.Name(), p.Image)
@@ -138,6 +138,9 @@ func (p recipe) confirm(ctx context.Context, title string) (answer, error) {
 		}
 		body.WriteString("These commands, and any script that they copy, would run outside the sandbox:\n" +
 			"as a container's root, with open access to the network, this machine's own services included.\n")
+		if e.BuildsOnHostNetwork(ctx) {
+			body.WriteString("The engine has no bridge, so they would share this machine's own network, and reach whatever listens on localhost.\n")
+		}
 	}
 	reply, err := p.Asker.Ask(ctx, ask.Question{Kind: ask.Confirm, Title: title, Body: body.String()})
 	switch {

@@ -19,12 +19,15 @@ import (
 // store stands in for an engine where a real one would have to reach a registry, or run in a VM.
 type store struct {
 	engine.Engine
-	native bool
-	held   map[string]bool
-	did    []string
+	native     bool
+	held       map[string]bool
+	did        []string
+	bridgeless bool
 }
 
 func (s *store) Info() engine.Info { return engine.Info{Native: s.native, Arch: runtime.GOARCH} }
+
+func (s *store) BuildsOnHostNetwork(context.Context) bool { return s.bridgeless }
 
 func (s *store) Image(_ context.Context, ref string) (engine.Image, error) {
 	if !s.held[ref] {
@@ -155,4 +158,23 @@ func TestAnImageThatHoldsWhatIsNowHiddenIsNotUsed(t *testing.T) {
 	w.expect(name, "build", ask.Once)
 	w.Config.Profile.Workspace.Hide = nil
 	w.expect(name, "")
+}
+
+// reader keeps the question, and gives no answer.
+type reader struct{ ask.Question }
+
+func (r *reader) Ask(_ context.Context, q ask.Question) (ask.Answer, error) {
+	r.Question = q
+	return ask.Answer{}, ask.ErrNobody
+}
+
+func TestTheQuestionSaysWhenABuildSharesTheHostsNetwork(t *testing.T) {
+	for _, bridgeless := range []bool{false, true} {
+		w, asked := newWorld(t), &reader{}
+		w.write(".sandbox/Dockerfile", "FROM x")
+		w.Asker, w.bridgeless = asked, bridgeless
+		if _, err := w.choose(t.Context(), &w.store); err != nil || asked.Body == "" || strings.Contains(asked.Body, "localhost") != bridgeless {
+			t.Errorf("without a bridge %v: %q, %v", bridgeless, asked.Body, err)
+		}
+	}
 }

@@ -20,6 +20,8 @@ type Images interface {
 	Pull(ctx context.Context, ref string, progress io.Writer) error
 	// Build runs a Dockerfile in classic syntax. An engine that cannot build says so, and what to do instead.
 	Build(ctx context.Context, build Build, progress io.Writer) error
+	// BuildsOnHostNetwork reports whether every build runs on the host's network, because the engine has no other.
+	BuildsOnHostNetwork(ctx context.Context) bool
 	// Import makes an image of one layer, named ref, from a tar archive of its files.
 	Import(ctx context.Context, ref string, rootfs io.Reader) error
 }

@@ -104,3 +104,5 @@ func (d *daemon) Build(_ context.Context, build engine.Build, _ io.Writer) error
 		fmt.Sprintf("Use --image host or an image from a registry; or build it with Docker, and run `docker save %s | sudo ctr -n %s images import -`.",
 			build.Tag, d.namespace))
 }
+
+func (d *daemon) BuildsOnHostNetwork(context.Context) bool { return false }

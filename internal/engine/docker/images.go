@@ -126,7 +126,7 @@ func (e *Engine) Build(ctx context.Context, b engine.Build, progress io.Writer) 
 	}
 	if b.HostNetwork {
 		options.NetworkMode = "host"
-	} else if e.lacksBridge(ctx) {
+	} else if e.BuildsOnHostNetwork(ctx) {
 		options.NetworkMode = "host"
 		if progress != nil {
 			fmt.Fprintln(progress, "docker has no bridge network, so the build runs on the host's")
@@ -142,7 +142,8 @@ func (e *Engine) Build(ctx context.Context, b engine.Build, progress io.Writer) 
 	return nil
 }
 
-func (e *Engine) lacksBridge(ctx context.Context) bool {
+// BuildsOnHostNetwork implements engine.Images.
+func (e *Engine) BuildsOnHostNetwork(ctx context.Context) bool {
 	if e.podman() {
 		return false
 	}
