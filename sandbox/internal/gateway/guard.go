@@ -114,7 +114,7 @@ func (g *Gateway) resolve(ctx context.Context, t hostrule.Target, proxied bool) 
 	for _, addr := range found[:min(len(found), maxAddresses)] {
 		addr = addr.Unmap().WithZone("")
 		at := hostrule.Target{Host: addr.String(), Port: t.Port}
-		if g.policy.denied(at) || g.policy.denied(hostrule.Target{Host: carried(addr).String(), Port: t.Port}) {
+		if g.policy.deniedAt(addr, t.Port) {
 			return nil, refuse(event.ByProfile, "%s is at %s, which is on the profile's deny list", t, addr)
 		}
 		if s := g.network.scope(addr); own || g.policy.mayDial(ctx, t, at, s) {
@@ -128,6 +128,12 @@ func (g *Gateway) resolve(ctx context.Context, t hostrule.Target, proxied bool) 
 		return nil, refused
 	}
 	return usable, nil
+}
+
+// deniedAt reports whether an entry denies an address, in any of its spellings.
+func (p *policy) deniedAt(addr netip.Addr, port uint16) bool {
+	denied := func(host string) bool { return p.denied(hostrule.Target{Host: host, Port: port}) }
+	return denied(addr.String()) || denied(carried(addr).String()) || (addr.IsLoopback() || addr.IsUnspecified()) && denied(hostrule.Loopback)
 }
 
 // mayDial reports whether t, which is allowed, may be reached at an address of scope s.

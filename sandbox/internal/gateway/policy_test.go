@@ -243,3 +243,18 @@ func TestDialHasTheSamePolicyAndRecord(t *testing.T) {
 		t.Error("the connection outlived the gateway")
 	}
 }
+
+func TestDenyingTheHostsLoopbackDeniesItUnderEveryName(t *testing.T) {
+	for deny, want := range map[string]int{"host.sandbox.internal:9": http.StatusOK, "host.sandbox.internal": http.StatusForbidden} {
+		c := allow("localhost:8080", "127.0.0.1:8080", "a.test:8080")
+		c.Network.Deny = []string{deny}
+		w := newWorld(t, c)
+		w.name("a.test", "127.0.0.1")
+		w.route("127.0.0.1:8080", serveTCP(t, echo))
+		for _, target := range c.Network.Allow {
+			if r := w.request(target).reply(); r.status != want {
+				t.Errorf("%s, with %s denied: %v", target, deny, r)
+			}
+		}
+	}
+}
