@@ -22,6 +22,11 @@ const (
 // keepRoom acts when the conversation fills three fifths of its room: it shrinks old output and, unless that brings it
 // under two fifths, summarises.
 func (s *agentSession) keepRoom(ctx context.Context) error {
+	if lighter, dropped := newestMedia(s.history.messages, maxMedia, "newer ones took its room"); dropped {
+		if err := s.history.reset(lighter); err != nil {
+			return err
+		}
+	}
 	messages, room := s.history.messages, s.model.room()
 	size := max(s.model.used-s.model.fixed, 0) + estimate(messages[min(s.model.counted, len(messages)):])
 	if size < room*3/5 || len(messages) == 1 {

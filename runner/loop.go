@@ -144,6 +144,7 @@ func (s *agentSession) accept(reply chat.Message) error {
 // step answers every call, whatever happens: a history with an unanswered one is refused for good.
 func (s *agentSession) step(ctx context.Context, calls []chat.Call, repeats *repetition) error {
 	results, err := s.runCalls(ctx, calls)
+	limitMedia(results)
 	warning, stuck := repeats.see(calls, results)
 	if warning != "" {
 		s.Tell(warning)

@@ -90,6 +90,10 @@ func (s *agentSession) generate(ctx context.Context) (chat.Reply, error) {
 			return reply, errors.Join(fault.New(fault.Failed, chat.ErrContextLimit,
 				"The prompt alone is too long. Shorten it, or put the text in a file and name that."), s.history.withdraw())
 		}
+		// A failure whose cause is known comes with its fix.
+		if _, fix := fault.Describe(err); err != nil && fix == "" && ctx.Err() == nil {
+			return s.withoutMedia(ctx, err)
+		}
 		if !errors.Is(err, chat.ErrContextLimit) || refusals == maxRefusedContexts {
 			return reply, err
 		}
@@ -97,6 +101,24 @@ func (s *agentSession) generate(ctx context.Context) (chat.Reply, error) {
 			return reply, err
 		}
 	}
+}
+
+// withoutMedia tries a refused request again, since an attachment that the provider cannot read would fail every later
+// one too. The history loses its attachments only if that helps.
+func (s *agentSession) withoutMedia(ctx context.Context, refusal error) (chat.Reply, error) {
+	whole := s.history.messages
+	lighter, dropped := newestMedia(whole, 0, "the model's provider could not read it, or another one")
+	if !dropped {
+		return chat.Reply{}, refusal
+	}
+	s.events.sink.Warn(refusal.Error() + "; trying again without the images and PDFs")
+	s.history.messages = lighter
+	reply, err := s.request(ctx)
+	if err != nil {
+		s.history.messages = whole
+		return reply, err
+	}
+	return reply, s.history.reset(lighter)
 }
 
 func (s *agentSession) request(ctx context.Context) (chat.Reply, error) {

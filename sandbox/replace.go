@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/config"
@@ -179,9 +180,9 @@ func (r *running) setHomeAside() (settle func(drop bool) error, err error) {
 }
 
 // loosens reports whether the home folder must not come along. One more allowed host is no more than a grant, which
-// a session can get at any time.
+// a session can get at any time, and a higher limit puts nothing new within reach.
 func loosens(from, to profiles.Profile) bool {
 	return slices.ContainsFunc(config.Compare(from, to), func(d config.Difference) bool {
-		return d.Looser && (d.Field != "network.allow" || from.Name != to.Name)
+		return d.Looser && !strings.HasPrefix(d.Field, "limits.") && (d.Field != "network.allow" || from.Name != to.Name)
 	})
 }

@@ -18,7 +18,9 @@ func newUser(t *testing.T) *harness.User {
 	return harness.New(t)
 }
 
-func shell(command string) fakemodel.Step { return fakemodel.Use(tools.RunShellCommand{Command: command}) }
+func shell(command string) fakemodel.Step {
+	return fakemodel.Use(tools.RunShellCommand{Command: command})
+}
 
 // offline takes the key and the engine away from later commands.
 func offline(u *harness.User) {

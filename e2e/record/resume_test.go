@@ -56,6 +56,8 @@ func TestLooserProfileGetsAFreshHome(t *testing.T) {
 	u.Run("exec", "--", "sh", "-c", "touch ~/trap").OK()
 	look := []string{"--", "sh", "-c", "test -e ~/trap"}
 	u.Run(append([]string{"exec", "--resume", "latest", "--allow-host", "example.com"}, look...)...).OK().Omits("emptied")
+	u.Profile("roomy", "extends: untrusted\nlimits: {memory: 8g}\n")
+	u.Run(append([]string{"exec", "--resume", "latest", "--profile", "roomy"}, look...)...).OK()
 	u.Run(append([]string{"exec", "--resume", "latest", "--profile", "trusted"}, look...)...).Exits(1).Says("home folder was emptied")
 }
 

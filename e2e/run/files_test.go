@@ -5,6 +5,7 @@ import (
 	"image/png"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -71,5 +72,50 @@ func TestImageReachesTheModelAsInlineData(t *testing.T) {
 	u.Run("run", "task").OK()
 	if media := results(model)[0].Media; len(media) != 1 || media[0].MIMEType != "image/png" || string(media[0].Data) != logo.String() {
 		t.Errorf("the model got %+v", media)
+	}
+}
+
+func attachments(r fakemodel.Request) (n int) {
+	for _, message := range r.History {
+		for _, part := range message.Parts {
+			if part.Result != nil {
+				n += len(part.Result.Media)
+			}
+		}
+	}
+	return n
+}
+
+// pdf is whole as far as its first and last lines tell.
+func pdf(size int) string { return "%PDF-1.4\n" + strings.Repeat("\x00", size) + "\n%%EOF\n" }
+
+func TestAttachmentsAreBounded(t *testing.T) {
+	u := newUser(t)
+	u.Write("a.pdf", pdf(5_100_000))
+	read := tools.ReadFile{Path: "a.pdf"}
+	model := u.Model(fakemodel.Use(read, read), fakemodel.Use(read), fakemodel.Say("done"))
+	u.Run("run", "task").OK()
+	contains(t, results(model)[1].Error, "at most 10 MB")
+	last := model.Requests()[2]
+	if attachments(last) != 1 || len(last.Results()[0].Media) != 1 {
+		t.Errorf("the last request has %d attachments, %d of them new", attachments(last), len(last.Results()[0].Media))
+	}
+}
+
+func TestUnreadableAttachmentDoesNotEndTheSession(t *testing.T) {
+	u := newUser(t)
+	u.Write("a.pdf", pdf(10))
+	refusal := fakemodel.Status(400, "Request contains an invalid argument.")
+	model := u.Model(fakemodel.Use(tools.ReadFile{Path: "a.pdf"}), fakemodel.DailyQuota(), refusal, refusal,
+		refusal, shell("true"), fakemodel.Say("done"))
+	u.Run("run", "task").Exits(1).Omits("trying again")
+	u.Run("run", "--resume", "latest", "go on").Exits(1).Says("invalid argument")
+	u.Run("run", "-y", "--resume", "latest", "go on").OK().Says("without the images")
+	var counts []int
+	for _, r := range model.Requests() {
+		counts = append(counts, attachments(r))
+	}
+	if want := []int{0, 1, 1, 0, 1, 0, 0}; !slices.Equal(counts, want) {
+		t.Errorf("the requests have %v attachments, want %v", counts, want)
 	}
 }
