@@ -61,7 +61,7 @@ func (p *Prompter) Ask(ctx context.Context, q ask.Question) (ask.Answer, error) 
 
 func converse(ctx context.Context, tty *terminal, q ask.Question) (ask.Answer, error) {
 	style := termtext.StyleFor(tty.File)
-	fmt.Fprint(tty, draw(q, style))
+	fmt.Fprint(tty, draw(q, style, tty.size()))
 	for {
 		fmt.Fprint(tty, style.Bold(choices(q))+" ")
 		line, err := tty.readLine(ctx)
@@ -79,28 +79,6 @@ func converse(ctx context.Context, tty *terminal, q ask.Question) (ask.Answer, e
 		}
 		return ask.Answer{Verdict: verdict, Reason: strings.TrimSpace(reason)}, err
 	}
-}
-
-func draw(q ask.Question, style termtext.Style) string {
-	var b strings.Builder
-	fmt.Fprintf(&b, "\n%s %s\n", style.Yellow("?"), style.Bold(termtext.Line(q.Title)))
-	text := strings.TrimSuffix(q.Body, "\n")
-	if text == "" {
-		return b.String()
-	}
-	body := termtext.Escape(text)
-	if q.Kind == ask.Edit {
-		body = style.Diff(text)
-	}
-	lines := strings.Split(body, "\n")
-	for _, line := range lines {
-		fmt.Fprintf(&b, "  %s %s\n", style.Yellow("┃"), line)
-	}
-	// Padding can push the start of a command off the screen.
-	if len(lines) > 20 || len(body) > 1500 {
-		fmt.Fprintf(&b, "  %s\n", style.Yellow(fmt.Sprintf("%d lines, %d bytes: scroll up to read it all.", len(lines), len(text))))
-	}
-	return b.String()
 }
 
 func choices(q ask.Question) string {

@@ -35,6 +35,14 @@ func takeTerminal(file *os.File) (*terminal, error) {
 
 func (t *terminal) restore() { _ = unix.IoctlSetTermios(int(t.Fd()), setTermios, &t.before) }
 
+func (t *terminal) size() screen {
+	size, err := unix.IoctlGetWinsize(int(t.Fd()), unix.TIOCGWINSZ)
+	if err != nil || size.Col == 0 || size.Row == 0 {
+		return screen{width: 80, height: 24}
+	}
+	return screen{width: int(size.Col), height: int(size.Row)}
+}
+
 // readLine returns one line: in line mode a read gives no more.
 func (t *terminal) readLine(ctx context.Context) (string, error) {
 	if err := awaitInput(ctx, t.File); err != nil {
