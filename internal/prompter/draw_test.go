@@ -24,7 +24,7 @@ func TestPaddingCannotLeaveTheMarginOrHideTheStart(t *testing.T) {
 			}
 			var text strings.Builder
 			for _, row := range rows {
-				if ansi.StringWidth(row) > 80 || !strings.HasPrefix(row, "  ┃ ") && !strings.HasPrefix(row, "  ┆ ") {
+				if ansi.StringWidth(row) > 80 || !strings.HasPrefix(row, "  ┃ ") && !strings.HasPrefix(row, "  ↪ ") {
 					t.Fatalf("the row %q has no margin, or is too wide", row)
 				}
 				text.WriteString(row[len("  ┃ "):])
