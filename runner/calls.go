@@ -61,7 +61,8 @@ func (s *agentSession) Call(ctx context.Context, name string, args json.RawMessa
 	ctx, cancel := s.events.whileRecording(ctx)
 	defer cancel()
 	result, err := s.call(ctx, chat.Call{Name: name, Args: args})
-	if !s.onlyReads(name) {
+	// The look would be much of a small MCP call's cost. What a server commits is saved with the next command, or at the end.
+	if !s.onlyReads(name) && !s.servers.Load().Owns(name) {
 		s.box.SaveCommits(context.WithoutCancel(ctx))
 	}
 	annotate(&result, s.takeNotes())
