@@ -64,7 +64,7 @@ if [ $$ = 1 ] && [ "${1-}" = --inside ]; then
 	exit
 fi
 
-[ "$(uname -s)" = Linux ] && [ "$(id -u)" = 0 ] || die "this needs Linux, and root for its namespaces"
+[ "$(uname -s):$(id -u)" = Linux:0 ] || die "this needs Linux, and root for its namespaces"
 for tool in busybox docker dockerd git node npm rg unshare; do
 	command -v "$tool" >/dev/null || die "$tool is missing; run scripts/setup.sh --tests"
 done
