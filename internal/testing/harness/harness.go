@@ -81,7 +81,7 @@ func New(t testing.TB) *User {
 		t.Fatal(err)
 	}
 	u.Env = []string{"HOME=" + u.Home, "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8", "TERM=xterm-256color", "SANDBOX_IMAGE=host"}
-	for _, name := range []string{"DOCKER_HOST", "CONTAINER_HOST", "CONTAINERD_ADDRESS", "SANDBOX_ENGINE", "XDG_RUNTIME_DIR"} {
+	for _, name := range []string{"DOCKER_HOST", "CONTAINER_HOST", "CONTAINERD_ADDRESS", "SANDBOX_ENGINE", "XDG_RUNTIME_DIR", "GORACE"} {
 		if value, set := os.LookupEnv(name); set {
 			u.Setenv(name + "=" + value)
 		}
