@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -63,9 +62,8 @@ func (s *agentSession) Switch(ctx context.Context, to config.Resolved) error {
 	if err := s.box.Switch(ctx, to); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(config.Compare(from, to.Profile), func(d config.Difference) bool { return d.Tighter }) {
-		s.gate.forget()
-	}
+	// An "always" was given with the old profile in mind.
+	s.gate.forget()
 	s.memory.expire()
 	s.Tell(fmt.Sprintf("The user switched the profile from %s to %s; your instructions describe the new one. This is a "+
 		"new container: /tmp is empty and no background job is running.", from.Name, to.Profile.Name))
