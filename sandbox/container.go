@@ -86,13 +86,9 @@ func (c *container) alive() bool {
 
 func (r *running) start(ctx context.Context, s stage, c *container) (err error) {
 	paths, profile := r.cfg.Session.Paths, s.policy.Profile
-	profile.Limits.CPUs = min(profile.Limits.CPUs, float64(r.engine.Info().CPUs))
-	spec := containerSpec(profile, s.image, s.workspace.Mounts(), paths)
-	if err := prepareScratch(paths, r.engine.Info(), spec.Mounts); err != nil {
-		return fmt.Errorf("prepare the container's folders: %w", err)
-	}
-	if c.lifeline, err = holdLifeline(paths); err != nil {
-		return fmt.Errorf("prepare the container's folders: %w", err)
+	spec, err := r.provide(c, profile, s.image, s.workspace.Mounts(), paths)
+	if err != nil {
+		return err
 	}
 	c.disk = disk.Measure(r.life, profile.Limits.Disk, append(s.workspace.Writable(), paths.Home(), scratchPath(paths, "tmp")))
 	defer func() {

@@ -94,13 +94,13 @@ func (r *running) visit(ctx context.Context, profile profiles.Profile, image ima
 		return err
 	}
 	defer session.RemoveTree(dir) //nolint:errcheck // it goes with the session at the latest
-	paths := session.Paths{Dir: dir}
-	spec := containerSpec(profile, image, mounts, paths)
-	spec.Labels = containerSpec(profile, image, nil, r.cfg.Session.Paths).Labels
-	if err := prepareScratch(paths, r.engine.Info(), spec.Mounts); err != nil {
+	var c container
+	spec, err := r.provide(&c, profile, image, mounts, session.Paths{Dir: dir})
+	if err != nil {
 		return err
 	}
-	var c container
+	defer c.lifeline.Close()
+	spec.Labels = containerSpec(profile, image, nil, r.cfg.Session.Paths).Labels
 	if c.process, err = r.engine.Start(ctx, spec); err != nil {
 		return err
 	}

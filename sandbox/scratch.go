@@ -9,11 +9,27 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandbox/sandbox/images"
 	"github.com/sandbox/sandbox/internal/dirs"
 	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/wire"
+	"github.com/sandbox/sandbox/profiles"
 )
+
+// provide returns the spec of a container, after making all that it mounts of ours. The caller closes c.lifeline.
+func (r *running) provide(c *container, profile profiles.Profile, image images.Image, planned []engine.Mount, paths session.Paths) (engine.Spec, error) {
+	profile.Limits.CPUs = min(profile.Limits.CPUs, float64(r.engine.Info().CPUs))
+	spec := containerSpec(profile, image, planned, paths)
+	err := prepareScratch(paths, r.engine.Info(), spec.Mounts)
+	if err == nil {
+		c.lifeline, err = holdLifeline(paths)
+	}
+	if err != nil {
+		return spec, fmt.Errorf("prepare the container's folders: %w", err)
+	}
+	return spec, nil
+}
 
 // prepareScratch makes the session's own mount sources. /tmp starts empty in each container: the workspace may be
 // mounted beneath it, and a link that an earlier container left there could move that mount.
