@@ -36,7 +36,7 @@ func TestTaskMendsAFailingTest(t *testing.T) {
 	contains(t, u.Read("sum.sh"), "$1 + $2")
 }
 
-func TestReadsRunSideBySideAndChangesInOrder(t *testing.T) {
+func TestReadsSeeTheChangesBeforeThemInAStep(t *testing.T) {
 	u := newUser(t)
 	model := u.Model(fakemodel.Use(
 		tools.RunShellCommand{Command: "sleep 0.2; echo one > f"},

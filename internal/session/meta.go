@@ -72,17 +72,17 @@ type Meta struct {
 
 // Settle notes an apply, after which left is all that is still pending.
 func (m *Meta) Settle(left []Change) {
-	skip := map[string]bool{}
-	for _, c := range left {
-		skip[c.Path] = true
+	applied := without(m.Changes, left)
+	m.Changes, m.Applied = left, append(without(m.Applied, applied), applied...)
+}
+
+// without returns the changes whose paths are not among the others'.
+func without(changes, others []Change) []Change {
+	paths := make(map[string]bool, len(others))
+	for _, c := range others {
+		paths[c.Path] = true
 	}
-	var applied []Change
-	for _, c := range slices.Concat(m.Changes, m.Applied) {
-		if !skip[c.Path] {
-			skip[c.Path], applied = true, append(applied, c)
-		}
-	}
-	m.Changes, m.Applied = left, applied
+	return slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return paths[c.Path] })
 }
 
 // Container is what the session's latest container really got.
