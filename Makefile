@@ -30,6 +30,7 @@ extras: build
 
 test:
 	scripts/setup.sh --tests
+	scripts/setup-mcp.sh
 	$(MAKE) build
 	$(TEST_ENV) go test ./...
 
