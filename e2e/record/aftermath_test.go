@@ -96,3 +96,15 @@ func TestResumedModelHearsOfADiscard(t *testing.T) {
 		t.Errorf("the model was told %q, and the session is discarded: %t", got, u.Session().Discarded)
 	}
 }
+
+func TestOutOfMemoryIsOnTheTimeline(t *testing.T) {
+	u := newUser(t)
+	u.Profile("small", "extends: untrusted\nlimits: {memory: 128m}\n")
+	u.Run("exec", "--profile", "small", "--", "true").OK()
+	if seen := u.Session().Container.Enforced.Memory; seen != 128<<20 {
+		t.Fatalf("the container sees a memory limit of %d", seen)
+	}
+	u.Run("logs", "--kind", "container").OK().Omits("out of memory")
+	u.Run("exec", "--profile", "small", "--", "sh", "-c", "head -c 400000000 /dev/zero | tail").Exits(137)
+	u.Run("logs", "--kind", "container").OK().Says("out of memory")
+}
