@@ -57,7 +57,12 @@ func TestChildrenCannotDisturbTheGuest(t *testing.T) {
 		has(t, b.run("true </proc/$$/"+file), "Exit code: 0")
 	}
 	// What the guest does to protect itself must not be inherited.
-	has(t, b.run("exec grep -E 'Sig(Blk|Ign)' /proc/self/status"), "SigBlk:\t0000000000000000", "SigIgn:\t000000000000000")
+	// Signals 32 to 34 are libc's, and Go leaves them as the engine's daemon got them: ignored, if make started it.
+	var blocked, ignored uint64
+	masks := b.run("exec grep -E 'Sig(Blk|Ign)' /proc/self/status")
+	if _, err := fmt.Sscanf(masks, "Stdout:\nSigBlk: %x\nSigIgn: %x", &blocked, &ignored); err != nil || blocked|ignored&^(7<<31) != 0 {
+		t.Errorf("%v: %s", err, masks)
+	}
 	has(t, b.run("yes | head -1; sh -c 'kill $$'; echo status $?"), "status 143")
 	has(t, b.run("ls /proc/self/fd | xargs"), "\n0 1 2 3\n")
 }
