@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/pending"
+	"github.com/sandbox/sandbox/internal/reap"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/workspace"
 )
@@ -41,6 +42,9 @@ func (r *running) Close(ctx context.Context) (*workspace.Changes, error) {
 	if c.reported {
 		stopErr = nil
 	}
+	if r.afterCrash {
+		r.reapLateContainer(ctx)
+	}
 	select {
 	case <-r.reaped:
 	case <-time.After(2 * time.Second):
@@ -49,6 +53,15 @@ func (r *running) Close(ctx context.Context) (*workspace.Changes, error) {
 	<-r.reaped
 	r.closed = &closing{changes: changes, err: errors.Join(err, stopErr, netErr, r.engine.Close())}
 	return changes, r.closed.err
+}
+
+// reapLateContainer removes one that the engine was still creating for the dead host when this one began. It never
+// ran, and the next start of any session tries again.
+func (r *running) reapLateContainer(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	s, _ := r.now()
+	_ = reap.Session(ctx, r.engine, session.In(s.policy.Dirs.State), r.cfg.Session.Meta().ID)
 }
 
 // SaveCommits implements box.Box.
@@ -86,7 +99,5 @@ func (r *running) finish(ctx context.Context, ws *workspace.Workspace, quiet boo
 	if err != nil {
 		return nil, fmt.Errorf("list the session's changes: %w", err)
 	}
-	return changes, r.cfg.Session.Update(func(meta *session.Meta) {
-		meta.Pending, meta.Changes = changes.Pending, pending.Listed(changes.Files)
-	})
+	return changes, r.cfg.Session.Update(func(meta *session.Meta) { pending.Describe(meta, changes) })
 }

@@ -39,6 +39,8 @@ type running struct {
 	end  context.CancelFunc
 	// reaped closes when the strays of other sessions are gone.
 	reaped chan struct{}
+	// afterCrash says that the session's last host died with a container, or while it asked for one.
+	afterCrash bool
 
 	// replacing is held while one container gives way to the next, and by Close.
 	replacing sync.Mutex
@@ -99,7 +101,7 @@ func (r *running) launch(ctx context.Context) (err error) {
 	if r.engine, err = connect.Open(ctx, policy.Engine); err != nil {
 		return err
 	}
-	if meta.Container != nil && meta.Container.Exit == "" {
+	if r.afterCrash = meta.Container != nil && meta.Container.Exit == ""; r.afterCrash {
 		// Its host died. Nothing of it may still run when the workspace is opened.
 		if err := reap.Session(ctx, r.engine, store, meta.ID); err != nil {
 			return fmt.Errorf("remove the session's earlier container: %w", err)

@@ -61,6 +61,7 @@ func TestDiffUndoAndApply(t *testing.T) {
 	s.Answer("could run without asking?", "y")
 	s.Expect("Applied 2 files", "no changes")
 	has(t, u.Read("kept.txt")+u.Read("a b"), "kept\nunseen\ny\n")
+	u.Run("inspect").OK().Says("a b (applied)", "kept.txt (applied)")
 }
 
 func TestCommandsOfTheConversation(t *testing.T) {

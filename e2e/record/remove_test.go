@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 )
 
@@ -52,19 +53,37 @@ func TestRemoveKeepsWhatIsRunningOrUnapplied(t *testing.T) {
 	}
 }
 
-func TestStrayContainersGoByLabelAndLock(t *testing.T) {
-	u, stranger := newUser(t), harness.New(t)
-	plant := func(owner *harness.User) {
-		out, err := exec.Command("docker", "create", "--label", engine.SessionLabel+"=0123456789ab",
-			"--label", engine.StoreLabel+"="+owner.Store().Dir, harness.Busybox(t), "true").CombinedOutput()
-		if err != nil {
-			t.Fatalf("docker create: %v: %s", err, out)
-		}
+// plant creates a container for a session, and does not start it.
+func plant(owner *harness.User, id string) {
+	owner.T.Helper()
+	out, err := exec.Command("docker", "create", "--label", engine.SessionLabel+"="+id,
+		"--label", engine.StoreLabel+"="+owner.Store().Dir, harness.Busybox(owner.T), "true").CombinedOutput()
+	if err != nil {
+		owner.T.Fatalf("docker create: %v: %s", err, out)
 	}
-	plant(stranger)
-	plant(u)
+}
+
+// A busy engine may finish a dead host's request after the resumed session has looked for leftovers.
+func TestAContainerCreatedLateGoesWithTheResumedSession(t *testing.T) {
+	u := newUser(t)
+	kill(u, waiting(u, "true"))
+	u.Model().Otherwise(func(fakemodel.Request) fakemodel.Step {
+		plant(u, u.Session().ID)
+		return fakemodel.Say("resumed")
+	})
+	u.Run("run", "--resume", "latest", "go on").OK()
+	if left := u.Containers("status=created"); len(left) > 0 {
+		t.Errorf("%v is left", left)
+	}
+}
+
+func TestStrayContainersGoByLabelAndLock(t *testing.T) {
+	const gone = "0123456789ab"
+	u, stranger := newUser(t), harness.New(t)
+	plant(stranger, gone)
+	plant(u, gone)
 	u.Run("prune").OK().Says("1 stray container")
-	plant(u)
+	plant(u, gone)
 	u.Run("exec", "--", "true").OK()
 	harness.Eventually(t, "a start removes the stray", func() bool { return len(u.Containers()) == 0 })
 	if len(stranger.Containers()) != 1 {

@@ -6,13 +6,13 @@ import (
 	"github.com/sandbox/sandbox/internal/agent"
 	"github.com/sandbox/sandbox/internal/ask"
 	"github.com/sandbox/sandbox/internal/pending"
-	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/workspace"
 )
 
 func apply(ctx context.Context, s agent.Session, changes *workspace.Changes, allowRisky bool, asker ask.Asker) error {
 	confirm := pending.Confirm(ctx, asker)
-	if _, err := s.Workspace().Apply(ctx, changes, workspace.ApplyOptions{AllowRisky: allowRisky, Confirm: confirm}); err != nil {
+	applied, err := s.Workspace().Apply(ctx, changes, workspace.ApplyOptions{AllowRisky: allowRisky, Confirm: confirm})
+	if err != nil {
 		return err
 	}
 	left, err := s.Workspace().Finish(context.WithoutCancel(ctx))
@@ -20,5 +20,5 @@ func apply(ctx context.Context, s agent.Session, changes *workspace.Changes, all
 		return err
 	}
 	defer left.Close()
-	return s.Record().Update(func(meta *session.Meta) { meta.Settle(pending.Listed(left.Files)) })
+	return pending.Note(s.Record(), applied.Files, left)
 }

@@ -66,7 +66,7 @@ func (s *Session) Apply(ctx context.Context, opts workspace.ApplyOptions, w io.W
 		fmt.Fprintf(w, "; %d still pending", left)
 	}
 	fmt.Fprintln(w, ".")
-	return errors.Join(err, s.Note(ctx))
+	return errors.Join(err, s.note(ctx, applied.Files))
 }
 
 // ApplyBranch brings the session's commits to a branch, and reports that on w.
@@ -92,7 +92,7 @@ func (s *Session) ApplyBranch(ctx context.Context, name string, opts workspace.A
 	if len(done.Left) > 0 {
 		fmt.Fprintf(w, "The session has more, for --branch to bring by name: %s.\n", termtext.Short(strings.Join(done.Left, ", "), 300))
 	}
-	return s.Note(ctx)
+	return s.note(ctx, done.Files)
 }
 
 func writeFiles(w io.Writer, files []workspace.Change) {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/sandbox/sandbox/internal/redact"
 	"github.com/sandbox/sandbox/internal/session"
@@ -19,7 +18,9 @@ type Session struct {
 	Changes *workspace.Changes
 	// Files is the session's workspace; Meta.Workspace is the folder's path.
 	Files *workspace.Workspace
-	store session.Store
+	// Record is the session, if this process has it open.
+	Record *session.Session
+	store  session.Store
 }
 
 // A Want says whether a session's changes are of the kind that a command is after.
@@ -77,40 +78,6 @@ func open(ctx context.Context, store session.Store, meta session.Meta) (s *Sessi
 	return s, nil
 }
 
-// Note brings the session's record up to date after an apply. A running session does that itself when it ends.
-func (s *Session) Note(ctx context.Context) error {
-	if s.store.InUse(s.ID) || !s.Changes.Pending {
-		return nil
-	}
-	record, err := s.store.Open(s.ID, redact.Secrets{})
-	if errors.Is(err, session.ErrInUse) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer record.Close()
-	// After a crash the container may be there still, and only the next start makes sure that it is not.
-	finish := s.Files.Finish
-	if c := record.Meta().Container; c != nil && c.Exit == "" {
-		finish = s.Files.Changes
-	}
-	left, err := finish(context.WithoutCancel(ctx))
-	if err != nil {
-		return err
-	}
-	defer left.Close()
-	return record.Update(func(meta *session.Meta) { meta.Changes = Listed(left.Files) })
-}
-
-// Listed returns files as a session's record has them.
-func Listed(files []workspace.Change) []session.Change {
-	listed := slices.Grow([]session.Change(nil), len(files))
-	for _, f := range files {
-		listed = append(listed, session.Change{Path: f.Path, Kind: string(f.Kind), Risk: f.Risk})
-	}
-	return listed
-}
-
 // Discard throws the session's changes away, and keeps `exec` from continuing it. It refuses a running session.
 func (s *Session) Discard() error {
 	record, err := s.store.Open(s.ID, redact.Secrets{})
@@ -122,7 +89,7 @@ func (s *Session) Discard() error {
 		return fmt.Errorf("discard session %s: %w", s.ID, err)
 	}
 	return record.Update(func(meta *session.Meta) {
-		if meta.Discarded = true; s.Changes.Pending {
+		if meta.Discarded, meta.Commits = true, false; s.Changes.Pending {
 			meta.Changes = nil
 		}
 	})

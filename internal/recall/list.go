@@ -23,10 +23,12 @@ type listed struct {
 	Status    session.Status `json:"status"`
 	// Pending counts the changed files that have not been applied.
 	Pending int `json:"pending_changes"`
+	// Commits says that there are commits for `apply --branch` to bring.
+	Commits bool `json:"pending_commits"`
 }
 
 func listing(meta session.Meta) listed {
-	return listed{meta.ID, meta.Workspace, meta.Profile.Name, meta.Task, meta.Started, meta.Status, countPending(meta)}
+	return listed{meta.ID, meta.Workspace, meta.Profile.Name, meta.Task, meta.Started, meta.Status, countPending(meta), meta.Commits}
 }
 
 // List prints the sessions of the folder, or of all folders, newest first. It reads no journal.
@@ -68,8 +70,13 @@ func (a *Archive) table(rows []listed, folders bool) error {
 	row("ID", "STARTED", "STATUS", "PROFILE", "PENDING", "FOLDER", "TASK")
 	for _, r := range rows {
 		changes := "-"
-		if r.Pending > 0 {
+		switch {
+		case r.Pending > 0 && r.Commits:
+			changes = report.Count(r.Pending, "file") + ", commits"
+		case r.Pending > 0:
 			changes = report.Count(r.Pending, "file")
+		case r.Commits:
+			changes = "commits"
 		}
 		task, _, _ := strings.Cut(r.Task, "\n")
 		row(termtext.Line(r.ID), r.Started.Local().Format("2006-01-02 15:04"), termtext.Line(string(r.Status)),

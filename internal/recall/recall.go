@@ -78,7 +78,7 @@ func (a *Archive) current(ctx context.Context, meta session.Meta) session.Meta {
 		return meta
 	}
 	defer changes.Close()
-	meta.Pending, meta.Changes = changes.Pending, pending.Listed(changes.Files)
+	pending.Describe(&meta, changes)
 	return meta
 }
 

@@ -62,6 +62,8 @@ type Meta struct {
 	Changes []Change `json:"changes,omitempty"`
 	// Pending says that Changes are in the session's private copy, and not yet in the folder.
 	Pending bool `json:"pending,omitempty"`
+	// Commits says that the session has commits that have not come back.
+	Commits bool `json:"commits,omitempty"`
 	// Applied are the files that were pending once, and have been brought into the folder.
 	Applied []Change `json:"applied,omitempty"`
 	// Discarded marks a session whose changes were thrown away, which `exec` does not continue.
@@ -70,11 +72,8 @@ type Meta struct {
 	Crashed bool `json:"-"`
 }
 
-// Settle notes an apply, after which left is all that is still pending.
-func (m *Meta) Settle(left []Change) {
-	applied := without(m.Changes, left)
-	m.Changes, m.Applied = left, append(without(m.Applied, applied), applied...)
-}
+// AddApplied notes files that have been brought into the folder.
+func (m *Meta) AddApplied(files []Change) { m.Applied = append(without(m.Applied, files), files...) }
 
 // without returns the changes whose paths are not among the others'.
 func without(changes, others []Change) []Change {

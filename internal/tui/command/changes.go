@@ -95,6 +95,7 @@ func (c Console) apply(ctx context.Context, argument string) error {
 
 func (c Console) applyFrom(ctx context.Context, s *pending.Session, paths []string) error {
 	var out strings.Builder
+	s.Record = c.Session.Record()
 	err := s.Apply(ctx, workspace.ApplyOptions{Paths: paths, Confirm: pending.Confirm(ctx, c.Asker)}, &out)
 	switch {
 	case errors.Is(err, workspace.ErrRisky):
