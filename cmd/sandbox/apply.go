@@ -31,7 +31,7 @@ If you have changed one of the files meanwhile, it is named and nothing is writt
 			case cmd.Flags().Changed("branch") && len(opts.Paths) > 0:
 				return errors.New("--branch brings whole commits, and does not go with paths")
 			}
-			return nil
+			return oneID(cmd, ids)
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			opts.Confirm = pending.Confirm(cmd.Context(), prompter.New())

@@ -19,7 +19,7 @@ Without an ID it takes this folder's latest session that has some.`,
 			if stat && asJSON {
 				return errors.New("--stat does not go with --json")
 			}
-			return cobra.MaximumNArgs(1)(cmd, args)
+			return oneID(cmd, args)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := a.findPending(cmd, args, pending.Files, pending.Anything)

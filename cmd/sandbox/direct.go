@@ -8,10 +8,6 @@ import (
 	"github.com/sandbox/sandbox/internal/direct"
 )
 
-func (a *app) execCommands() []*cobra.Command {
-	return []*cobra.Command{a.execCommand(), a.shellCommand()}
-}
-
 // runsDirectly gives exec or shell their flags and their action.
 func (a *app) runsDirectly(cmd *cobra.Command) *cobra.Command {
 	opts := direct.Options{Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr}

@@ -14,7 +14,7 @@ func (a *app) discardCommand() *cobra.Command {
 		Short: "Throw away a session's pending changes and commits",
 		Long: `Throw away a session's pending changes and commits. Its record stays, and exec no longer continues it.
 Without an ID it takes this folder's latest session that has some.`,
-		Args: cobra.MaximumNArgs(1),
+		Args: oneID,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := a.findPending(cmd, args, pending.Files, pending.Anything)
 			if err != nil {

@@ -13,7 +13,7 @@ func (a *app) inspectCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inspect [ID]",
 		Short: "Show what a session ran under, and what it ran, reached and changed",
-		Args:  cobra.MaximumNArgs(1),
+		Args:  oneID,
 		RunE: a.withArchive(func(ctx context.Context, archive *recall.Archive, args []string) error {
 			return archive.Inspect(ctx, optionalID(args), asJSON)
 		}),

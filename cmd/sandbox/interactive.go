@@ -19,7 +19,7 @@ With no command, sandbox opens an interactive session in this folder. Every tool
 	root.Args = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 && a.session.Resume == latest {
 			a.session.Resume = args[0]
-			return nil
+			return oneID(cmd, args)
 		}
 		return noArguments(cmd, args)
 	}

@@ -20,7 +20,7 @@ func (a *app) logsCommand() *cobra.Command {
 		Example: `  sandbox logs -f
   sandbox logs 3fa2 --kind network,approval --since 10m
   sandbox logs --html review.html`,
-		Args: cobra.MaximumNArgs(1),
+		Args: oneID,
 	}
 	cmd.RunE = a.withArchive(func(ctx context.Context, archive *recall.Archive, args []string) error {
 		switch {

@@ -6,13 +6,13 @@ import (
 	"github.com/sandbox/sandbox/internal/mcpsetup"
 )
 
-func (a *app) mcpCommands() []*cobra.Command {
+func (a *app) mcpCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mcp",
 		Short: "Set up MCP servers, which run in the container, or be one for another agent",
 	}
 	cmd.AddCommand(a.mcpInitCommand(), a.mcpAddCommand(), a.mcpListCommand(), a.mcpRemoveCommand(), a.mcpServeCommand())
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 // mcpScopeFlag adds --scope, and returns a function that gives the settings which it chose.

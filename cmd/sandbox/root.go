@@ -1,19 +1,17 @@
 package main
 
 import (
-	"fmt"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sandbox/sandbox/internal/agent"
 	"github.com/sandbox/sandbox/internal/config"
-	"github.com/sandbox/sandbox/internal/fault"
 )
 
 // app is what the commands share: the streams, and the flags that say where and how to work.
 type app struct {
+	args                  []string
 	stdin, stdout, stderr *os.File
 	flags                 config.Flags
 	session               agent.Config
@@ -23,54 +21,28 @@ func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "sandbox",
 		Short:         "Let an AI agent work on a repository that nobody has vetted",
+		Version:       versionLine(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.PersistentFlags().StringVarP(&a.flags.Workspace, "workspace", "C", "", "the `folder` to work on (default: this one)")
+	// Declared here, since cobra's own would take -v.
+	root.Flags().Bool("version", false, "print the version")
+	root.SetVersionTemplate("{{.Version}}\n")
 	a.interactive(root)
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(a.runCommand())
-	root.AddCommand(slices.Concat(
-		a.execCommands(), a.changeCommands(), a.recordCommands(), a.policyCommands(), a.setupCommands(), a.mcpCommands(),
-	)...)
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	group("Work in a sandbox:", a.runCommand(), a.execCommand(), a.shellCommand())
+	group("Review its changes:", a.diffCommand(), a.applyCommand(), a.discardCommand())
+	group("See what it did:", a.lsCommand(), a.logsCommand(), a.inspectCommand(), a.rmCommand(), a.pruneCommand())
+	group("Set up:", a.profileCommand(), a.trustCommand(), a.mcpCommand(), a.imageCommand(), a.doctorCommand())
+	root.AddCommand(a.versionCommand(), a.completionCommand(), a.manCommand())
 	checkArguments(root)
 	return root
-}
-
-func usageError(cmd *cobra.Command, err error) error {
-	return fault.New(fault.Usage, err, fmt.Sprintf("See `%s --help`.", cmd.CommandPath()))
-}
-
-// checkArguments makes every command refuse arguments that it does not take, with the exit code of bad usage.
-func checkArguments(cmd *cobra.Command) {
-	check := cmd.Args
-	if check == nil {
-		check = noArguments
-	}
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if err := check(cmd, args); err != nil {
-			return usageError(cmd, err)
-		}
-		return nil
-	}
-	if !cmd.Runnable() {
-		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
-	}
-	for _, sub := range cmd.Commands() {
-		checkArguments(sub)
-	}
-}
-
-func noArguments(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return nil
-	}
-	if !cmd.HasSubCommands() {
-		return fmt.Errorf("unexpected argument %q", args[0])
-	}
-	cmd.SuggestionsMinimumDistance = 2
-	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-		return fmt.Errorf("unknown command %q; did you mean %q?", args[0], near[0])
-	}
-	return fmt.Errorf("unknown command %q", args[0])
 }

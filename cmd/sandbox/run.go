@@ -1,9 +1,11 @@
 package main
 
 import (
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/sandbox/sandbox/internal/oneshot"
 )
@@ -35,6 +37,14 @@ changes to stderr. Edits and commands are confirmed on the terminal, unless --ye
 	cmd.Flags().VarP(&opts.Format, "output-format", "o", "text, json or stream-json")
 	cmd.Flags().BoolVar(&opts.Apply, "apply", false, "apply the changes to your folder when the task succeeds")
 	cmd.Flags().BoolVar(&opts.AllowRisky, "allow-risky", false, "with --apply, also apply files that your machine would run without asking")
-	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return oneshot.Refuse(opts, usageError(cmd, err)) })
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		// Parsing stopped at the bad flag, and the format may stand after it.
+		rest := pflag.NewFlagSet("run", pflag.ContinueOnError)
+		rest.ParseErrorsAllowlist.UnknownFlags = true
+		rest.SetOutput(io.Discard)
+		rest.AddFlag(cmd.Flags().Lookup("output-format"))
+		_ = rest.Parse(a.args) // The first error is the one to report.
+		return oneshot.Refuse(opts, usageError(cmd, err))
+	})
 	return cmd
 }

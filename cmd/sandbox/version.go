@@ -22,12 +22,16 @@ func programVersion() string {
 	return "devel"
 }
 
+func versionLine() string {
+	return fmt.Sprintf("sandbox %s %s/%s %s", programVersion(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+}
+
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Fprintf(a.stdout, "sandbox %s %s/%s %s\n", programVersion(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+			_, err := fmt.Fprintln(a.stdout, versionLine())
 			return err
 		},
 	}

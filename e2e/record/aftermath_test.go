@@ -52,6 +52,41 @@ func TestInspectNamesAppliedFiles(t *testing.T) {
 	u.Model(shell("echo x > made"), fakemodel.Say("done"))
 	u.Run("run", "-y", "--apply", "task").OK()
 	u.Run("inspect").OK().Says("added      made (applied)").Omits("pending")
+
+	u.Run("exec", "--", "touch", "first", "second").OK()
+	u.Run("apply", "--", "first").OK()
+	u.Run("inspect").OK().Says("first (applied)", "second").Omits("second (applied)")
+}
+
+func TestListNamesCommitsUntilTheyComeBack(t *testing.T) {
+	for _, profile := range []string{"untrusted", "standard"} {
+		t.Run(profile, func(t *testing.T) {
+			u := newUser(t)
+			u.Git("init")
+			u.Git("commit", "--allow-empty", "-m", "Begin")
+			u.Run("exec", "--profile", profile, "--", "git", "-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "--allow-empty", "-m", "More").OK()
+			u.Run("ls").OK().Says("  commits  ")
+			u.Run("apply", "--branch", "work").OK()
+			u.Run("ls").OK().Omits("  commits  ")
+		})
+	}
+}
+
+func TestAnEmptyIDIsNotTheLatestSession(t *testing.T) {
+	u := newUser(t)
+	u.Run("exec", "--", "touch", "made").OK()
+	for _, command := range []string{"discard", "apply", "diff", "logs", "inspect", "--resume"} {
+		u.Run(command, "").Exits(2).Says("is empty")
+	}
+	u.Run("diff", "--stat").OK().Says("made")
+}
+
+func TestADummyKeyInTheFoldersPathLosesNoSession(t *testing.T) {
+	u := newUser(t)
+	u.Setenv("OPENAI_API_KEY=lm-studio")
+	u.Write("lm-studio/a.txt", "")
+	u.Run("exec", "-C", "lm-studio", "--", "touch", "made").OK()
+	u.Run("diff", "-C", "lm-studio", "--stat").OK().Says("made")
 }
 
 func TestDamagedFactsLeaveTheTimeline(t *testing.T) {

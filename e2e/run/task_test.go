@@ -177,8 +177,13 @@ func TestBadStarts(t *testing.T) {
 	u.Run("run", "-o", "yaml", "task").Exits(2).Says("stream-json")
 	u.Run("run", "--max-turns", "0", "task").Exits(2).Says("at least 1")
 	u.Run("aply").Exits(2).Says(`"apply"`)
-	if o := decode(t, u.Run("run", "-o", "json", "--nonsense", "task").Exits(2)); o.Error.Code != 2 {
-		t.Errorf("got %+v", o)
+	for _, flags := range [][]string{
+		{"-o", "json", "--nonsense"}, {"--nonsense", "-o", "json"}, {"--max-turns", "x", "-y", "--output-format=json"},
+		{"--profile", "", "-o", "json"}, {"--resume=", "-ojson"}, {"-C", "", "-o", "json"},
+	} {
+		if o := decode(t, u.Run(append([]string{"run", "task"}, flags...)...).Exits(2)); o.Error.Code != 2 {
+			t.Errorf("%q gives %+v", flags, o)
+		}
 	}
 	u.Setenv("DOCKER_HOST=unix://"+u.Root+"/none.sock", "SANDBOX_ENGINE=docker")
 	if o := decode(t, u.Run("run", "-o", "json", "task").Exits(125)); o.Error.Code != 125 || o.Changes == nil {

@@ -44,8 +44,12 @@ func (r Resolved) brokeredNames() []string {
 	return names
 }
 
-// Secrets returns the values of the model keys and of brokered credentials, for redaction.
-func (r Resolved) Secrets() []string { return secretsIn(append(modelKeyNames(), r.brokeredNames()...)) }
+// Secrets returns the values of the model keys and of brokered credentials, for redaction. One that is part of the
+// workspace's path is a local server's dummy, such as "lm-studio", and blanking it would spoil every path.
+func (r Resolved) Secrets() []string {
+	values := secretsIn(append(modelKeyNames(), r.brokeredNames()...))
+	return slices.DeleteFunc(values, func(value string) bool { return strings.Contains(r.Workspace, value) })
+}
 
 // Environment returns the variables that the user named for the container, as NAME=VALUE, sorted.
 func (r Resolved) Environment() []string {

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/sandbox/sandbox/internal/fault"
+)
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fault.New(fault.Usage, err, fmt.Sprintf("See `%s --help`.", cmd.CommandPath()))
+}
+
+// checkArguments makes every command refuse arguments that it does not take, with the exit code of bad usage.
+func checkArguments(cmd *cobra.Command) {
+	check := cmd.Args
+	if check == nil {
+		check = noArguments
+	}
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if err := check(cmd, args); err != nil {
+			return usageError(cmd, err)
+		}
+		return nil
+	}
+	if !cmd.Runnable() {
+		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
+	for _, flags := range []*pflag.FlagSet{cmd.Flags(), cmd.PersistentFlags()} {
+		flags.VisitAll(func(flag *pflag.Flag) {
+			if flag.Value.Type() == "string" {
+				flag.Value = filled{flag.Value}
+			}
+		})
+	}
+	for _, sub := range cmd.Commands() {
+		checkArguments(sub)
+	}
+}
+
+// filled refuses an empty value. That is most often a variable that was not set, and `--profile "$P"` must not fall
+// back on a profile that may be looser.
+type filled struct{ pflag.Value }
+
+func (f filled) Set(value string) error {
+	if value == "" {
+		return errors.New("it is empty; leave the flag out to get the default")
+	}
+	return f.Value.Set(value)
+}
+
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	if !cmd.HasSubCommands() {
+		return fmt.Errorf("unexpected argument %q", args[0])
+	}
+	cmd.SuggestionsMinimumDistance = 2
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		return fmt.Errorf("unknown command %q; did you mean %q?", args[0], near[0])
+	}
+	return fmt.Errorf("unknown command %q", args[0])
+}
+
+// oneID takes a session's id or none. An empty one is refused, or `discard "$ID"` would hit the latest session.
+func oneID(cmd *cobra.Command, args []string) error {
+	if len(args) == 1 && args[0] == "" {
+		return errors.New("the session's id is empty; leave it out to get this folder's latest")
+	}
+	return cobra.MaximumNArgs(1)(cmd, args)
+}
+
+// optionalID returns the one argument, or "" for the folder's latest session.
+func optionalID(args []string) string {
+	if len(args) == 0 {
+		return ""
+	}
+	return args[0]
+}
