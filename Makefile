@@ -34,11 +34,11 @@ test:
 	$(MAKE) build
 	$(TEST_ENV) go test ./...
 
-# The slow checks: the standard image, a release archive and `go install`.
+# The slow checks: the standard image, a release archive and `go install`. ONLY=StandardImage picks one.
 test-release:
 	scripts/setup.sh --tests
 	$(MAKE) build
-	$(TEST_ENV) go test -tags slow -count 1 -timeout 20m -run '^TestRelease' ./e2e/images
+	$(TEST_ENV) go test -tags slow -count 1 -timeout 20m -run '^TestRelease$(ONLY)' ./e2e/images
 
 # The race detector needs cgo, so this compiles everything again. A race in any process fails it.
 test-race: export SANDBOX_TEST_BINARY := $(CURDIR)/bin/sandbox-race
