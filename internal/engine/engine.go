@@ -74,6 +74,8 @@ type Mount struct {
 // Container is a running process's stdin and stdout.
 type Container interface {
 	io.ReadWriter
+	// Transparent says that no byte written is special to the engine, as Podman's detach keys are.
+	Transparent() bool
 	ID() string
 	// Stderr returns the last few kilobytes that the process wrote there.
 	Stderr() string

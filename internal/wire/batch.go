@@ -29,6 +29,14 @@ type batch struct {
 func (b *batch) Write(p []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if !b.escape && len(p) > MaxChunk {
+		// A large body is cheaper written by itself than copied.
+		b.owed -= len(p)
+		if err := b.flush(); err != nil {
+			return 0, err
+		}
+		return len(p), b.send(p)
+	}
 	if b.escape {
 		b.pending = appendEscaped(b.pending, p)
 	} else {
@@ -62,14 +70,19 @@ func (b *batch) flush() error {
 		b.timer.Stop()
 		b.timer = nil
 	}
-	if len(b.pending) == 0 {
+	data := b.pending
+	b.pending = b.pending[:0]
+	return b.send(data)
+}
+
+func (b *batch) send(data []byte) error {
+	if len(data) == 0 {
 		return nil
 	}
 	if b.stall > 0 {
 		defer time.AfterFunc(b.stall, func() { b.fail(errStalled) }).Stop()
 	}
-	_, err := b.w.Write(b.pending)
-	b.pending = b.pending[:0]
+	_, err := b.w.Write(data)
 	if err != nil {
 		b.fail(err)
 	}

@@ -55,8 +55,8 @@ func (c *Conn) Write(p []byte) (int, error) {
 	if c.sentEnd.Load() {
 		return 0, syscall.EPIPE
 	}
-	for sent := 0; sent < len(p); sent += MaxChunk {
-		c.out = c.out[:0].Add(KindData, p[sent:min(sent+MaxChunk, len(p))])
+	for sent := 0; sent < len(p); sent += MaxData {
+		c.out = c.out[:0].Add(KindData, p[sent:min(sent+MaxData, len(p))])
 		if err := c.stream.Send(c.out); err != nil {
 			return sent, err
 		}

@@ -7,11 +7,19 @@ import (
 )
 
 // Podman ends an attach when it reads its detach keys, 0x10 then 0x11, so the first never travels towards the guest.
-// It is sent as escapeByte and 0; escapeByte itself, which no UTF-8 text holds, as escapeByte and 1.
+// It is sent as escapeByte and 0; escapeByte itself, which no UTF-8 text holds, as escapeByte and 1. That costs a
+// tenth of a download's time, so on other engines the host begins with escapeByte and plainCode, which ends escaping.
 const (
 	detachByte = 0x10
 	escapeByte = 0xf5
+	plainCode  = 2
 )
+
+// transparent reports whether conn says that it passes every byte on, as an engine's Container can.
+func transparent(conn io.Writer) bool {
+	c, ok := conn.(interface{ Transparent() bool })
+	return ok && c.Transparent()
+}
 
 func appendEscaped(dst, src []byte) []byte {
 	index := func(from int, c byte) int {
@@ -38,15 +46,21 @@ func appendEscaped(dst, src []byte) []byte {
 
 // unescaper undoes appendEscaped, wherever the reads happen to be cut.
 type unescaper struct {
-	r       io.Reader
-	escaped bool
+	r              io.Reader
+	escaped, plain bool
 }
 
 func (u *unescaper) Read(p []byte) (int, error) {
 	n, err := u.r.Read(p)
+	if u.plain {
+		return n, err
+	}
 	kept := 0
 	for rest := p[:n]; len(rest) > 0; rest = rest[1:] {
 		if u.escaped {
+			if u.plain = rest[0] == plainCode; u.plain {
+				return kept + copy(p[kept:], rest[1:]), err
+			}
 			if rest[0] > 1 {
 				return kept, fmt.Errorf("%w: bad escape %#x", ErrProtocol, rest[0])
 			}

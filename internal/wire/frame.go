@@ -34,7 +34,9 @@ const (
 
 // The largest payloads.
 const (
-	// MaxChunk bounds output and data.
+	// MaxData bounds the bytes of a connection. A download pays for each frame with hand-overs between threads.
+	MaxData = 128 << 10
+	// MaxChunk bounds output.
 	MaxChunk = 64 << 10
 	// MaxReply bounds an answer's JSON.
 	MaxReply = 8 << 20
@@ -52,7 +54,9 @@ func (k Kind) limit() int {
 		return MaxReply
 	case KindRequest, KindMedia:
 		return MaxMessage
-	case KindData, KindStdout, KindStderr, KindJobStdout, KindJobStderr:
+	case KindData:
+		return MaxData
+	case KindStdout, KindStderr, KindJobStdout, KindJobStderr:
 		return MaxChunk
 	case KindExit, KindLog, KindOOM:
 		return MaxNote

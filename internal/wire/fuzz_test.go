@@ -21,7 +21,11 @@ func FuzzEscape(f *testing.F) {
 		if slices.Contains(escaped, detachByte) {
 			t.Fatalf("%q holds the detach key", escaped)
 		}
-		for _, r := range []io.Reader{bytes.NewReader(escaped), iotest.OneByteReader(bytes.NewReader(escaped))} {
+		plain := append([]byte{escapeByte, plainCode}, data...)
+		for _, r := range []io.Reader{
+			bytes.NewReader(escaped), iotest.OneByteReader(bytes.NewReader(escaped)),
+			bytes.NewReader(plain), iotest.OneByteReader(bytes.NewReader(plain)),
+		} {
 			if got, err := io.ReadAll(&unescaper{r: r}); err != nil || !bytes.Equal(got, data) {
 				t.Fatalf("%q came back as %q, %v", data, got, err)
 			}

@@ -16,7 +16,7 @@ const (
 	// How much of one stream may be unread. The host's is yamux's smallest, which bounds what a guest can make it
 	// hold. The guest's is larger, so that a download does not wait for credit to cross the engine.
 	hostWindow  = 256 << 10
-	guestWindow = 1 << 20
+	guestWindow = 2 << 20
 )
 
 func (p *packet) version() byte  { return p[0] }

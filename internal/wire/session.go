@@ -37,7 +37,11 @@ type Session struct {
 // conn must unblock its Read and Write.
 func Host(conn io.ReadWriteCloser, stall time.Duration) *Session {
 	s := newSession(conn, 1, MaxHostStreams, MaxGuestStreams)
-	s.start(yamux.Client, hostWindow, conn, &batch{w: conn, escape: true, stall: stall})
+	out := &batch{w: conn, escape: !transparent(conn), stall: stall}
+	if !out.escape {
+		out.pending = []byte{escapeByte, plainCode}
+	}
+	s.start(yamux.Client, hostWindow, conn, out)
 	return s
 }
 

@@ -21,9 +21,12 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // tap records what is written to a connection.
 type tap struct {
 	net.Conn
+	plain  bool
 	mu     sync.Mutex
 	writes [][]byte
 }
+
+func (t *tap) Transparent() bool { return t.plain }
 
 func (t *tap) Write(p []byte) (int, error) {
 	t.mu.Lock()
@@ -38,9 +41,11 @@ func (t *tap) all() []byte {
 	return bytes.Join(t.writes, nil)
 }
 
-func pair(t *testing.T) (host, guest *Session, toGuest *tap) {
+func pair(t *testing.T) (host, guest *Session, toGuest *tap) { return pairOver(t, false) }
+
+func pairOver(t *testing.T, plain bool) (host, guest *Session, toGuest *tap) {
 	a, b := net.Pipe()
-	toGuest = &tap{Conn: a}
+	toGuest = &tap{Conn: a, plain: plain}
 	host, guest = Host(toGuest, time.Minute), Guest(b)
 	t.Cleanup(func() { host.Close(); guest.Close() })
 	return host, guest, toGuest
@@ -60,7 +65,12 @@ func connect(t *testing.T, from, to *Session) (*Conn, *Conn) {
 }
 
 func TestBytesSurviveBothWaysWithHalfClose(t *testing.T) {
-	host, guest, toGuest := pair(t)
+	t.Run("escaped", func(t *testing.T) { testBytesSurvive(t, false) })
+	t.Run("plain", func(t *testing.T) { testBytesSurvive(t, true) })
+}
+
+func testBytesSurvive(t *testing.T, plain bool) {
+	host, guest, toGuest := pairOver(t, plain)
 	near, far := connect(t, host, guest)
 	sent := make([]byte, 3<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(sent)
@@ -78,8 +88,8 @@ func TestBytesSurviveBothWaysWithHalfClose(t *testing.T) {
 	if got, err := io.ReadAll(near); err != nil || !bytes.Equal(got, sent) {
 		t.Fatalf("got %d of %d bytes back, %v", len(got), len(sent), err)
 	}
-	if !bytes.Contains(sent, []byte{0x10, 0x11}) || bytes.IndexByte(toGuest.all(), 0x10) >= 0 {
-		t.Error("Podman's detach key went towards the guest, or was never in the data")
+	if passed := bytes.IndexByte(toGuest.all(), detachByte) >= 0; passed != plain {
+		t.Errorf("Podman's detach key went towards the guest: %v", passed)
 	}
 }
 

@@ -73,7 +73,7 @@ func join(local *net.TCPConn, stream *wire.Stream) {
 		}
 	}()
 	// The wrapper hides ReadFrom, which would use a buffer of half a frame.
-	if _, err := io.CopyBuffer(struct{ io.Writer }{local}, host, make([]byte, wire.MaxChunk)); err != nil {
+	if _, err := io.CopyBuffer(struct{ io.Writer }{local}, host, make([]byte, wire.MaxData)); err != nil {
 		return
 	}
 	_ = local.CloseWrite()

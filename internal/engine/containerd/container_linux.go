@@ -166,6 +166,7 @@ func (c *running) Read(p []byte) (int, error)  { return c.pipes.stdout.Read(p) }
 func (c *running) Write(p []byte) (int, error) { return c.pipes.stdin.Write(p) }
 func (c *running) ID() string                  { return c.id }
 func (c *running) Stderr() string              { return c.stderr.String() }
+func (c *running) Transparent() bool           { return true }
 func (c *running) Warnings() []string          { return nil }
 
 func (c *running) Wait(ctx context.Context) (engine.Exit, error) {

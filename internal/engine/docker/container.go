@@ -121,6 +121,7 @@ func (c *running) watch(ctx context.Context) {
 
 func (c *running) Read(p []byte) (int, error)  { return c.stdout.Read(p) }
 func (c *running) Write(p []byte) (int, error) { return c.conn.Write(p) }
+func (c *running) Transparent() bool           { return !c.engine.podman() }
 func (c *running) ID() string                  { return c.id }
 func (c *running) Stderr() string              { return c.stderr.String() }
 func (c *running) Warnings() []string          { return c.warnings }
