@@ -53,16 +53,20 @@ func (w *Warden) Check() {
 		w.seen.oomKills = kills
 		w.news(wire.KindOOM, w.memoryNote())
 	}
-	if w.group.Refusals() == w.seen.refusals {
-		return
+	// What outlives a kill may have filled the container again by the time the dead are gone.
+	for range 5 {
+		refusals := w.group.Refusals()
+		if refusals == w.seen.refusals {
+			return
+		}
+		w.seen.refusals = refusals
+		// Whatever filled the container would keep the next command from starting.
+		if limit := w.group.Limits.PIDs; limit > 0 && w.group.Tasks() > limit*3/4 {
+			w.table.KillLargest()
+			w.seen.cleared++
+			w.news(wire.KindLog, w.processNote(true))
+		}
 	}
-	// Whatever filled the container would keep the next command from starting.
-	if limit := w.group.Limits.PIDs; limit > 0 && w.group.Tasks() > limit*3/4 {
-		w.table.KillLargest()
-		w.seen.cleared++
-		w.news(wire.KindLog, w.processNote(true))
-	}
-	w.seen.refusals = w.group.Refusals()
 }
 
 // Start starts a process, and makes room for it if the container is full.

@@ -5,6 +5,7 @@ package process
 import (
 	"bytes"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -16,7 +17,7 @@ const patience = 5 * time.Second
 // member is a process as /proc lists it.
 type member struct {
 	pid, group, session, threads int
-	zombie                       bool
+	zombie, running              bool
 }
 
 // census lists every process but the guest.
@@ -38,7 +39,7 @@ func census() []member {
 		if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > 17 {
 			number := func(i int) int { n, _ := strconv.Atoi(string(fields[i])); return n }
 			threads := max(number(17), 1)
-			members = append(members, member{pid, number(2), number(3), threads, fields[0][0] == 'Z' && threads == 1})
+			members = append(members, member{pid, number(2), number(3), threads, fields[0][0] == 'Z' && threads == 1, fields[0][0] == 'R'})
 		}
 	}
 	return members
@@ -91,6 +92,8 @@ func (t *Table) KillAll() {
 // one. A shell on a terminal is spared. Everything stands still meanwhile, or a fork bomb would outrun the count.
 func (t *Table) KillLargest() {
 	_ = syscall.Kill(-1, syscall.SIGSTOP)
+	// One that is in the middle of a fork finishes it first, and its child must be counted.
+	waitFor(time.Second, func() bool { return !slices.ContainsFunc(census(), func(m member) bool { return m.running }) })
 	members := census()
 	owners := make([]*Process, len(members))
 	sizes := map[*Process]int{}
