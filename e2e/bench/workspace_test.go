@@ -25,7 +25,7 @@ func BenchmarkReviewOfGoSource(b *testing.B) {
 	goroot := strings.TrimSpace(hostCommand(b, "go", "env", "GOROOT"))
 	hostCommand(b, "cp", "-RL", goroot+"/src/.", u.Workspace)
 	hostCommand(b, "chmod", "-R", "u+w", u.Workspace)
-	baseline := benchReview(b, u, 3)
+	baseline := benchReview(b, u)
 
 	u.Run("exec", "--", "sh", "-c", "echo >> fmt/print.go").OK()
 	var diffs []time.Duration
@@ -35,8 +35,7 @@ func BenchmarkReviewOfGoSource(b *testing.B) {
 	b.ReportMetric(float64(median(diffs))/float64(baseline), "diff/cp")
 }
 
-// BenchmarkReviewOf100000Files has `review` ready within 0.7 of `cp -a`, and continued within 0.1. So many files
-// even out in one round.
+// BenchmarkReviewOf100000Files has `review` ready within 0.7 of `cp -a`, and continued within 0.1.
 func BenchmarkReviewOf100000Files(b *testing.B) {
 	u := harness.New(b)
 	u.Write(".gitignore", "*.log\n/dist\nnode_modules/\n")
@@ -57,12 +56,12 @@ func BenchmarkReviewOf100000Files(b *testing.B) {
 	if err := writers.Wait(); err != nil {
 		b.Fatal(err)
 	}
-	benchReview(b, u, 1)
+	benchReview(b, u)
 }
 
 // benchReview times the making of a private copy, and its continuation after an edit on each side, beside `cp -a`,
 // whose time it returns. Nothing is removed between samples, since a file system is slow to reuse inodes.
-func benchReview(b *testing.B, u *harness.User, rounds int) time.Duration {
+func benchReview(b *testing.B, u *harness.User) time.Duration {
 	b.Cleanup(func() {
 		// This removes several folders at a time, which the harness does not.
 		if err := tree.RemoveAll(u.Root); err != nil {
@@ -75,7 +74,7 @@ func benchReview(b *testing.B, u *harness.User, rounds int) time.Duration {
 	}
 	own := dirs.Dirs{Home: u.Home, Config: u.Home + "/config", State: u.Home + "/state", Cache: u.Home + "/cache"}
 	var copies, readies, continuations []time.Duration
-	for i := range rounds {
+	for i := range 3 {
 		cfg := workspace.Config{Root: u.Workspace, Dir: filepath.Join(own.State, fmt.Sprint(i)), Policy: profile.Workspace, Dirs: own}
 		var w *workspace.Workspace
 		open := func() {

@@ -59,13 +59,13 @@ func (n *Node) Walk(rel string, visit func(rel string, n *Node) bool) {
 	}
 }
 
-// Crew spreads the folders of a recursive job over the processors.
+// Crew spreads the folders of a recursive job over more workers than processors, since some wait for the disk.
 type Crew struct{ group *errgroup.Group }
 
 // NewCrew returns a Crew, and a context that ends with its first error.
 func NewCrew(ctx context.Context) (Crew, context.Context) {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(2*runtime.GOMAXPROCS(0), 16))
+	group.SetLimit(min(4*runtime.GOMAXPROCS(0), 16))
 	return Crew{group}, ctx
 }
 
