@@ -17,8 +17,8 @@ import (
 	"github.com/sandbox/sandbox/internal/termtext"
 )
 
-// Entry is an image that --image can name. Its JSON form is the output of `sandbox image list --json`.
-type Entry struct {
+// listed is an image that --image can name. Its JSON form is the output of `sandbox image list --json`.
+type listed struct {
 	Name string `json:"name"`
 	// Kind is host, standard, project or other.
 	Kind string `json:"kind"`
@@ -29,15 +29,37 @@ type Entry struct {
 	Created time.Time `json:"created,omitzero"`
 }
 
-// List returns "host" if it can work, and then the engine's images, ours first.
-func List(ctx context.Context, e engine.Engine) ([]Entry, error) {
+// List prints "host" if it can work, and then the engine's images, ours first.
+func List(ctx context.Context, e engine.Engine, w io.Writer, asJSON bool) error {
+	entries, err := list(ctx, e)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return termtext.WriteJSON(w, entries)
+	}
+	return writeTable(w, entries)
+}
+
+// Held returns the preferred name or what "auto" takes, whichever is listed first, or "" if the engine has neither.
+func Held(ctx context.Context, e engine.Engine, preferred string) (string, error) {
+	entries, err := list(ctx, e)
+	for _, entry := range entries {
+		if entry.Auto || entry.Name == preferred {
+			return entry.Name, nil
+		}
+	}
+	return "", err
+}
+
+func list(ctx context.Context, e engine.Engine) ([]listed, error) {
 	found, err := e.ListImages(ctx)
 	if err != nil {
 		return nil, err
 	}
-	entries := []Entry{}
+	entries := []listed{}
 	for _, image := range found {
-		entry := Entry{Name: image.Ref, Kind: "other", ID: image.ID, Size: image.Size, Created: image.Created}
+		entry := listed{Name: image.Ref, Kind: "other", ID: image.ID, Size: image.Size, Created: image.Created}
 		switch {
 		case strings.HasPrefix(image.Ref, hostRepo+":"):
 			continue // empty without its mounts
@@ -49,10 +71,10 @@ func List(ctx context.Context, e engine.Engine) ([]Entry, error) {
 		entries = append(entries, entry)
 	}
 	if (Request{}).checkHost(e.Info()) == nil {
-		entries = append(entries, Entry{Name: "host", Kind: "host", Auto: !slices.ContainsFunc(entries, func(e Entry) bool { return e.Auto })})
+		entries = append(entries, listed{Name: "host", Kind: "host", Auto: !slices.ContainsFunc(entries, func(e listed) bool { return e.Auto })})
 	}
 	order := []string{"host", "standard", "project", "other"}
-	slices.SortFunc(entries, func(a, b Entry) int {
+	slices.SortFunc(entries, func(a, b listed) int {
 		if a.Kind != b.Kind {
 			return slices.Index(order, a.Kind) - slices.Index(order, b.Kind)
 		}
@@ -61,8 +83,7 @@ func List(ctx context.Context, e engine.Engine) ([]Entry, error) {
 	return entries, nil
 }
 
-// WriteTable writes entries for a person.
-func WriteTable(w io.Writer, entries []Entry) error {
+func writeTable(w io.Writer, entries []listed) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "IMAGE\tKIND\tSIZE\tCREATED")
 	for _, entry := range entries {

@@ -73,14 +73,7 @@ func (a *app) imageListCommand() *cobra.Command {
 		Short:   "List the images that --image can name",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.withImageEngine(cmd, func(e engine.Engine, _ config.Resolved) error {
-				entries, err := images.List(cmd.Context(), e)
-				if err != nil {
-					return err
-				}
-				if asJSON {
-					return termtext.WriteJSON(a.stdout, entries)
-				}
-				return images.WriteTable(a.stdout, entries)
+				return images.List(cmd.Context(), e, a.stdout, asJSON)
 			})
 		},
 	}

@@ -89,14 +89,9 @@ func heldImage(ctx context.Context, e engine.Engine, configured string) (string,
 			return configured, nil
 		}
 	}
-	entries, err := images.List(ctx, e)
-	if err != nil {
-		return "", err
-	}
-	for _, entry := range entries {
-		if entry.Auto || entry.Name == configured {
-			return entry.Name, nil
-		}
+	name, err := images.Held(ctx, e, configured)
+	if err != nil || name != "" {
+		return name, err
 	}
 	if _, err = e.Image(ctx, emptyImage); errors.Is(err, engine.ErrNoImage) {
 		const endOfArchive = 1024

@@ -29,7 +29,7 @@ func (a *Archive) Replay(ref, path string) error {
 	if said.Damaged > 0 {
 		a.warn(fmt.Sprintf("%d damaged record(s) of the conversation were skipped", said.Damaged))
 	}
-	return a.export(path, func(w io.Writer) error { return replay.WriteFrom(w, said.Messages, meta.Workspace) })
+	return a.export(path, func(w io.Writer) error { return replay.Write(w, said.Messages, meta.Workspace) })
 }
 
 // export writes a file whole or not at all; "-" is stdout. It takes the place of a symlink and does not follow it,

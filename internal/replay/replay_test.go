@@ -108,7 +108,7 @@ func TestRecordedSessionPlaysInAnotherFolder(t *testing.T) {
 		chat.Say(chat.Assistant, "Done\u009b."),
 	}
 	var out bytes.Buffer
-	if err := replay.WriteFrom(&out, history, "/old/app"); err != nil {
+	if err := replay.Write(&out, history, "/old/app"); err != nil {
 		t.Fatal(err)
 	}
 	if strings.Contains(out.String(), "private") || strings.Contains(out.String(), "\u009b") {
@@ -125,7 +125,7 @@ func TestRecordedSessionPlaysInAnotherFolder(t *testing.T) {
 	if turns, end := play(t, out.String(), "/my files"); len(turns) != 1 || !strings.Contains(end.Error(), "quoting") {
 		t.Errorf("a path with a space went into a command: %q, %v", turns, end)
 	}
-	if err := replay.Write(&out, history[:1]); err == nil {
+	if err := replay.Write(&out, history[:1], ""); err == nil {
 		t.Error("a session without turns was written")
 	}
 }

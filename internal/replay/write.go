@@ -30,12 +30,9 @@ type call struct {
 	Args json.RawMessage `json:"args,omitempty"`
 }
 
-// Write writes the model's turns of history as a replay file, with their paths as they are.
-func Write(w io.Writer, history []chat.Message) error { return WriteFrom(w, history, "") }
-
-// WriteFrom is [Write] for a session that ran in workspace. The file then also plays in a folder at another path.
-// Prompts, thoughts and results are left out.
-func WriteFrom(w io.Writer, history []chat.Message, workspace string) error {
+// Write writes the model's turns of a session that ran in workspace as a replay file, which also plays in a folder at
+// another path. Prompts, thoughts and results are left out.
+func Write(w io.Writer, history []chat.Message, workspace string) error {
 	f := file{Version: version, Workspace: workspace}
 	for _, message := range history {
 		if message.Role != chat.Assistant {
