@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sandbox/sandbox/internal/chat"
+	"github.com/sandbox/sandbox/internal/event"
 )
 
 const (
@@ -70,7 +71,7 @@ func (s *agentSession) Compress(ctx context.Context) error {
 
 // Clear implements agent.Conversation.
 func (s *agentSession) Clear() error {
-	s.events.sink.Notice("the conversation was cleared")
+	s.events.sink.Notice(event.Cleared)
 	return s.replaceHistory(nil)
 }
 

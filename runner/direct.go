@@ -2,13 +2,16 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/proc"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -26,6 +29,11 @@ func (s *agentSession) Direct(ctx context.Context, args tools.Args) (tools.Resul
 
 // Exec implements proc.Runner.
 func (s *agentSession) Exec(ctx context.Context, cmd proc.Command) (code int, err error) {
+	secrets := s.record.Secrets()
+	if slices.ContainsFunc(cmd.Argv, func(arg string) bool { return secrets.String(arg) != arg }) {
+		return 0, fault.New(fault.Usage, errors.New("the command holds a model's key or a brokered credential, which never enter the container"),
+			`Let the sandbox's shell expand the variable, which is a placeholder there: sh -c '... "$TOKEN"'`)
+	}
 	ctx, cancel := s.events.whileRecording(ctx)
 	defer cancel()
 	news := event.Tool{ID: newToolID(), Name: "exec", Subject: quote(cmd.Argv), ByUser: true}

@@ -13,6 +13,7 @@ import (
 	"github.com/sandbox/sandbox/internal/event"
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/session"
+	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/profiles"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -26,7 +27,7 @@ func (s *agentSession) Send(ctx context.Context, prompt agent.Prompt) (answer st
 	defer cancel()
 	if s.cfg.Timeout > 0 {
 		late := fault.New(fault.Bound, fmt.Errorf("the task was stopped at its time limit of %s", s.cfg.Timeout),
-			"Raise --timeout, or continue with --resume.")
+			"Raise --timeout, or continue with --resume latest.")
 		ctx, cancel = context.WithTimeoutCause(ctx, s.cfg.Timeout, late)
 		defer cancel()
 	}
@@ -45,7 +46,7 @@ func (s *agentSession) Send(ctx context.Context, prompt agent.Prompt) (answer st
 	}
 	s.finish(context.WithoutCancel(ctx), answer)
 	if n := s.gate.unasked() - unasked; err == nil && n > 0 {
-		err = fault.New(fault.Unattended, fmt.Errorf("%d tool call(s) were refused because nobody could be asked", n),
+		err = fault.New(fault.Unattended, fmt.Errorf("refused %s because nobody could be asked", termtext.Count(n, "tool call")),
 			"Run it on a terminal, or approve calls with --yes or with tools.allowed in settings.json.")
 	}
 	return answer, err
@@ -127,8 +128,8 @@ func (s *agentSession) loop(ctx context.Context) (answer string, err error) {
 			return answer, err
 		}
 	}
-	return answer, fault.New(fault.Bound, fmt.Errorf("the task was stopped at its limit of %d turns", maxTurns),
-		"Raise --max-turns, or continue with --resume.")
+	return answer, fault.New(fault.Bound, fmt.Errorf("the task was stopped at its limit of %s", termtext.Count(maxTurns, "turn")),
+		"Raise --max-turns, or continue with --resume latest.")
 }
 
 func (s *agentSession) accept(reply chat.Message) error {

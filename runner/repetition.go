@@ -34,7 +34,7 @@ func (r *repetition) see(calls []chat.Call, results []tools.Result) (warning str
 	switch {
 	case r.cycled(stopAfter):
 		return "", fault.New(fault.Bound, errors.New("the task was stopped because the model kept repeating the same calls with the same results"),
-			"Continue with --resume and a hint of what to try instead.")
+			"Continue with --resume latest, and a hint of what to try instead.")
 	case r.cycled(warnAfter):
 		return "You keep repeating the same calls with the same results. Try something else, or say what blocks you; " +
 			"otherwise the task will be stopped.", nil

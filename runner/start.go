@@ -14,6 +14,7 @@ import (
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/redact"
 	"github.com/sandbox/sandbox/internal/session"
+	"github.com/sandbox/sandbox/internal/termtext"
 )
 
 // start is the policy that a session opens under, and the stored session that it continues, if any.
@@ -72,6 +73,9 @@ func resume(cfg agent.Config) (start, error) {
 	flags, notices := restoreChoices(flags, meta, policy)
 	if policy, err = config.Resolve(flags); err != nil {
 		return start{}, err
+	}
+	if cfg.Kind != session.KindExec && cfg.Flags.Model == "" && strings.HasPrefix(meta.Model, replayPrefix) {
+		notices = append(notices, "the session's replay does not come back, so your usual model takes over; --model chooses another")
 	}
 	if flags.Resumed != "" && !meta.ProfileNamed {
 		// Coming back does not make it the user's choice: the next resume must check trust again.
@@ -143,7 +147,7 @@ func (s *agentSession) restore() (notices []string, err error) {
 		return nil, err
 	}
 	if stored.Damaged > 0 {
-		notices = append(notices, fmt.Sprintf("%d damaged record(s) of the conversation were skipped", stored.Damaged))
+		notices = append(notices, "skipped "+termtext.Count(stored.Damaged, "damaged record")+" of the conversation")
 	}
 	s.history.messages, s.memory.notes = mend(stored.Messages), withNotes(nil, stored.Notes...)
 	if len(stored.Messages) > 0 {

@@ -46,6 +46,11 @@ func (r *running) Call(ctx context.Context, toolID string, args tools.Args) (too
 			defer r.busy.begin(args.Subject())()
 			result, err := c.link.Call(ctx, toolID, args)
 			c.disk.Check()
+			if err == nil && result.Error == "" {
+				if note := r.notes.takeAbout(diskLimit); note != "" {
+					result.Output += "\n" + note
+				}
+			}
 			if result.ExitCode != nil && *result.ExitCode != 0 {
 				r.hint(result.Output + result.Error)
 			}

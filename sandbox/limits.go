@@ -35,9 +35,11 @@ func unenforced(asked engine.Spec, seen wire.Limits, warnings []string) []string
 	return append(warnings, "these limits are not in force, as far as the container can see: "+strings.Join(missing, ", "))
 }
 
+const diskLimit = "the disk limit"
+
 // diskFull stops whatever is writing.
 func (r *running) diskFull(c *container, used, limit int64) {
-	text := fmt.Sprintf("the disk limit of %s (limits.disk) was hit, with %s written, so every process was stopped",
+	text := fmt.Sprintf(diskLimit+" of %s (limits.disk) was hit, with %s written, so every process was stopped",
 		units.BytesSize(float64(limit)), units.BytesSize(float64(used)))
 	r.cfg.Sink.Warn(text)
 	r.notes.add("In the sandbox, " + text + ". Delete files before you write more.")

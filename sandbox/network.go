@@ -28,6 +28,7 @@ func (r *running) openNetwork(policy config.Resolved, image images.Image, grants
 	g, err := gateway.New(gateway.Config{
 		Network:     policy.Profile.Network,
 		Credentials: policy.Profile.Credentials,
+		Flagged:     policy.FlaggedHosts(),
 		Remembered:  policy.RememberedHosts(),
 		Remember:    policy.RememberHost,
 		Asker:       r.cfg.Asker,

@@ -33,6 +33,17 @@ func (n *notes) take() []string {
 	return taken
 }
 
+// takeAbout removes and returns the note that mentions subject, or "".
+func (n *notes) takeAbout(subject string) (note string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if i := slices.IndexFunc(n.waiting, func(note string) bool { return strings.Contains(note, subject) }); i >= 0 {
+		note = n.waiting[i]
+		n.waiting = slices.Delete(n.waiting, i, i+1)
+	}
+	return note
+}
+
 // first reports whether the user has yet to hear text.
 func (n *notes) first(text string) bool {
 	n.mu.Lock()

@@ -9,9 +9,9 @@ func (a *app) completionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion bash|zsh|fish",
 		Short: "Print the completion script for a shell",
-		Example: `source <(sandbox completion bash)
-sandbox completion zsh > "${fpath[1]}/_sandbox"
-sandbox completion fish > ~/.config/fish/completions/sandbox.fish`,
+		Example: `  source <(sandbox completion bash)
+  sandbox completion zsh > "${fpath[1]}/_sandbox"
+  sandbox completion fish > ~/.config/fish/completions/sandbox.fish`,
 		ValidArgs: []string{"bash", "zsh", "fish"},
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		RunE: func(cmd *cobra.Command, args []string) error {

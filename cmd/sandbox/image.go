@@ -32,8 +32,8 @@ Once it is built, it is the default in place of the image host.
 With --project, build .sandbox/Dockerfile or the image of devcontainer.json.
 That runs the repository's commands outside the sandbox, with open network
 access, so read the file first. Sessions in this folder then use the image.`,
-		Example: `sandbox image build --build-arg EXTRA_PACKAGES="golang ripgrep"
-sandbox image build --project`,
+		Example: `  sandbox image build --build-arg EXTRA_PACKAGES="golang ripgrep"
+  sandbox image build --project`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if project && (options.Tag != "" || options.Base != "" || len(options.Args) > 0) {
 				return usageError(cmd, errors.New("--tag, --base and --build-arg are for the standard image, and not for --project"))

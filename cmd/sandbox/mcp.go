@@ -17,7 +17,7 @@ func (a *app) mcpCommand() *cobra.Command {
 
 // mcpScopeFlag adds --scope, and returns a function that gives the settings which it chose.
 func (a *app) mcpScopeFlag(cmd *cobra.Command) func() mcpsetup.Settings {
-	scope := cmd.Flags().StringP("scope", "s", "user", "whose settings to edit: `user` or project")
+	scope := cmd.Flags().StringP("scope", "s", "user", "the `scope` of the settings to edit: user or project")
 	_ = cmd.RegisterFlagCompletionFunc("scope", // It fails only for a flag that does not exist.
 		cobra.FixedCompletions([]string{"user", "project"}, cobra.ShellCompDirectiveNoFileComp))
 	return func() mcpsetup.Settings {

@@ -30,7 +30,7 @@ command whose arguments could be taken for the flags below.`,
 	flags.StringArrayVar(&request.Args, "args", nil, "one `argument` for it")
 	flags.StringVar(&request.Cwd, "cwd", "", "the `folder` in the container that it starts in (default: the workspace)")
 	flags.StringArrayVarP(&request.Env, "env", "e", nil, "a variable for it, which the whole container can read: `NAME[=VALUE]`")
-	flags.StringVarP(&request.Transport, "transport", "t", "", "`stdio`, http or sse (default: stdio for a command; http, then sse, for a URL)")
+	flags.StringVarP(&request.Transport, "transport", "t", "", "the `kind`: stdio, http or sse (default: stdio for a command; http, then sse, for a URL)")
 	flags.StringArrayVarP(&request.Headers, "header", "H", nil, "a header for a URL, which stays on this machine: `\"NAME: VALUE\"`")
 	flags.Int64Var(&request.Timeout, "timeout", 0, "the `milliseconds` that its start and each call may take")
 	flags.BoolVar(&request.Trust, "trust", false, "call its tools without a question")

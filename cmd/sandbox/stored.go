@@ -17,7 +17,11 @@ func (a *app) findPending(cmd *cobra.Command, ids []string, wants ...pending.Wan
 	if err != nil {
 		return nil, err
 	}
-	return pending.Find(cmd.Context(), session.In(folder.Dirs.State), optionalID(ids), folder.Path, wants...)
+	s, err := pending.Find(cmd.Context(), session.In(folder.Dirs.State), optionalID(ids), folder.Path, wants...)
+	if err == nil && len(ids) == 0 {
+		s.WriteOthers(a.stderr)
+	}
+	return s, err
 }
 
 // withArchive is the RunE of a command about stored sessions.

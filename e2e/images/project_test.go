@@ -128,3 +128,9 @@ func TestAFailedBuildNamesTheWayOut(t *testing.T) {
 	u.Run("exec", "--", "true").Exits(125).Says("broken", "--image").Omits("\x1b[2J")
 	u.Run("exec", "--image", "host", "--", "true").OK()
 }
+
+func TestADockerfileMayBeNamedByARelativePath(t *testing.T) {
+	u := projectUser(t)
+	u.Write("../tools/Dockerfile", from(t)+"RUN echo built >/mark\n")
+	u.Run("exec", "--image", "../tools/Dockerfile", "--", "cat", "/mark").OK().Says("built")
+}

@@ -32,7 +32,7 @@ func TestCurlByEveryKindOfProxy(t *testing.T) {
 	protocols := map[string]int{}
 	for _, n := range append(u.records(plain), u.records(secure)...) {
 		protocols[n.Protocol]++
-		if !n.Allowed || n.By != event.ByProfile || n.Sent == 0 || n.Received < 100_000 || n.Received > 110_000 {
+		if !n.Allowed || n.By != event.ByFlag || n.Sent == 0 || n.Received < 100_000 || n.Received > 110_000 {
 			t.Errorf("recorded %+v", n)
 		}
 	}

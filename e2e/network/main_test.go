@@ -119,7 +119,7 @@ func (u user) refused(s *site, script string, allowed ...*site) {
 // records returns what the latest session's journal says of s.
 func (u user) records(s *site) (found []event.Network) {
 	for _, e := range u.Journal() {
-		if e.Network != nil && e.Network.Host == s.host {
+		if e.Network != nil && e.Network.Host == s.host && !e.Network.Opening {
 			found = append(found, *e.Network)
 		}
 	}

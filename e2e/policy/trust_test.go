@@ -74,8 +74,8 @@ func TestTheHostNeverLoadsDotEnv(t *testing.T) {
 	u.Write(".env.example", "example-canary")
 	u.Run("trust").OK()
 	u.Run("run", "task").Exits(2).Says("GEMINI_API_KEY")
-	for profile, visible := range map[string]bool{"": false, "trusted": true} {
-		result, request := shell(u, []string{"--yes", "--profile=" + profile}, "cat .env .env.example")
+	for profile, visible := range map[string]bool{"": false, "--profile=trusted": true} {
+		result, request := shell(u, strings.Fields("--yes "+profile), "cat .env .env.example")
 		result.OK()
 		if bytes.Contains(request.Body, []byte("dotenv-canary")) != visible || !bytes.Contains(request.Body, []byte("example-canary")) {
 			t.Errorf("profile %q: %+v", profile, request.Results())

@@ -131,9 +131,9 @@ func TestDamageCostsOnlyTheDamagedRecord(t *testing.T) {
 	lines := strings.SplitAfter(u.Read(paths.Journal()), "\n")
 	lines[1] = "\x00\x00" + lines[1][20:]
 	u.Write(paths.Journal(), strings.Join(lines, "")+`{"time":"20`)
-	u.Run("logs").OK().Says("2 damaged record(s)", "printed")
+	u.Run("logs").OK().Says("2 damaged records", "printed")
 	u.Run("exec", "--", "echo", "later").OK()
-	u.Run("logs").OK().Says("2 damaged record(s)", "printed", "later")
+	u.Run("logs").OK().Says("2 damaged records", "printed", "later")
 
 	u.Run("logs", "zzz").Exits(1).Says(`no session has the id "zzz"`, "sandbox ls")
 	u.Run("logs", "../..").Exits(1).Says("no session")

@@ -5,9 +5,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/sandbox/sandbox/internal/event"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/tools"
@@ -125,6 +127,10 @@ func TestDiskLimit(t *testing.T) {
 			got := results(model)
 			if strings.Contains(got[0].Output+got[0].Error, "limits.disk") != hit {
 				t.Errorf("the result is %+v", got[0])
+			}
+			recorded := func(e event.Event) bool { return e.Tool != nil && strings.Contains(e.Tool.Output, "limits.disk") }
+			if slices.ContainsFunc(u.Journal(), recorded) != hit {
+				t.Error("the recorded result differs from the model's")
 			}
 			contains(t, got[1].Output, "removed")
 		})

@@ -82,3 +82,17 @@ func TestCommitsOfALiveSessionFastForward(t *testing.T) {
 	u.sh("trusted", "git commit -qam shared").OK()
 	u.equal(u.Git("log", "-1", "--format=%s"), "shared")
 }
+
+func TestEveryStashOfTheUsersEditsComesBack(t *testing.T) {
+	u := newUser(t, "echo 1 > a"+commitAll+"echo mine >> a")
+	u.sh("standard", "git stash -q; echo second >> a; git stash -q", "-q").OK().Says("--branch stash")
+	id := u.Session().ID
+	u.Run("discard").Exits(1).Says("your own edits")
+	u.Run("apply", "--branch", "stash").OK().Says("stash-1")
+	u.Run("rm", id).Exits(1).Says("not applied")
+	// The bundle is made anew, with the latest entry delivered already.
+	u.sh("standard", "git tag moved").OK()
+	u.Run("apply", "--branch", "stash-1").OK()
+	u.equal(u.host("git stash apply -q refs/heads/stash-1; cat a"), "1\nmine\n")
+	u.Run("rm", id).OK()
+}

@@ -10,9 +10,9 @@ import (
 )
 
 func TestSecretFilesAreHidden(t *testing.T) {
-	u := newUser(t, `mkdir -p a/b .aws vault; echo $C | tee .env a/b/.ENV.local .aws/credentials vault/prod; echo public > .env.example
+	u := newUser(t, `mkdir -p a/b .aws vault; echo $C | tee id_rsa_work id_ed25519.bak .env a/b/.ENV.local .aws/credentials vault/prod; echo public > .env.example
 		ln -s vault/prod .env.prod; ln -s .env link; ln .env hard`)
-	const read = "cat .env.example .env a/b/.ENV.local .aws/credentials .env.prod vault/prod link hard; true"
+	const read = "cat id_rsa_work id_ed25519.bak .env.example .env a/b/.ENV.local .aws/credentials .env.prod vault/prod link hard; true"
 	for _, profile := range []string{"readonly", "untrusted", "standard"} {
 		u.sh(profile, read).OK().Says("public").Omits(canary)
 	}
@@ -89,7 +89,7 @@ func TestLiveBlocksWhatExistsAndNamesWhatIsNew(t *testing.T) {
 
 func TestBroadWorkspacesAreRefused(t *testing.T) {
 	u := newUser(t, "mkdir -p ../home/.config/sandbox; echo $C > ../home/.config/sandbox/note; echo visible > ../home/file")
-	for _, dir := range []string{"/", filepath.Dir(u.Home), u.Home, u.Home + "/.config"} {
+	for _, dir := range []string{"/", "/home", filepath.Dir(u.Home), u.Home, u.Home + "/.config"} {
 		u.sh("untrusted", "true", "-C", dir).Exits(2).Says("--allow-broad-mount")
 	}
 	u.sh("untrusted", "true", "--mount", u.Home).Exits(2).Says("--allow-broad-mount")
@@ -140,4 +140,43 @@ func TestASymlinkBringsNothingIn(t *testing.T) {
 	u.sh("standard", read).OK().Omits(canary)
 	u.sh("untrusted", read, "--mount", u.Path("data")+":/data").Exits(2).Says("symlink")
 	u.sh("untrusted", read, "--mount", u.Root+"/private").OK().Says(canary)
+}
+
+func TestAChangedFileIsHiddenOnceTheProfileHidesIt(t *testing.T) {
+	u := newUser(t, "mkdir secrets; echo $C | tee secrets/key token .env")
+	u.Profile("mine", "extends: untrusted")
+	u.sh("mine", "chmod +x secrets/key; echo more >> token; echo own > .env").OK()
+	const read = "mv secrets moved; cat */key token .env; true"
+	u.Profile("mine", "extends: untrusted\nworkspace: {hide: [secrets, token]}")
+	for range 2 {
+		u.sh("mine", read).OK().Says("own").Omits(canary)
+	}
+	u.Profile("mine", "extends: untrusted")
+	u.sh("mine", read).OK().Says(canary + "\nmore")
+}
+
+func TestLiveNamesDangersEvenWhenQuiet(t *testing.T) {
+	u := newUser(t, "")
+	u.sh("standard", "touch .envrc plain su; chmod 755 plain; chmod 4755 su", "-q").OK().Says(".envrc (risky", "su (risky: setuid").Omits("plain")
+}
+
+func TestACommandCannotCarryASecretIn(t *testing.T) {
+	u := newUser(t, "")
+	u.Setenv("GEMINI_API_KEY=model-"+canary, "TOKEN=token-"+canary)
+	u.Profile("brokered", "credentials: [{env: TOKEN, hosts: [example.com]}]")
+	for _, secret := range []string{"model-" + canary, "token-" + canary} {
+		u.sh("brokered", "echo "+secret).Exits(2).Says("never enter").Omits(canary)
+	}
+	u.sh("untrusted", "echo token-"+canary).OK().Says(canary)
+}
+
+func TestThePageHidesAKeyInTheUsersOwnFile(t *testing.T) {
+	u := newUser(t, "echo key=$C > settings")
+	u.sh("untrusted", "echo more >> settings").OK()
+	const count = "grep -c $C ../page.html || true"
+	u.Run("logs", "--html", "../page.html").OK()
+	u.equal(u.host(count), "1\n")
+	u.Setenv("GEMINI_API_KEY=" + canary)
+	u.Run("logs", "--html", "../page.html").OK()
+	u.equal(u.host(count), "0\n")
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/session"
@@ -89,4 +90,32 @@ func TestRunApply(t *testing.T) {
 	u.Run("run", "--yes", "--apply", "task").OK()
 	u.Run("run", "--yes", "--apply", "task").Exits(1).Says(".envrc", "--allow-risky")
 	u.equal(u.host("ls -A"), "plain\n")
+}
+
+func TestCommandsWithoutAnIDNameTheOtherPendingSessions(t *testing.T) {
+	u := newUser(t, "")
+	u.sh("untrusted", "touch older").OK()
+	older := u.Session().ID
+	u.Run("diff").OK().Omits("Others")
+	u.sh("untrusted", "touch newer", "--new").OK()
+	u.Run("diff").OK().Says("newer", "pending changes too: "+older)
+	u.Run("apply").OK().Says("of session "+u.Session().ID, "pending changes too: "+older)
+}
+
+func TestTheHintAfterAConflictWorksAtAnyDepth(t *testing.T) {
+	for _, folder := range []string{".", "sub"} {
+		t.Run(folder, func(t *testing.T) {
+			u := newUser(t, "mkdir sub; seq 9 | tee f sub/f"+commitAll)
+			u.sh("untrusted", "echo session >> f", "-C", folder).OK()
+			u.host("cd " + folder + "; sed -i 1s/1/mine/ f; git commit -qam mine")
+			_, hint, _ := strings.Cut(u.Run("apply", "-C", folder).Exits(1).Stderr, "merge with `sandbox")
+			command, _, _ := strings.Cut(hint, "`")
+			u.equal(u.host("cd "+folder+"; "+harness.Binary()+command+" 2>&-; sed -n '1p;$p' f"), "mine\nsession\n")
+		})
+	}
+}
+
+func TestTheSummaryStartsOnALineOfItsOwn(t *testing.T) {
+	u := newUser(t, "")
+	u.equal(u.host(harness.Binary()+" exec -- sh -c 'touch a; printf tail' 2>&1 | grep tail"), "tail\n")
 }

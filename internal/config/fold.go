@@ -17,8 +17,7 @@ import (
 
 // foldFlags lays the flags over a profile that has just been loaded, and checks the result.
 func (r *Resolved) foldFlags() error {
-	r.Profile.Image = cmp.Or(r.flags.Image, os.Getenv("SANDBOX_IMAGE"), r.Profile.Image)
-	for _, fold := range []func() error{r.foldHosts, r.foldMounts, r.foldEnv, r.checkEnvironment} {
+	for _, fold := range []func() error{r.foldImage, r.foldHosts, r.foldMounts, r.foldEnv, r.checkEnvironment} {
 		if err := fold(); err != nil {
 			return err
 		}
@@ -27,8 +26,21 @@ func (r *Resolved) foldFlags() error {
 	return nil
 }
 
+func (r *Resolved) foldImage() (err error) {
+	r.Profile.Image = cmp.Or(r.flags.Image, os.Getenv("SANDBOX_IMAGE"), r.Profile.Image)
+	// No image's name starts so.
+	if strings.HasPrefix(r.Profile.Image, ".") || strings.HasPrefix(r.Profile.Image, "~/") {
+		r.Profile.Image, err = notation.Path(r.Profile.Image, "")
+	}
+	return err
+}
+
+// FlaggedHosts returns the entries of the profile's network.allow that only --allow-host put there.
+func (r Resolved) FlaggedHosts() []string { return r.flagged }
+
 func (r *Resolved) foldHosts() error {
 	network := &r.Profile.Network
+	r.flagged = nil
 	for _, entry := range r.flags.AllowHosts {
 		rule, err := hostrule.Parse(entry)
 		if err != nil {
@@ -40,6 +52,10 @@ func (r *Resolved) foldHosts() error {
 		}
 		if !slices.Contains(network.Allow, rule.String()) {
 			network.Allow = append(slices.Clip(network.Allow), rule.String())
+			r.flagged = append(r.flagged, rule.String())
+		}
+		if host, _, _ := strings.Cut(rule.String(), ":"); host == "localhost" {
+			r.notice("localhost is the container itself. To reach this machine, allow and use %s:PORT.", hostrule.Loopback)
 		}
 	}
 	return nil

@@ -42,8 +42,10 @@ type Resolved struct {
 	// Notices tell the user what was ignored. They can quote hostile text.
 	Notices []string
 
-	flags  Flags
-	record trust.Record
+	flags Flags
+	// flagged is FlaggedHosts.
+	flagged []string
+	record  trust.Record
 	// servers are as they were written.
 	servers []MCPServer
 	// project is empty unless exactly its content is trusted.

@@ -32,6 +32,8 @@ type console struct {
 	cooked atomic.Pointer[term.State]
 	// failure is a write to the user's streams that failed for another reason than a reader's leaving.
 	failure error
+	// midLine says that the command's output did not end a line.
+	midLine atomic.Bool
 
 	// mu is held for a write of the command's to the terminal, and for the whole of a question.
 	mu     sync.Mutex
@@ -109,7 +111,24 @@ func (c *console) detach() {
 	}
 }
 
+// conclude prints our last words, if there are any, on a line of their own.
+func (c *console) conclude(text string) {
+	if text != "" && c.midLine.Load() {
+		text = "\n" + text
+	}
+	_, _ = io.WriteString(c.messages, text) // There is nowhere else to say it.
+}
+
 func (c *console) output(file *os.File) io.Writer {
+	return io.MultiWriter(c.passing(file), writerFunc(func(p []byte) (int, error) {
+		if len(p) > 0 {
+			c.midLine.Store(p[len(p)-1] != '\n')
+		}
+		return len(p), nil
+	}))
+}
+
+func (c *console) passing(file *os.File) io.Writer {
 	if !isTerminal(file) {
 		return writerFunc(func(p []byte) (int, error) {
 			n, err := file.Write(p)

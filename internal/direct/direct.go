@@ -28,7 +28,7 @@ type Options struct {
 	Argv []string
 	// NoTerminal gives the command pipes even when the user is at a terminal.
 	NoTerminal bool
-	// Quiet leaves out the first line, notices and the summary; warnings stay.
+	// Quiet leaves out the first line, notices and the summary; warnings and dangers stay.
 	Quiet                 bool
 	Stdin, Stdout, Stderr *os.File
 }
@@ -49,9 +49,13 @@ func Run(ctx context.Context, opts Options) error {
 		outcome = attend(ctx, s, console, command(opts.Argv))
 	}
 	summary, _ := s.Stop(ctx) // Close returns its error again.
-	if !opts.Quiet {
-		report.Summary(console.messages, style, summary, false)
+	var last strings.Builder
+	if opts.Quiet {
+		report.Dangers(&last, style, summary)
+	} else {
+		report.Summary(&last, style, summary, false)
 	}
+	console.conclude(last.String())
 	err = s.Close(ctx, outcome)
 	if exit := fault.Exit(0); err != nil && errors.As(outcome, &exit) {
 		return err // an Exit is silent, and would hide it

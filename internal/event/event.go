@@ -94,7 +94,7 @@ const (
 	ByUser       Decider = "user"       // answered the question
 	BySession    Decider = "session"    // an earlier "always in this session"
 	ByRemembered Decider = "remembered" // an earlier "always for this folder"
-	ByFlag       Decider = "flag"       // --yes
+	ByFlag       Decider = "flag"       // --yes, or for a connection --allow-host
 	ByRule       Decider = "rule"       // tools.allowed, tools.exclude, tools.core or a server's trust
 	ByProfile    Decider = "profile"
 	ByClient     Decider = "client" // the confirmation of the MCP client that drives us
@@ -143,6 +143,9 @@ type Network struct {
 	Received int64  `json:"received"`
 	// Count is set when the record is the total of that many connections, in a flood.
 	Count int `json:"count,omitempty"`
+	// Opening marks a note, made before any byte moves, that a host is being contacted for the first time. The
+	// connection's own record follows when it ends.
+	Opening bool `json:"opening,omitempty"`
 }
 
 // Why is Reason without the opening that only repeats the host and the verdict.
@@ -199,3 +202,6 @@ type Container struct {
 	Text     string         `json:"text,omitempty"`
 	ExitCode *int           `json:"exit_code,omitempty"`
 }
+
+// Cleared is the text of the notice that the model has forgotten all that came before.
+const Cleared = "the conversation was cleared"

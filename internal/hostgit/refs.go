@@ -15,6 +15,9 @@ import (
 // Heads is the prefix of a branch's reference.
 const Heads = "refs/heads/"
 
+// StashRef names the latest entry of the stash.
+const StashRef = "refs/stash"
+
 // Refs is a repository's references. Every name and object id in it is well formed.
 type Refs struct {
 	// Branch is the reference that HEAD names, or "" if it is detached.
@@ -22,13 +25,28 @@ type Refs struct {
 	// Head is HEAD's commit, or "" before the first one.
 	Head string
 	IDs  map[string]string
+	// Stashes are the stash's entries beneath the latest, newest first. Only ReadRefs fills them in.
+	Stashes []string
 }
 
 // Refs reads r's references.
 func (r *Repo) Refs(ctx context.Context) (Refs, error) { return readRefs(ctx, r.Dir, r.Common) }
 
 // ReadRefs reads the references of a git folder that a container wrote.
-func ReadRefs(ctx context.Context, dir string) (Refs, error) { return readRefs(ctx, dir, dir) }
+func ReadRefs(ctx context.Context, dir string) (Refs, error) {
+	refs, err := readRefs(ctx, dir, dir)
+	if err != nil || refs.IDs[StashRef] == "" {
+		return refs, err
+	}
+	// They are lines of the reference's log: the old id, the new one, and more.
+	for line := range strings.Lines(read(dir, "logs/"+StashRef)) {
+		if fields := strings.Fields(line); len(fields) > 1 && validID(fields[1]) && fields[1] != refs.IDs[StashRef] {
+			refs.Stashes = append(refs.Stashes, fields[1])
+		}
+	}
+	slices.Reverse(refs.Stashes)
+	return refs, nil
+}
 
 func readRefs(ctx context.Context, dir, common string) (Refs, error) {
 	refs := Refs{IDs: map[string]string{}}
@@ -96,7 +114,7 @@ func (r Refs) packed(keep func(name string) bool) string {
 
 // Sum changes whenever a reference or HEAD does.
 func (r Refs) Sum() string {
-	sum := sha256.Sum256([]byte(r.Branch + " " + r.Head + "\n" + r.packed(func(string) bool { return true })))
+	sum := sha256.Sum256([]byte(r.Branch + " " + r.Head + "\n" + r.packed(func(string) bool { return true }) + strings.Join(r.Stashes, " ")))
 	return hex.EncodeToString(sum[:16])
 }
 

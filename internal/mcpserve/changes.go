@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/agent"
 	"github.com/sandbox/sandbox/internal/config"
+	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/profiles"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -51,8 +52,8 @@ func showChanges(ctx context.Context, s agent.Session, given json.RawMessage) to
 		return tools.Result{Output: "There are no pending changes."}
 	}
 	var out boundedText
-	fmt.Fprintf(&out, "%d file(s) changed. The user can review them with `sandbox diff %[2]s`, and take them with `sandbox apply %[2]s`.\n",
-		len(changes.Files), s.Status().ID)
+	fmt.Fprintf(&out, "%s changed. The user can review them with `sandbox diff %[2]s`, and take them with `sandbox apply %[2]s`.\n",
+		termtext.Count(len(changes.Files), "file"), s.Status().ID)
 	for _, file := range changes.Files[:min(len(changes.Files), maxNamed)] {
 		fmt.Fprintln(&out, strings.TrimSpace(fmt.Sprintf("%s %q %s", file.Kind, file.Path, file.Risk)))
 	}

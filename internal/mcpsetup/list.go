@@ -70,7 +70,7 @@ func (l Listing) List(ctx context.Context) error {
 	if err := l.print(rows); err != nil || failed == 0 {
 		return err
 	}
-	return fault.New(fault.Failed, fmt.Errorf("%s did not start", report.Count(failed, "MCP server")), "")
+	return fault.New(fault.Failed, fmt.Errorf("%s did not start", termtext.Count(failed, "MCP server")), "")
 }
 
 // try starts the servers in a session of their own, which is kept only if they changed something.
@@ -135,7 +135,7 @@ func (l Listing) print(rows []row) error {
 		switch name := termtext.Short(r.Name, 80); r.State {
 		case "":
 		case agent.ServerReady:
-			fmt.Fprintf(l.Stdout, "\n%s: %s, %s\n", name, style.Green(r.State), report.Count(len(r.Tools), "tool"))
+			fmt.Fprintf(l.Stdout, "\n%s: %s, %s\n", name, style.Green(r.State), termtext.Count(len(r.Tools), "tool"))
 			for _, tool := range r.Tools {
 				fmt.Fprintln(l.Stdout, " ", tool)
 			}

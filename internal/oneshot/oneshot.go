@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/agent"
 	"github.com/sandbox/sandbox/internal/ask"
+	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/prompter"
 	"github.com/sandbox/sandbox/internal/report"
 	"github.com/sandbox/sandbox/internal/session"
@@ -43,6 +44,9 @@ func Refuse(opts Options, err error) error {
 func carryOut(ctx context.Context, opts Options, asker ask.Asker, out *output) (outcome report.Outcome, applied bool) {
 	cfg := opts.Session
 	task, gaveUp, err := readTask(ctx, cfg.Task, opts.Stdin)
+	if errors.Is(err, errNoTask) && cfg.Resume != "" {
+		err = fault.New(fault.Usage, errNoTask, `--resume takes an id first, as in: sandbox run --resume latest "go on"`)
+	}
 	if err != nil {
 		return report.Outcome{Err: err}, false
 	}

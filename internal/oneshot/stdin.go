@@ -16,6 +16,8 @@ import (
 	"github.com/sandbox/sandbox/internal/termtext"
 )
 
+var errNoTask = errors.New("there is no task")
+
 const (
 	// stdinPatience is how long a pipe may stay silent when there is a task without it.
 	stdinPatience = 3 * time.Second
@@ -35,7 +37,7 @@ func readTask(ctx context.Context, task string, stdin *os.File) (full string, ga
 		return "", false, fmt.Errorf("read stdin: %w", err)
 	}
 	if full = strings.TrimSpace(task + "\n\n" + string(piped)); full == "" {
-		return "", false, fault.New(fault.Usage, errors.New("there is no task"),
+		return "", false, fault.New(fault.Usage, errNoTask,
 			`Give one, as in: sandbox run "make the tests pass", or pipe it in.`)
 	}
 	return full, gaveUp, nil

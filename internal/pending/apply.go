@@ -24,7 +24,7 @@ func Confirm(ctx context.Context, asker ask.Asker) func([]workspace.Change) (boo
 		}
 		answer, err := asker.Ask(ctx, ask.Question{
 			Kind: ask.Confirm, Body: body.String(),
-			Title: fmt.Sprintf("Apply %s that your machine could run without asking?", count(len(risky), "file")),
+			Title: fmt.Sprintf("Apply %s that your machine could run without asking?", termtext.Count(len(risky), "file")),
 		})
 		if errors.Is(err, ask.ErrNobody) {
 			return false, nil
@@ -61,7 +61,7 @@ func (s *Session) Apply(ctx context.Context, opts workspace.ApplyOptions, w io.W
 		return err
 	}
 	writeFiles(w, applied.Files)
-	fmt.Fprintf(w, "Applied %s to %s", count(len(applied.Files), "file"), termtext.Line(s.Workspace))
+	fmt.Fprintf(w, "Applied %s of session %s to %s", termtext.Count(len(applied.Files), "file"), s.ID, termtext.Line(s.Workspace))
 	if left := len(s.Changes.Files) - len(applied.Files); left > 0 {
 		fmt.Fprintf(w, "; %d still pending", left)
 	}
@@ -71,6 +71,9 @@ func (s *Session) Apply(ctx context.Context, opts workspace.ApplyOptions, w io.W
 
 // ApplyBranch brings the session's commits to a branch, and reports that on w.
 func (s *Session) ApplyBranch(ctx context.Context, name string, opts workspace.ApplyOptions, w io.Writer) error {
+	if s.Discarded {
+		return fault.New(fault.Failed, fmt.Errorf("session %s was discarded, with its commits", s.ID), "")
+	}
 	done, err := s.Files.ApplyBranch(ctx, name, opts)
 	if errors.Is(err, workspace.ErrUnsaved) {
 		return fault.New(fault.Failed, err,
@@ -80,9 +83,9 @@ func (s *Session) ApplyBranch(ctx context.Context, name string, opts workspace.A
 	}
 	writeFiles(w, done.Files)
 	if done.Current {
-		fmt.Fprintf(w, "Fast-forwarded %s by %s, to %.12s.\n", termtext.Line(name), count(done.Commits, "commit"), done.Commit)
+		fmt.Fprintf(w, "Fast-forwarded %s by %s, to %.12s.\n", termtext.Line(name), termtext.Count(done.Commits, "commit"), done.Commit)
 	} else {
-		fmt.Fprintf(w, "The branch %s has the session's %s, up to %.12s.\n", termtext.Line(name), count(done.Commits, "commit"), done.Commit)
+		fmt.Fprintf(w, "The branch %s has the session's %s, up to %.12s.\n", termtext.Line(name), termtext.Count(done.Commits, "commit"), done.Commit)
 		fmt.Fprintf(w, "Commits can hold more than `sandbox diff` shows; `git log -p ..%.12s` shows it all.\n", done.Commit)
 	}
 	for _, rel := range done.Submodules {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/redact"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/workspace"
@@ -78,8 +79,13 @@ func open(ctx context.Context, store session.Store, meta session.Meta) (s *Sessi
 	return s, nil
 }
 
-// Discard throws the session's changes away, and keeps `exec` from continuing it. It refuses a running session.
+// Discard throws the session's changes away, and keeps `exec` from continuing it. It refuses a running session, and
+// one that may hold the user's own work.
 func (s *Session) Discard() error {
+	if s.Changes.Stashed {
+		return fault.New(fault.Failed, fmt.Errorf("session %s has stashed changes of your folder, which may be your own edits", s.ID),
+			fmt.Sprintf("`sandbox apply %[1]s --branch stash` brings them, and `sandbox rm --force %[1]s` throws them away.", s.ID))
+	}
 	record, err := s.store.Open(s.ID, redact.Secrets{})
 	if err != nil {
 		return err

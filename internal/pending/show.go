@@ -104,7 +104,7 @@ func (s *Session) WriteStat(w io.Writer) error {
 		fmt.Fprintf(&out, "%-8s  %-*s  %s\n", f.Kind, width, termtext.Line(f.Path), size)
 		added, removed = added+f.Added, removed+f.Removed
 	}
-	fmt.Fprintf(&out, "%s changed, %s added, %d removed\n", count(len(stats), "file"), count(added, "line"), removed)
+	fmt.Fprintf(&out, "%s changed, %s added, %d removed\n", termtext.Count(len(stats), "file"), termtext.Count(added, "line"), removed)
 	_, err = io.WriteString(w, out.String())
 	return err
 }
@@ -133,28 +133,39 @@ func (s *Session) WriteNotes(w io.Writer) {
 		fmt.Fprintf(w, "Left out %d more; `sandbox diff --json` lists them.\n", more)
 	}
 	if c.Pending && c.Ignored > 0 {
-		fmt.Fprintf(w, "Left out %s (%s).\n", count(c.Ignored, "ignored file"), termtext.Line(strings.Join(c.IgnoredIn, ", ")))
+		fmt.Fprintf(w, "Left out %s (%s).\n", termtext.Count(c.Ignored, "ignored file"), termtext.Line(strings.Join(c.IgnoredIn, ", ")))
 	}
 	if c.Commits {
 		fmt.Fprintf(w, "The session has commits: `sandbox apply %s --branch NAME` brings them.\n", s.ID)
 	}
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
+// WriteOthers names the folder's other sessions with pending changes, since a command without an id may have taken
+// another than the user had in mind.
+func (s *Session) WriteOthers(w io.Writer) {
+	metas, _, _ := s.store.List() // `sandbox ls` reports what cannot be read.
+	var ids []string
+	for _, meta := range metas {
+		if meta.Workspace == s.Workspace && meta.ID != s.ID && meta.Pending && len(meta.Changes) > 0 {
+			ids = append(ids, meta.ID)
+		}
 	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	if len(ids) > 0 {
+		fmt.Fprintf(w, "This is session %s (%s). Others have pending changes too: %s. Give an id to choose one.\n",
+			s.ID, termtext.Short(s.Task, 60), termtext.Short(strings.Join(ids, ", "), 70))
+	}
 }
 
 // Discarding says in a sentence what Discard has thrown away.
 func (s *Session) Discarding() string {
 	what := "no pending changes"
 	if Files(s.Changes) {
-		what = count(len(s.Changes.Files), "changed file")
+		what = termtext.Count(len(s.Changes.Files), "changed file")
 	}
-	if s.Changes.Commits {
+	if s.Changes.Commits && Files(s.Changes) {
 		what += ", and commits"
+	} else if s.Changes.Commits {
+		what = "commits"
 	}
 	return fmt.Sprintf("Discarded session %s, which had %s.", s.ID, what)
 }

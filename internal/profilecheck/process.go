@@ -93,7 +93,7 @@ func (t *trial) limits(seen wire.Limits) {
 		breach, found := "", "the limit is "+limit.text(limit.seen)
 		switch {
 		case limit.seen == 0:
-			breach = "no limit is seen from inside"
+			breach = "no limit is seen from inside (gVisor hides those that it has)"
 		case limit.seen > limit.want+0.01: // a CPU quota is rounded
 			breach = found
 		}

@@ -1,6 +1,7 @@
 package recall
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -50,6 +51,8 @@ type host struct {
 	Sent        int64  `json:"sent"`
 	Received    int64  `json:"received"`
 	Reason      string `json:"reason,omitempty"`
+	// opening says that the last record was of a connection's opening.
+	opening bool
 }
 
 func (a *Archive) digest(ctx context.Context, ref string) (*digest, error) {
@@ -92,13 +95,16 @@ func (d *digest) add(e event.Event) {
 func (d *digest) addConnection(n event.Network) {
 	h := host{Host: n.Host, Allowed: n.Allowed, Connections: max(n.Count, 1), Sent: n.Sent, Received: n.Received, Reason: n.Reason}
 	i := slices.IndexFunc(d.Hosts, func(seen host) bool { return seen.Host == n.Host && seen.Allowed == n.Allowed })
-	if i < 0 {
+	if h.opening = n.Opening; i < 0 {
 		d.Hosts = bounded(d, d.Hosts, h)
 		return
 	}
-	d.Hosts[i].Connections += h.Connections
-	d.Hosts[i].Sent += h.Sent
-	d.Hosts[i].Received += h.Received
+	seen := &d.Hosts[i]
+	if seen.opening && !h.opening {
+		h.Connections-- // counted when it opened
+	}
+	seen.Connections, seen.Sent, seen.Received = seen.Connections+h.Connections, seen.Sent+h.Sent, seen.Received+h.Received
+	seen.opening, seen.Reason = h.opening, cmp.Or(seen.Reason, h.Reason)
 }
 
 func bounded[T any](d *digest, list []T, item T) []T {

@@ -91,7 +91,9 @@ func describeConnection(n event.Network) entry {
 	if n.Count > 1 {
 		e.text += fmt.Sprintf(", %d connections", n.Count)
 	}
-	if n.Allowed {
+	if n.Opening {
+		e.text += ", connecting"
+	} else if n.Allowed {
 		e.text += ", " + traffic(n.Sent, n.Received)
 	}
 	return e
@@ -113,10 +115,14 @@ func describeContainer(c event.Container) entry {
 }
 
 func verdict(label string, allowed bool, subject string, by event.Decider, reason string) entry {
-	if allowed {
-		return entry{label: label, tone: plain, text: join(fmt.Sprintf("allowed %s (%s)", subject, decider(by)), reason)}
+	who := decider(by)
+	if by == event.ByFlag && label == "network" {
+		who = "by --allow-host"
 	}
-	return entry{label: label, tone: refused, text: join(fmt.Sprintf("refused %s (%s)", subject, decider(by)), reason)}
+	if allowed {
+		return entry{label: label, tone: plain, text: join(fmt.Sprintf("allowed %s (%s)", subject, who), reason)}
+	}
+	return entry{label: label, tone: refused, text: join(fmt.Sprintf("refused %s (%s)", subject, who), reason)}
 }
 
 func decider(by event.Decider) string {

@@ -27,7 +27,7 @@ func (a *Archive) Replay(ref, path string) error {
 		return fault.New(fault.Failed, fmt.Errorf("session %s has no turns of a model to replay", meta.ID), "`sandbox ls` lists the others.")
 	}
 	if said.Damaged > 0 {
-		a.warn(fmt.Sprintf("%d damaged record(s) of the conversation were skipped", said.Damaged))
+		a.warn("skipped " + termtext.Count(said.Damaged, "damaged record") + " of the conversation")
 	}
 	return a.export(path, func(w io.Writer) error { return replay.Write(w, said.Messages, meta.Workspace) })
 }

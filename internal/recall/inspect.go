@@ -13,7 +13,6 @@ import (
 	"github.com/docker/go-units"
 
 	"github.com/sandbox/sandbox/internal/event"
-	"github.com/sandbox/sandbox/internal/report"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/termtext"
 )
@@ -67,8 +66,8 @@ func (d *digest) facts() []fact {
 	}
 	add("Allowed", strings.Join(p.Network.Allow, ", "))
 	if d.Model != "" {
-		add("Model", fmt.Sprintf("%s; %s, %s, %d tokens in and %d out", d.Model, report.Count(d.Stats.Turns, "turn"),
-			report.Count(d.Stats.ToolCalls, "tool call"), d.Stats.Input, d.Stats.Output+d.Stats.Thoughts))
+		add("Model", fmt.Sprintf("%s; %s, %s, %d tokens in and %d out", d.Model, termtext.Count(d.Stats.Turns, "turn"),
+			termtext.Count(d.Stats.ToolCalls, "tool call"), d.Stats.Input, d.Stats.Output+d.Stats.Thoughts))
 	}
 	if c := d.Container; c != nil {
 		add("Image", c.Image)
@@ -109,7 +108,7 @@ func (d *digest) limits() string {
 		limit("cpus", seen.CPUs > 0, strconv.FormatFloat(seen.CPUs, 'g', 3, 64)),
 		limit("pids", seen.PIDs > 0, strconv.FormatInt(seen.PIDs, 10)),
 		limit("disk", asked.Disk > 0, units.BytesSize(float64(asked.Disk))+" (polled)"),
-		limit("command time", asked.CommandTimeout > 0, asked.CommandTimeout.String()),
+		limit("time of a model's command", asked.CommandTimeout > 0, asked.CommandTimeout.String()),
 	}, ", ")
 }
 
@@ -120,7 +119,7 @@ func (d *digest) deeds() []section {
 		refusals.Rows = append(refusals.Rows, fact{"call", join(fmt.Sprintf("%s %s (%s)", r.Tool, r.Subject, decider(r.By)), r.Reason)})
 	}
 	for _, h := range d.Hosts {
-		about := h.Host + ", " + report.Count(h.Connections, "connection")
+		about := h.Host + ", " + termtext.Count(h.Connections, "connection")
 		if h.Allowed {
 			hosts.Rows = append(hosts.Rows, fact{"allowed", about + ", " + traffic(h.Sent, h.Received)})
 		} else {

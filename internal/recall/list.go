@@ -8,7 +8,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/sandbox/sandbox/internal/report"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/termtext"
 )
@@ -72,9 +71,9 @@ func (a *Archive) table(rows []listed, folders bool) error {
 		changes := "-"
 		switch {
 		case r.Pending > 0 && r.Commits:
-			changes = report.Count(r.Pending, "file") + ", commits"
+			changes = termtext.Count(r.Pending, "file") + ", commits"
 		case r.Pending > 0:
-			changes = report.Count(r.Pending, "file")
+			changes = termtext.Count(r.Pending, "file")
 		case r.Commits:
 			changes = "commits"
 		}

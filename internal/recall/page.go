@@ -10,7 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/config"
 	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/redact"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/termtext"
 )
@@ -125,10 +127,13 @@ func (a *Archive) diff(ctx context.Context, d *digest) (text string, cutShort bo
 	}
 	defer changes.Close()
 	var kept capped
-	if err = changes.WriteDiff(&kept); errors.Is(err, errCapped) {
-		return kept.text.String(), true, nil
+	err = changes.WriteDiff(&kept)
+	// The journal has no key, but the user's own files may.
+	text = redact.New(config.Resolved{Workspace: d.Workspace, Profile: d.Policy}.Secrets()...).String(kept.text.String())
+	if errors.Is(err, errCapped) {
+		return text, true, nil
 	}
-	return kept.text.String(), false, err
+	return text, false, err
 }
 
 var errCapped = errors.New("too long for a page")

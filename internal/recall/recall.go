@@ -48,7 +48,7 @@ func (a *Archive) warn(text string) {
 func (a *Archive) read(ctx context.Context, id string, reading session.Reading) error {
 	damaged, err := a.store.ReadJournal(ctx, id, reading)
 	if damaged > 0 {
-		a.warn(fmt.Sprintf("%d damaged record(s) in the journal of session %s were skipped", damaged, id))
+		a.warn(fmt.Sprintf("skipped %s in the journal of session %s", termtext.Count(damaged, "damaged record"), id))
 	}
 	return err
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/sandbox/sandbox/internal/engine/connect"
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/reap"
-	"github.com/sandbox/sandbox/internal/report"
 	"github.com/sandbox/sandbox/internal/session"
+	"github.com/sandbox/sandbox/internal/termtext"
 )
 
 var errUnapplied = errors.New("work that was not applied")
@@ -86,10 +86,10 @@ func (a *Archive) Prune(ctx context.Context, before time.Time, force bool) error
 		}
 	}
 	failures = append(failures, a.store.Sweep())
-	fmt.Fprintf(a.stdout, "Removed %s and %s.\n", report.Count(removed, "session"), report.Count(containers, "stray container"))
+	fmt.Fprintf(a.stdout, "Removed %s and %s.\n", termtext.Count(removed, "session"), termtext.Count(containers, "stray container"))
 	if kept > 0 {
 		fmt.Fprintf(a.stdout, "Kept %s with work that was not applied; `sandbox ls --all` shows them, and --force removes them too.\n",
-			report.Count(kept, "session"))
+			termtext.Count(kept, "session"))
 	}
 	return errors.Join(failures...)
 }

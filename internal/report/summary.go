@@ -24,8 +24,8 @@ const (
 func Summary(w io.Writer, style termtext.Style, s agent.Summary, applied bool) {
 	if s.Stats.Turns > 0 {
 		took := (time.Duration(s.Stats.Millis) * time.Millisecond).Round(100 * time.Millisecond)
-		fmt.Fprintln(w, style.Dim(fmt.Sprintf("%s, %s, %d tokens in and %d out, %s", Count(s.Stats.Turns, "turn"),
-			Count(s.Stats.ToolCalls, "tool call"), s.Stats.Input, s.Stats.Output+s.Stats.Thoughts, took)))
+		fmt.Fprintln(w, style.Dim(fmt.Sprintf("%s, %s, %d tokens in and %d out, %s", termtext.Count(s.Stats.Turns, "turn"),
+			termtext.Count(s.Stats.ToolCalls, "tool call"), s.Stats.Input, s.Stats.Output+s.Stats.Thoughts, took)))
 	}
 	if len(s.Hidden) > 0 {
 		fmt.Fprintf(w, "Hidden from the sandbox: %s\n", someOf(s.Hidden))
@@ -42,7 +42,7 @@ func Summary(w io.Writer, style termtext.Style, s agent.Summary, applied bool) {
 		listChanges(w, style, changes, changes.Pending && !applied)
 		nextCommands(w, style, s.ID, changes, applied)
 	case changes.Ignored > 0:
-		fmt.Fprintf(w, "No changes, apart from %s.\n", Count(changes.Ignored, "ignored file"))
+		fmt.Fprintf(w, "No changes, apart from %s.\n", termtext.Count(changes.Ignored, "ignored file"))
 	case s.Stats.Turns > 0:
 		fmt.Fprintln(w, "No changes.")
 	}
@@ -66,7 +66,7 @@ func listChanges(w io.Writer, style termtext.Style, changes *workspace.Changes, 
 	if pending {
 		where = "in the sandbox; your folder is untouched"
 	}
-	fmt.Fprintf(w, "%s changed %s:\n", Count(len(changes.Files), "file"), where)
+	fmt.Fprintf(w, "%s changed %s:\n", termtext.Count(len(changes.Files), "file"), where)
 	var risky, ordinary int
 	for _, file := range changes.Files {
 		if file.Risk == "" {
@@ -91,7 +91,7 @@ func listChanges(w io.Writer, style termtext.Style, changes *workspace.Changes, 
 		fmt.Fprintf(w, "  and %d more\n", ordinary-maxListed)
 	}
 	if changes.Ignored > 0 {
-		fmt.Fprintln(w, style.Dim("  "+Count(changes.Ignored, "ignored file")+" left out"))
+		fmt.Fprintln(w, style.Dim("  "+termtext.Count(changes.Ignored, "ignored file")+" left out"))
 	}
 }
 
@@ -104,8 +104,27 @@ func nextCommands(w io.Writer, style termtext.Style, id string, changes *workspa
 	default:
 		fmt.Fprintf(w, "Next: %s shows what ran\n", command("logs "+id))
 	}
-	if changes.Commits {
+	if changes.Stashed {
+		stashed(w, style, id)
+	} else if changes.Commits {
 		fmt.Fprintf(w, "The session made commits: %s brings them in\n", command("apply "+id+" --branch NAME"))
+	}
+}
+
+func stashed(w io.Writer, style termtext.Style, id string) {
+	fmt.Fprintf(w, "%s %s, then %s, brings them back\n", style.Yellow("The session stashed changes of your folder, perhaps your own."),
+		style.Cyan("sandbox apply "+id+" --branch stash"), style.Cyan("git stash apply refs/heads/stash"))
+}
+
+// Dangers prints the part of a summary that even a quiet command shows: what has been done to the user's own folder
+// that could run code or lose work.
+func Dangers(w io.Writer, style termtext.Style, s agent.Summary) {
+	if s.Changes == nil || s.Changes.Pending {
+		return
+	}
+	listChanges(w, style, &workspace.Changes{Files: s.Changes.Risky()}, false)
+	if s.Changes.Stashed {
+		stashed(w, style, s.ID)
 	}
 }
 
@@ -118,12 +137,4 @@ func someOf(names []string) string {
 		shown = append(shown, fmt.Sprintf("and %d more", len(names)-maxListed))
 	}
 	return strings.Join(shown, ", ")
-}
-
-// Count writes n and a noun that takes an s in the plural.
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -113,7 +113,7 @@ func storageError(operation string, err error) error {
 	}
 	hint := "Check the folder's permissions, or set XDG_STATE_HOME to another folder."
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		hint = "The disk is full. Free some space (`sandbox prune` removes old sessions), then continue with --resume."
+		hint = "The disk is full. Free some space (`sandbox prune` removes old sessions), then continue with --resume latest."
 	}
 	return fault.New(fault.Failed, fmt.Errorf("%s: %w", operation, err), hint)
 }

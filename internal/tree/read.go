@@ -61,13 +61,22 @@ func (d *Dir) In(rel string, f func(parent *Dir, name string) error) error {
 // Lstat describes rel itself.
 func (d *Dir) Lstat(rel string) (Stat, error) {
 	var st unix.Stat_t
-	err := d.In(rel, func(d *Dir, name string) error {
-		return d.do("stat", name, func() error { return unix.Fstatat(d.fd, name, &st, unix.AT_SYMLINK_NOFOLLOW) })
-	})
-	if err != nil {
+	if err := d.lstat(rel, &st); err != nil {
 		return Stat{}, err
 	}
 	return statOf(&st), nil
+}
+
+// IsSetID reports whether rel has the setuid or setgid bit, which a Stat leaves out.
+func (d *Dir) IsSetID(rel string) bool {
+	var st unix.Stat_t
+	return d.lstat(rel, &st) == nil && st.Mode&(unix.S_ISUID|unix.S_ISGID) != 0
+}
+
+func (d *Dir) lstat(rel string, st *unix.Stat_t) error {
+	return d.In(rel, func(d *Dir, name string) error {
+		return d.do("stat", name, func() error { return unix.Fstatat(d.fd, name, st, unix.AT_SYMLINK_NOFOLLOW) })
+	})
 }
 
 // Readlink returns a symlink's target.

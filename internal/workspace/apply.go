@@ -142,7 +142,8 @@ func (s *store) apply(ctx context.Context, files []Change, applied *Applied, wri
 	}
 	if applied.Conflicts = w.conflicts(ctx); len(applied.Conflicts) > 0 {
 		return conflictError(applied.Conflicts,
-			"Apply the others with `sandbox apply -- PATH...`, or commit yours and merge with `sandbox diff | git apply --3way`.")
+			"Apply the others with `sandbox apply -- PATH...`, or commit yours and merge with "+
+				"`sandbox diff | git apply --3way --directory=\"$(git rev-parse --show-prefix)\"`.")
 	}
 	if !write {
 		return nil

@@ -88,7 +88,7 @@ func (b *branching) run(ctx context.Context) (err error) {
 		return fault.Default(fault.Failed, fmt.Errorf("the session's commits were refused: %w", err))
 	}
 	move := hostgit.Move{Ref: b.ref, Old: b.refs.IDs[b.ref], Who: append(slices.Clone(b.state.User), b.repo.Config...)}
-	if move.New, err = b.chooseTip(); err != nil {
+	if move.New, err = b.chooseTip(ctx); err != nil {
 		return err
 	}
 	touched, err := b.touched(ctx, move.New, known.Head)
@@ -128,7 +128,7 @@ func (b *branching) run(ctx context.Context) (err error) {
 	b.state.Git[b.state.Borrowed] = known
 	// With nothing left that the user lacks, the folder can be made again from theirs.
 	refs, err := hostgit.ReadRefs(ctx, path.Join(b.path(gitDir), b.state.Borrowed))
-	if tips, _ := b.newTips(ctx); err == nil && len(tips) == 0 && refs.IDs[stashRef] == "" && b.out.Current {
+	if tips, _ := b.newTips(ctx); err == nil && len(tips) == 0 && refs.IDs[hostgit.StashRef] == "" && b.out.Current {
 		known.Settled = refs.Sum()
 		b.state.Git[b.state.Borrowed] = known
 	}
@@ -156,14 +156,17 @@ func (b *branching) ready(ctx context.Context, known gitState) error {
 
 // chooseTip takes the session's branch of the same name, else its HEAD, else its only new branch. The stash is taken
 // only by name.
-func (b *branching) chooseTip() (string, error) {
+func (b *branching) chooseTip(ctx context.Context) (string, error) {
+	if older, _ := b.newTips(ctx); strings.HasPrefix("refs/"+b.name, olderStash) && older["refs/"+b.name] != "" {
+		return older["refs/"+b.name], nil
+	}
 	tips := maps.Clone(b.imported.Tips)
 	for _, ref := range []string{b.ref, "refs/" + b.name, "HEAD"} {
 		if id := tips[ref]; id != "" {
 			return id, nil
 		}
 	}
-	if delete(tips, stashRef); len(tips) == 0 {
+	if delete(tips, hostgit.StashRef); len(tips) == 0 {
 		return "", fault.New(fault.Failed, errors.New("the session has made no commits, but has stashed changes"),
 			"--branch stash brings them, for `git stash apply refs/heads/stash`.")
 	}

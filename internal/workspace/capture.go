@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/engine"
@@ -19,7 +20,10 @@ import (
 // maxTips bounds the branches that are bundled, and the known commits that are named to keep a bundle small.
 const maxTips = 500
 
-const stashRef = "refs/stash"
+// olderStash and a number stand for stash@{N}, which is no reference.
+const olderStash = hostgit.StashRef + "-"
+
+func isStash(ref string) bool { return ref == hostgit.StashRef || strings.HasPrefix(ref, olderStash) }
 
 // newTips returns the session's references that name a commit which the user does not have, and the folder's sum.
 func (s *store) newTips(ctx context.Context) (tips map[string]string, sum string) {
@@ -34,8 +38,11 @@ func (s *store) newTips(ctx context.Context) (tips map[string]string, sum string
 	}
 	tips = refs.Tips()
 	// In live mode a stash may be all that is left of the user's own edits.
-	if id := refs.IDs[stashRef]; id != "" {
-		tips[stashRef] = id
+	if id := refs.IDs[hostgit.StashRef]; id != "" {
+		tips[hostgit.StashRef] = id
+	}
+	for i, id := range refs.Stashes {
+		tips[olderStash+strconv.Itoa(i+1)] = id
 	}
 	maps.DeleteFunc(tips, func(_, id string) bool { return slices.Contains(known.Known, id) })
 	return tips, refs.Sum()
@@ -46,6 +53,34 @@ func (s *store) hasCommits(ctx context.Context) bool {
 	tips, sum := s.newTips(ctx)
 	known := s.state.Git[s.state.Borrowed]
 	return len(tips) > 0 && (sum != known.Captured || known.Bundled)
+}
+
+// hasStash reports whether the session has stashed changes that have not come back.
+func (s *store) hasStash(ctx context.Context) bool {
+	tips, _ := s.newTips(ctx)
+	return slices.ContainsFunc(slices.Collect(maps.Keys(tips)), isStash)
+}
+
+// bundleSpan returns the arguments that choose a bundle's commits. An older entry of the stash goes by its id, which
+// gets no line in the bundle's header; since git refuses a bundle with none, the latest entry then goes too.
+func (s *store) bundleSpan(ctx context.Context, tips map[string]string) (span []string) {
+	known, latest := s.state.Git[s.state.Borrowed], ""
+	for _, ref := range slices.Sorted(maps.Keys(tips))[:min(len(tips), maxTips)] {
+		if !strings.HasPrefix(ref, olderStash) {
+			span = append(span, ref)
+			continue
+		}
+		if span = append(span, tips[ref]); latest == "" && tips[hostgit.StashRef] == "" {
+			refs, _ := hostgit.ReadRefs(ctx, path.Join(s.path(gitDir), s.state.Borrowed)) // newTips has just read them
+			latest, span = refs.IDs[hostgit.StashRef], append(span, hostgit.StashRef)
+		}
+	}
+	for _, id := range append(slices.Clone(known.Known[:min(len(known.Known), maxTips)]), known.Head) {
+		if id != "" && id != latest {
+			span = append(span, "^"+id)
+		}
+	}
+	return span
 }
 
 // Capture has the container bundle the session's new commits. It runs nothing if there are none.
@@ -62,13 +97,7 @@ func (w *Workspace) Capture(ctx context.Context, run proc.Runner) error {
 	if len(tips) == 0 || sum == known.Captured || at < 0 {
 		return nil
 	}
-	argv := []string{"git", "--git-dir=" + w.plan.mounts[at].Target, "bundle", "create", "-"}
-	argv = append(argv, slices.Sorted(maps.Keys(tips))[:min(len(tips), maxTips)]...)
-	for _, id := range append(slices.Clone(known.Known[:min(len(known.Known), maxTips)]), known.Head) {
-		if id != "" {
-			argv = append(argv, "^"+id)
-		}
-	}
+	argv := append([]string{"git", "--git-dir=" + w.plan.mounts[at].Target, "bundle", "create", "-"}, s.bundleSpan(ctx, tips)...)
 	file, err := os.Create(s.path(bundleFile + ".new"))
 	if err != nil {
 		return err

@@ -56,6 +56,8 @@ type Changes struct {
 	IgnoredIn []string
 	// Commits says that the session has commits which ApplyBranch can bring back.
 	Commits bool
+	// Stashed says that some of those are a stash made in the user's own folder, which may be all that is left of their edits.
+	Stashed bool
 	// Pending says that the changes are in a private copy, and not yet in the user's folder.
 	Pending bool
 
@@ -93,6 +95,7 @@ func (w *Workspace) Changes(ctx context.Context) (*Changes, error) {
 
 func (s *store) changes(ctx context.Context) (_ *Changes, err error) {
 	changes := &Changes{Pending: s.state.Copy, Commits: s.hasCommits(ctx), sha256: s.state.SHA256}
+	changes.Stashed = changes.Commits && !s.state.Copy && s.hasStash(ctx)
 	if err := ctx.Err(); err != nil {
 		return nil, err // A look that was cut short has found no commits.
 	}

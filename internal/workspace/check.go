@@ -43,6 +43,8 @@ func (cfg Config) checkBreadth(what, source string) error {
 		return nil
 	case contains(source, cfg.Dirs.Home):
 		held = "your home folder"
+	case source == dirs.Resolve("/home") || source == "/Users":
+		held = "the home folders"
 	case contains(source, dirs.Resolve(path.Join(cfg.Dirs.Home, ".config"))):
 		held = "the settings of your programs"
 	case slices.ContainsFunc(ownDirs(cfg.Dirs), func(own string) bool { return contains(source, own) }):

@@ -220,6 +220,9 @@ func (c *comparison) liveFile(change Change, node *tree.Node, at scope, isIgnore
 			change.new.mode = hostgit.ModeFile
 		}
 		change.Risk = c.guard.fileRisk(at.rel, change.new, func(name string) bool { return at.node.Kid(name) != nil })
+		if node.Mode&0o111 != 0 && c.top.IsSetID(at.rel) {
+			change.Risk = cmp.Or(change.Risk, riskSetID)
+		}
 	}
 	if isIgnored && change.Risk == "" {
 		c.ignore(cmp.Or(at.ignoredAt, at.rel))

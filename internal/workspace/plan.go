@@ -106,10 +106,12 @@ func (o *opening) planMounts(ctx context.Context, folder *tree.Dir, sv *survey) 
 	if err := o.clearPlaced(); err != nil {
 		return err
 	}
-	if !o.state.Copy {
-		if err := o.planGuards(sv); err != nil {
-			return err
-		}
+	guard := o.planGuards
+	if o.state.Copy {
+		guard = o.maskLeftovers
+	}
+	if err := guard(sv); err != nil {
+		return err
 	}
 	if err := o.planGit(ctx, folder, sv); err != nil {
 		return err
@@ -162,6 +164,25 @@ func (o *opening) planGuards(sv *survey) (err error) {
 			o.plan.protect(target)
 		}
 	})
+	return err
+}
+
+// maskLeftovers covers the files in the private copy that the session changed before they became hidden.
+func (o *opening) maskLeftovers(*survey) error {
+	o.state.Masked = slices.DeleteFunc(o.state.Masked, func(rel string) bool { return !o.state.hides(rel) })
+	if len(o.state.Masked) == 0 {
+		return nil
+	}
+	private, err := tree.Own(o.path(copyDir))
+	if err != nil {
+		return err
+	}
+	defer private.Close()
+	for _, rel := range o.state.Masked {
+		if st, missing := private.Lstat(rel); missing == nil {
+			err = errors.Join(err, o.mask(path.Join(o.Root, rel), st.Mode))
+		}
+	}
 	return err
 }
 

@@ -17,6 +17,7 @@ const (
 	riskHooks     = "git runs it or takes settings from it"
 	riskProtected = "protected by the profile"
 	riskSecret    = "has the name of a secret file, which tools load"
+	riskSetID     = "setuid or setgid: whoever runs it gets your rights"
 	riskLeaves    = "a symlink that leaves the workspace"
 )
 

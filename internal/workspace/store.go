@@ -56,6 +56,8 @@ type state struct {
 	Outer []outerRules
 	// Placed is what we put in the copy for the sake of a mount.
 	Placed []string
+	// Masked is what became hidden after the session had changed it, and so is still in the copy.
+	Masked []string
 	// Git has each private git folder, by its name.
 	Git map[string]gitState
 	// Borrowed names the one whose commits can come back, if any.

@@ -24,7 +24,7 @@ type syncer struct {
 	// staging is where a file is written before it replaces one of a copy that is in use; nil for a new copy.
 	staging *tree.Dir
 	staged  atomic.Int64
-	// mu guards idle and the warnings.
+	// mu guards idle, the warnings and state.Masked.
 	mu   sync.Mutex
 	idle []*bench
 }
@@ -41,7 +41,7 @@ func (o *opening) sync(ctx context.Context, folder *tree.Dir, sv *survey, old *e
 	s := &syncer{survey: sv}
 	made := copyDir
 	if old == nil {
-		o.state.Placed, err = nil, o.dropCopy()
+		o.state.Placed, o.state.Masked, err = nil, nil, o.dropCopy()
 	} else {
 		made, err = stagingDir, o.remove(stagingDir)
 	}
@@ -132,6 +132,10 @@ func (s *syncer) mergeOne(ctx context.Context, at folders, want, old *entry) (*e
 	if old.given() && (!want.given() || want.isDir() != old.isDir()) {
 		if rest := s.retire(at.copy, old); rest != nil && want.given() {
 			return rest, nil
+		} else if rest != nil && want.role == hidden {
+			s.mu.Lock()
+			s.state.Masked = append(s.state.Masked, tree.Join(at.rel, want.name))
+			s.mu.Unlock()
 		}
 		old = nil
 	}

@@ -17,6 +17,7 @@ workspace:
     - id_ecdsa_sk
     - id_ed25519
     - id_ed25519_sk
+    - id_{rsa,dsa,ecdsa,ed25519}{_*,-*,.bak,.old,.orig,.pem,.key}
     # cloud credentials
     - .aws
     - .azure

@@ -10,7 +10,6 @@ import (
 
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/pending"
-	"github.com/sandbox/sandbox/internal/report"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/internal/tui/layout"
@@ -126,7 +125,7 @@ func (c Console) undo(ctx context.Context, _ string) error {
 		fmt.Fprintf(&list, "%-8s  %s\n", verbs[f.Kind], termtext.Line(f.Path))
 	}
 	c.Session.Tell("The user took back the file changes of the last turn. Read files again before you edit them.\n" + list.String())
-	c.say("%sTook back the changes to %s.", list.String(), report.Count(len(files), "file"))
+	c.say("%sTook back the changes to %s.", list.String(), termtext.Count(len(files), "file"))
 	return err
 }
 

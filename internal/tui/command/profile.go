@@ -9,7 +9,6 @@ import (
 	"github.com/sandbox/sandbox/internal/config"
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/pending"
-	"github.com/sandbox/sandbox/internal/report"
 	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/profiles"
 )
@@ -96,13 +95,13 @@ func (c Console) settleChanges(ctx context.Context) (bool, error) {
 	}
 	defer s.Changes.Close()
 	if s.Changes.Pending && s.Changes.Ignored > 0 {
-		c.say("The sandbox's %s will not come along (%s).", report.Count(s.Changes.Ignored, "ignored file"),
+		c.say("The sandbox's %s will not come along (%s).", termtext.Count(s.Changes.Ignored, "ignored file"),
 			termtext.Line(strings.Join(s.Changes.IgnoredIn, ", ")))
 	}
 	if !pending.Files(s.Changes) {
 		return true, nil
 	}
-	files := report.Count(len(s.Changes.Files), "pending file")
+	files := termtext.Count(len(s.Changes.Files), "pending file")
 	if yes, err := c.confirm(ctx, fmt.Sprintf("That profile works on your folder itself. Apply %s first?", files), listed(s.Changes.Files)); err != nil {
 		return false, err
 	} else if yes {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/docker/go-units"
 
-	"github.com/sandbox/sandbox/internal/report"
 	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/internal/tui/command"
 )
@@ -53,7 +52,7 @@ func editable(text string) bool {
 func (p *pastes) keep(text string) (label string) {
 	p.count++
 	lines := strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1
-	label = fmt.Sprintf("[paste %d: %s, %s]", p.count, report.Count(lines, "line"), units.HumanSizeWithPrecision(float64(len(text)), 3))
+	label = fmt.Sprintf("[paste %d: %s, %s]", p.count, termtext.Count(lines, "line"), units.HumanSizeWithPrecision(float64(len(text)), 3))
 	p.kept = append(p.kept, paste{label, text})
 	for i, size := len(p.kept)-1, 0; i >= 0; i-- {
 		if size += len(p.kept[i].text); size > maxKept {

@@ -142,7 +142,7 @@ func (t *Transcript) measure(c *call, result event.Tool) string {
 	case result.Output == "" || c.Name == "run_shell_command" || c.Name == "save_memory":
 		return ""
 	default:
-		return t.style.Dim("  " + report.Count(strings.Count(strings.TrimSpace(result.Output), "\n")+1, "line"))
+		return t.style.Dim("  " + termtext.Count(strings.Count(strings.TrimSpace(result.Output), "\n")+1, "line"))
 	}
 }
 
@@ -162,7 +162,7 @@ func (t *Transcript) printed(f *fold) []string {
 }
 
 func (t *Transcript) folded(lines int) string {
-	return t.style.Dim("… " + report.Count(lines, "more line") + " (/logs)")
+	return t.style.Dim("… " + termtext.Count(lines, "more line") + " (/logs)")
 }
 
 func (t *Transcript) diff(diff string) []string {

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/event"
-	"github.com/sandbox/sandbox/internal/report"
+	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/internal/tui/layout"
 )
 
@@ -33,6 +33,8 @@ func (r *Recap) See(e event.Event) {
 		if r.exchanges = append(r.exchanges, exchange{prompt: shorten(e.Message.Text)}); len(r.exchanges) > recapPrompts {
 			r.exchanges, r.earlier = r.exchanges[1:], r.earlier+1
 		}
+	case e.Message != nil && e.Message.Role == event.RoleNotice && e.Message.Text == event.Cleared:
+		*r = Recap{}
 	case last < 0:
 	case e.Message != nil && e.Message.Role == event.RoleModel:
 		if r.exchanges[last].answer = e.Message.Text; len(e.Message.Text) > recapAnswer {
@@ -50,11 +52,11 @@ func (t *Transcript) Recap(r Recap) {
 		t.Print(layout.Indent("  ", layout.Paint(t.style.Dim, layout.Prose(text, t.Width()-2)))...)
 	}
 	if r.earlier > 0 {
-		aside("… " + report.Count(r.earlier, "earlier prompt") + " (/logs)")
+		aside("… " + termtext.Count(r.earlier, "earlier prompt") + " (/logs)")
 	}
 	for _, x := range r.exchanges {
 		if t.Echo(x.prompt); x.calls > 0 {
-			aside("… " + report.Count(x.calls, "tool call"))
+			aside("… " + termtext.Count(x.calls, "tool call"))
 		}
 		if x.answer == "" {
 			aside("This turn ended before its answer.")

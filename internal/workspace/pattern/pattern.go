@@ -26,6 +26,8 @@ func compile(text string) glob {
 	last := g.text[strings.LastIndexByte(g.text, '/')+1:]
 	first := strings.IndexAny(last, wildcards)
 	switch {
+	case strings.Contains(g.text, "{") && !g.anchored:
+		g.prefix = last[:first]
 	case strings.Contains(g.text, "{") || last == "**":
 	case first < 0:
 		g.literal, g.prefix = true, last

@@ -53,6 +53,7 @@ func (g *Gateway) admit(ctx context.Context, t hostrule.Target, protocol, scheme
 	if r != nil {
 		return nil, f.fail(r)
 	}
+	g.records.announce(event.Network{Host: t.String(), Protocol: protocol, Allowed: true, By: f.by, Opening: true})
 	return f, nil
 }
 

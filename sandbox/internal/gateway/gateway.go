@@ -38,6 +38,8 @@ const (
 type Config struct {
 	Network     profiles.Network
 	Credentials []profiles.Credential
+	// Flagged holds the entries of Network.Allow that came from --allow-host, for the record.
+	Flagged []string
 	// Remembered holds earlier "always" answers. They count in mode ask only.
 	Remembered []string
 	// Remember stores an "always" answer.

@@ -45,7 +45,11 @@ func newPolicy(c Config) (*policy, error) {
 		if err != nil {
 			return nil, fmt.Errorf("network.allow: %w", err)
 		}
-		p.grant(rule, event.ByProfile)
+		by := event.ByProfile
+		if slices.Contains(c.Flagged, entry) {
+			by = event.ByFlag
+		}
+		p.grant(rule, by)
 	}
 	if p.mode != profiles.NetworkAsk {
 		return p, nil

@@ -50,6 +50,7 @@ type recorder struct {
 	allowed, refused ledger
 	timer            *time.Timer
 	delay            time.Duration
+	announced        map[string]bool
 }
 
 type ledger struct {
@@ -64,6 +65,19 @@ func newRecorder(sink event.Sink) *recorder {
 		allowed: ledger{bucket{burst: allowedBurst, every: allowedEvery}, map[string]*event.Network{}},
 		refused: ledger{bucket{burst: refusedBurst, every: refusedEvery}, map[string]*event.Network{}},
 		delay:   firstTotals,
+
+		announced: map[string]bool{},
+	}
+}
+
+// announce emits n if its host is new, so that a crash cannot hide a host that was contacted. It holds the lock
+// meanwhile, or a second connection could get ahead of the record.
+func (r *recorder) announce(n event.Network) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.announced[n.Host] && len(r.announced) < maxRecordedHosts {
+		r.announced[n.Host] = true
+		r.sink.Emit(n)
 	}
 }
 

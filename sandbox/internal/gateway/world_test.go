@@ -78,7 +78,7 @@ func newWorld(t *testing.T, c Config) *world {
 		c.Getenv = environment()
 	}
 	c.Sink = func(e event.Event) {
-		if e.Network != nil {
+		if e.Network != nil && !e.Network.Opening {
 			w.mu.Lock()
 			defer w.mu.Unlock()
 			w.events = append(w.events, *e.Network)
