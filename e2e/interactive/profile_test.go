@@ -133,3 +133,15 @@ func TestOnlyTheUserSwitches(t *testing.T) {
 	s.Enter("/profile readonly", "Switched to readonly")
 	s.Enter("!touch b; ls", "Read-only file system", "│ a │ notes.txt")
 }
+
+func TestUndoLeavesTheMaskOfAHiddenFile(t *testing.T) {
+	u, _ := newUser(t, fakemodel.Say("One."))
+	u.Write("token", "canary\n")
+	u.Profile("tight", "extends: untrusted\nworkspace: {hide: [token]}\n")
+	s := open(u)
+	s.Enter("first", "One.")
+	s.Enter("!echo more >> token; echo size $(wc -c < token)", "size 12")
+	s.Enter("/profile tight", "Switched to tight")
+	s.Enter("/undo", "Nothing to undo")
+	s.Enter("!echo size $(wc -c < token)", "size 0")
+}

@@ -1,6 +1,10 @@
 package workspace_test
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/harness"
+)
 
 func TestNothingThatTheRepositoryNamesRunsOnTheHost(t *testing.T) {
 	u := newUser(t, `echo '* filter=f diff=f' > .gitattributes; echo 1 > a`+commitAll+`
@@ -85,14 +89,55 @@ func TestCommitsOfALiveSessionFastForward(t *testing.T) {
 
 func TestEveryStashOfTheUsersEditsComesBack(t *testing.T) {
 	u := newUser(t, "echo 1 > a"+commitAll+"echo mine >> a")
-	u.sh("standard", "git stash -q; echo second >> a; git stash -q", "-q").OK().Says("--branch stash")
+	u.sh("standard", "git stash -q; echo second >> a; git stash -q", "-q").OK().Says("git stash pop")
 	id := u.Session().ID
 	u.Run("discard").Exits(1).Says("your own edits")
 	u.Run("apply", "--branch", "stash").OK().Says("stash-1")
 	u.Run("rm", id).Exits(1).Says("not applied")
 	// The bundle is made anew, with the latest entry delivered already.
 	u.sh("standard", "git tag moved").OK()
+	u.Run("apply", "--branch", "stash-2").Exits(1).Says("no stash@{2}")
 	u.Run("apply", "--branch", "stash-1").OK()
 	u.equal(u.host("git stash apply -q refs/heads/stash-1; cat a"), "1\nmine\n")
 	u.Run("rm", id).OK()
+}
+
+func TestALiveStashIsKeptWhereverItWasMade(t *testing.T) {
+	for name, c := range map[string]struct{ setUp, workspace, repository, then string }{
+		"then in review": {"", ".", ".", "untrusted"},
+		"nested":         {"cd lib" + commitAll, ".", "lib", "standard"},
+		"subfolder":      {"", "lib", ".", "standard"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t, "mkdir lib; echo 1 > lib/a; ("+c.setUp+"\ntrue)"+commitAll)
+			in := func(args ...string) harness.Result { return u.Run(append([]string{"-C", c.workspace}, args...)...) }
+			git := func(profile, words string) harness.Result {
+				return in("exec", "--resume", "latest", "--profile", profile, "--", "sh", "-c", "git -C "+c.repository+" "+words).OK()
+			}
+			in("exec", "--profile", "standard", "--", "git", "commit", "--allow-empty", "-m", "Keep").OK()
+			u.host("echo mine >> lib/a")
+			git("standard", "stash -q")
+			u.equal(u.host("cat lib/a"), "1\n")
+			git(c.then, "status").Says("git stash pop")
+			in("discard").Exits(1).Says("your own edits")
+			in("prune").OK().Says("Kept 1 session")
+			git("standard", "stash pop").Omits("perhaps your own")
+			u.equal(u.host("cat lib/a"), "1\nmine\n")
+			in("discard").OK()
+		})
+	}
+}
+
+func TestAStashInReviewIsTheSessionsOwn(t *testing.T) {
+	u := newUser(t, "echo 1 > a"+commitAll)
+	u.sh("untrusted", "echo 2 > a; git stash -q").OK().Omits("perhaps your own")
+	u.sh("untrusted", "true").OK()
+	u.Run("discard").OK()
+}
+
+func TestTheMaskOfAHiddenFileIsNotCommitted(t *testing.T) {
+	u := newUser(t, "echo 1 > a"+commitAll+"mkdir 'b [1]'; echo $C | tee .env 'b [1]/.env'")
+	u.sh("standard", "echo 2 > a; git add -A; git commit -qm work").OK()
+	u.Run("apply", "--branch", "main").OK()
+	u.equal(u.host("git ls-files; cat .env"), "a\n"+canary+"\n")
 }

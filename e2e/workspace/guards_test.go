@@ -143,16 +143,22 @@ func TestASymlinkBringsNothingIn(t *testing.T) {
 }
 
 func TestAChangedFileIsHiddenOnceTheProfileHidesIt(t *testing.T) {
-	u := newUser(t, "mkdir secrets; echo $C | tee secrets/key token .env")
-	u.Profile("mine", "extends: untrusted")
-	u.sh("mine", "chmod +x secrets/key; echo more >> token; echo own > .env").OK()
-	const read = "mv secrets moved; cat */key token .env; true"
-	u.Profile("mine", "extends: untrusted\nworkspace: {hide: [secrets, token]}")
+	u := newUser(t, "mkdir secrets; echo $C | tee secrets/key token gone .env")
+	const loose, tight = "extends: untrusted", "extends: untrusted\nworkspace: {hide: [secrets, token, gone]}"
+	const read = "cat secrets/key token gone .env; true"
+	u.Profile("mine", loose)
+	u.sh("mine", "chmod +x secrets/key; echo more | tee -a token gone; echo own > .env").OK()
+	u.host("rm gone")
 	for range 2 {
+		u.Profile("mine", tight)
 		u.sh("mine", read).OK().Says("own").Omits(canary)
+		u.sh("mine", "mv secrets moved; cat moved/key; "+read).OK().Omits(canary)
+		u.Run("rm", u.Session().ID).Exits(1).Says("not applied")
+		u.Profile("mine", loose)
+		u.sh("mine", read).OK().Says(canary+"\nmore", "modified token")
 	}
-	u.Profile("mine", "extends: untrusted")
-	u.sh("mine", read).OK().Says(canary + "\nmore")
+	u.Run("apply", "--", "token", "secrets").OK()
+	u.equal(u.host("test -x secrets/key; cat token"), canary+"\nmore\n")
 }
 
 func TestLiveNamesDangersEvenWhenQuiet(t *testing.T) {

@@ -72,7 +72,7 @@ func (p Private) Borrow(ctx context.Context, r *Repo, refs Refs, objects, hidden
 		}),
 		"objects/info/alternates": strings.Join(objects, "\n") + "\n",
 		"shallow":                 read(r.Common, "shallow"),
-		"info/exclude":            r.Exclude(),
+		"info/exclude":            r.Exclude() + "\n" + ExcludeLines(hidden),
 		"info/sparse-checkout":    read(r.Dir, "info/sparse-checkout"),
 	})
 	if err != nil || data == nil || statErr != nil {
@@ -80,6 +80,16 @@ func (p Private) Borrow(ctx context.Context, r *Repo, refs Refs, objects, hidden
 	}
 	// Git distrusts the stamps of files as young as the index, so the index keeps its age.
 	return os.Chtimes(filepath.Join(p.Dir, "index"), time.Time{}, info.ModTime())
+}
+
+// ExcludeLines returns ignore rules for exactly these paths, so that `git add -A` does not commit the masks of hidden files.
+func ExcludeLines(paths []string) string {
+	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
+	var lines strings.Builder
+	for _, path := range paths {
+		lines.WriteString("/" + literal.Replace(path) + "\n")
+	}
+	return lines.String()
 }
 
 // Fresh makes the folder a repository of one commit, which holds these files of work.

@@ -35,7 +35,7 @@ func Commits(c *workspace.Changes) bool { return c.Commits }
 
 // Anything wants whatever a discard would remove.
 func Anything(c *workspace.Changes) bool {
-	return c.Commits || c.Pending && len(c.Files)+len(c.Withheld)+c.Ignored > 0
+	return c.Commits || c.Stashed || c.Pending && len(c.Files)+len(c.Withheld)+c.Ignored > 0
 }
 
 // Find opens the session that ref names. Without one it takes the folder's latest that has what the first of wants
@@ -84,7 +84,7 @@ func open(ctx context.Context, store session.Store, meta session.Meta) (s *Sessi
 func (s *Session) Discard() error {
 	if s.Changes.Stashed {
 		return fault.New(fault.Failed, fmt.Errorf("session %s has stashed changes of your folder, which may be your own edits", s.ID),
-			fmt.Sprintf("`sandbox apply %[1]s --branch stash` brings them, and `sandbox rm --force %[1]s` throws them away.", s.ID))
+			fmt.Sprintf("`%s` puts them back, and `sandbox rm --force %s` throws them away.", Unstash(s.ID), s.ID))
 	}
 	record, err := s.store.Open(s.ID, redact.Secrets{})
 	if err != nil {

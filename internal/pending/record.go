@@ -12,8 +12,11 @@ import (
 
 // Describe puts a snapshot's changes into a session's facts.
 func Describe(meta *session.Meta, changes *workspace.Changes) {
-	meta.Pending, meta.Changes, meta.Commits = changes.Pending, Listed(changes.Files), changes.Commits
+	meta.Pending, meta.Changes, meta.Commits = changes.Pending, Listed(changes.Files), changes.Commits || changes.Stashed
 }
+
+// Unstash is the command that puts a session's stashed changes back among its files.
+func Unstash(id string) string { return "sandbox exec --resume " + id + " -- git stash pop" }
 
 // Listed returns files as a session's record has them.
 func Listed(files []workspace.Change) []session.Change {
@@ -29,7 +32,7 @@ func Note(record *session.Session, applied []workspace.Change, left *workspace.C
 	return record.Update(func(meta *session.Meta) {
 		meta.AddApplied(Listed(applied))
 		// The changes of a live session are those of its own time, whatever the user has edited since.
-		if meta.Commits = left.Commits; meta.Pending {
+		if meta.Commits = left.Commits || left.Stashed; meta.Pending {
 			meta.Changes = Listed(left.Files)
 		}
 	})

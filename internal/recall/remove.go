@@ -50,7 +50,7 @@ func (a *Archive) remove(ctx context.Context, id string, force bool) error {
 			return nil
 		}
 		defer changes.Close()
-		if changes.Pending && len(changes.Files) > 0 || changes.Commits {
+		if changes.Pending && len(changes.Files)+len(changes.Withheld) > 0 || changes.Commits || changes.Stashed {
 			return fault.New(fault.Failed, fmt.Errorf("session %s has %w", id, errUnapplied), hint)
 		}
 		return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/agent"
 	"github.com/sandbox/sandbox/internal/event"
+	"github.com/sandbox/sandbox/internal/pending"
 	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/internal/workspace"
 )
@@ -46,6 +47,7 @@ func Summary(w io.Writer, style termtext.Style, s agent.Summary, applied bool) {
 	case s.Stats.Turns > 0:
 		fmt.Fprintln(w, "No changes.")
 	}
+	stashed(w, style, s)
 }
 
 func refusals(w io.Writer, style termtext.Style, refused []event.Network) {
@@ -104,28 +106,25 @@ func nextCommands(w io.Writer, style termtext.Style, id string, changes *workspa
 	default:
 		fmt.Fprintf(w, "Next: %s shows what ran\n", command("logs "+id))
 	}
-	if changes.Stashed {
-		stashed(w, style, id)
-	} else if changes.Commits {
+	if changes.Commits {
 		fmt.Fprintf(w, "The session made commits: %s brings them in\n", command("apply "+id+" --branch NAME"))
 	}
 }
 
-func stashed(w io.Writer, style termtext.Style, id string) {
-	fmt.Fprintf(w, "%s %s, then %s, brings them back\n", style.Yellow("The session stashed changes of your folder, perhaps your own."),
-		style.Cyan("sandbox apply "+id+" --branch stash"), style.Cyan("git stash apply refs/heads/stash"))
+func stashed(w io.Writer, style termtext.Style, s agent.Summary) {
+	if s.Changes != nil && s.Changes.Stashed {
+		fmt.Fprintf(w, "%s %s puts them back\n",
+			style.Yellow("The session stashed changes of your folder, perhaps your own."), style.Cyan(pending.Unstash(s.ID)))
+	}
 }
 
 // Dangers prints the part of a summary that even a quiet command shows: what has been done to the user's own folder
 // that could run code or lose work.
 func Dangers(w io.Writer, style termtext.Style, s agent.Summary) {
-	if s.Changes == nil || s.Changes.Pending {
-		return
+	if s.Changes != nil && !s.Changes.Pending {
+		listChanges(w, style, &workspace.Changes{Files: s.Changes.Risky()}, false)
 	}
-	listChanges(w, style, &workspace.Changes{Files: s.Changes.Risky()}, false)
-	if s.Changes.Stashed {
-		stashed(w, style, s.ID)
-	}
+	stashed(w, style, s)
 }
 
 func someOf(names []string) string {

@@ -157,8 +157,11 @@ func (b *branching) ready(ctx context.Context, known gitState) error {
 // chooseTip takes the session's branch of the same name, else its HEAD, else its only new branch. The stash is taken
 // only by name.
 func (b *branching) chooseTip(ctx context.Context) (string, error) {
-	if older, _ := b.newTips(ctx); strings.HasPrefix("refs/"+b.name, olderStash) && older["refs/"+b.name] != "" {
-		return older["refs/"+b.name], nil
+	if n, older := strings.CutPrefix("refs/"+b.name, olderStash); older && n != "" && strings.Trim(n, "0123456789") == "" {
+		if tips, _ := b.newTips(ctx); tips[olderStash+n] != "" {
+			return tips[olderStash+n], nil
+		}
+		return "", fault.New(fault.Failed, fmt.Errorf("the session has no stash@{%s} to bring", n), "")
 	}
 	tips := maps.Clone(b.imported.Tips)
 	for _, ref := range []string{b.ref, "refs/" + b.name, "HEAD"} {
@@ -178,7 +181,10 @@ func (b *branching) chooseTip(ctx context.Context) (string, error) {
 }
 
 func (b *branching) checkMove(ctx context.Context, move hostgit.Move) error {
-	const hint = "Name a new branch, and merge it."
+	hint := "Name a new branch, and merge it."
+	if strings.HasPrefix("refs/"+b.name, hostgit.StashRef) {
+		hint = "A stash comes only under this name: rename your branch with `git branch -m`, then try again."
+	}
 	for other := range b.refs.IDs {
 		if other != b.ref && (tree.Under(other, b.ref) || tree.Under(b.ref, other) || strings.EqualFold(other, b.ref)) {
 			return fault.New(fault.Failed, fmt.Errorf("the branch %s is in the way of %s", strings.TrimPrefix(other, hostgit.Heads), b.name), hint)

@@ -23,8 +23,6 @@ const maxTips = 500
 // olderStash and a number stand for stash@{N}, which is no reference.
 const olderStash = hostgit.StashRef + "-"
 
-func isStash(ref string) bool { return ref == hostgit.StashRef || strings.HasPrefix(ref, olderStash) }
-
 // newTips returns the session's references that name a commit which the user does not have, and the folder's sum.
 func (s *store) newTips(ctx context.Context) (tips map[string]string, sum string) {
 	known, ok := s.state.Git[s.state.Borrowed]
@@ -55,10 +53,17 @@ func (s *store) hasCommits(ctx context.Context) bool {
 	return len(tips) > 0 && (sum != known.Captured || known.Bundled)
 }
 
-// hasStash reports whether the session has stashed changes that have not come back.
-func (s *store) hasStash(ctx context.Context) bool {
-	tips, _ := s.newTips(ctx)
-	return slices.ContainsFunc(slices.Collect(maps.Keys(tips)), isStash)
+// liveStashes returns the entries of every git folder's stash that were made in the user's own folder, and have not come back.
+func (s *store) liveStashes(ctx context.Context) (ids []string) {
+	for name, known := range s.state.Git {
+		refs, _ := hostgit.ReadRefs(ctx, path.Join(s.path(gitDir), name)) // One that is wrecked has none.
+		for _, id := range append(refs.Stashes, refs.IDs[hostgit.StashRef]) {
+			if id != "" && !slices.Contains(known.Known, id) && (!s.state.Copy || slices.Contains(s.state.LiveStashes, id)) {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids
 }
 
 // bundleSpan returns the arguments that choose a bundle's commits. An older entry of the stash goes by its id, which

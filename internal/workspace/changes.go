@@ -56,7 +56,7 @@ type Changes struct {
 	IgnoredIn []string
 	// Commits says that the session has commits which ApplyBranch can bring back.
 	Commits bool
-	// Stashed says that some of those are a stash made in the user's own folder, which may be all that is left of their edits.
+	// Stashed says that it holds a stash made in the user's own folder, which may be all that is left of their edits.
 	Stashed bool
 	// Pending says that the changes are in a private copy, and not yet in the user's folder.
 	Pending bool
@@ -95,7 +95,7 @@ func (w *Workspace) Changes(ctx context.Context) (*Changes, error) {
 
 func (s *store) changes(ctx context.Context) (_ *Changes, err error) {
 	changes := &Changes{Pending: s.state.Copy, Commits: s.hasCommits(ctx), sha256: s.state.SHA256}
-	changes.Stashed = changes.Commits && !s.state.Copy && s.hasStash(ctx)
+	changes.Stashed = len(s.liveStashes(ctx)) > 0
 	if err := ctx.Err(); err != nil {
 		return nil, err // A look that was cut short has found no commits.
 	}
@@ -155,5 +155,5 @@ func Holds(ctx context.Context, dir string) bool {
 	st, err := readState(dir)
 	s := &store{dir: dir, state: st}
 	_, noBaseline := os.Lstat(s.path(baselineFile))
-	return err != nil || st.Copy && noBaseline == nil || s.hasCommits(ctx)
+	return err != nil || st.Copy && noBaseline == nil || s.hasCommits(ctx) || len(s.liveStashes(ctx)) > 0
 }

@@ -184,7 +184,7 @@ func (c *comparison) file(old *entry, node *tree.Node, at scope) error {
 	case isIgnored:
 		c.ignore(cmp.Or(at.ignoredAt, at.rel))
 		return nil
-	case old != nil && c.state.hides(at.rel):
+	case c.state.hides(at.rel):
 		return c.withhold(at.rel, replacesHidden)
 	case node != nil && node.IsSpecial():
 		return c.withhold(at.rel, tree.ErrSpecial.Error())

@@ -146,16 +146,13 @@ func (o *opening) borrow(ctx context.Context, sv *survey, repo *hostgit.Repo) er
 func (o *opening) fresh(ctx context.Context, folder *tree.Dir, sv *survey) error {
 	err := o.renewGit(ctx, freshName, nameFor(fmt.Sprint(sv.hidden)), func(p hostgit.Private) error {
 		var files []string
-		exclude := defaultIgnore
 		sv.root.walk("", func(rel string, e *entry) {
 			if _, git := inGit(strings.ToLower(rel)); !git && e.role == ordinary && e.isFile() && e.user.Size <= MaxFile && !o.state.hides(rel) {
 				files = append(files, rel)
-			} else if e.role == hidden && !strings.Contains(rel, "\n") {
-				exclude += "/" + rel + "\n"
 			}
 		})
 		p.Work = o.Root
-		return p.Fresh(ctx, folder, files, exclude)
+		return p.Fresh(ctx, folder, files, defaultIgnore+hostgit.ExcludeLines(o.state.Hidden))
 	})
 	if err != nil {
 		return err

@@ -98,7 +98,7 @@ func (o *opening) mask(target string, mode fs.FileMode) error {
 func (o *opening) planMounts(ctx context.Context, folder *tree.Dir, sv *survey) error {
 	p := &o.plan
 	top := engine.Mount{Source: o.Root, Target: o.Root, Writable: o.Policy.Mode != profiles.ReadOnly}
-	p.guards, p.hidden = map[string]bool{}, sv.hidden
+	p.guards, p.hidden = map[string]bool{}, o.state.Hidden
 	if o.state.Copy {
 		top.Source = o.path(copyDir)
 	}
@@ -169,7 +169,6 @@ func (o *opening) planGuards(sv *survey) (err error) {
 
 // maskLeftovers covers the files in the private copy that the session changed before they became hidden.
 func (o *opening) maskLeftovers(*survey) error {
-	o.state.Masked = slices.DeleteFunc(o.state.Masked, func(rel string) bool { return !o.state.hides(rel) })
 	if len(o.state.Masked) == 0 {
 		return nil
 	}

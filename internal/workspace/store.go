@@ -60,6 +60,8 @@ type state struct {
 	Masked []string
 	// Git has each private git folder, by its name.
 	Git map[string]gitState
+	// LiveStashes are the entries of the stash that a session made in the user's folder before it went on in a copy.
+	LiveStashes []string
 	// Borrowed names the one whose commits can come back, if any.
 	Borrowed string
 }
@@ -67,6 +69,10 @@ type state struct {
 // hides reports whether rel is, or lies in, a hidden path. The baseline may still have it from a looser policy.
 func (st *state) hides(rel string) bool {
 	return slices.ContainsFunc(st.Hidden, func(h string) bool { return tree.Under(h, rel) })
+}
+
+func (st *state) masks(rel string) bool {
+	return slices.ContainsFunc(st.Masked, func(m string) bool { return tree.Under(m, rel) })
 }
 
 // store is a session's folder, locked.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/tree"
+	"github.com/sandbox/sandbox/internal/workspace/pattern"
 )
 
 // syncer brings the user's folder into the private copy, but for the files that the session changed, and turns the
@@ -24,7 +25,7 @@ type syncer struct {
 	// staging is where a file is written before it replaces one of a copy that is in use; nil for a new copy.
 	staging *tree.Dir
 	staged  atomic.Int64
-	// mu guards idle, the warnings and state.Masked.
+	// mu guards idle, the warnings and what is hidden.
 	mu   sync.Mutex
 	idle []*bench
 }
@@ -39,9 +40,10 @@ func (f folders) close() { f.user.Close(); f.copy.Close() }
 
 func (o *opening) sync(ctx context.Context, folder *tree.Dir, sv *survey, old *entry) (err error) {
 	s := &syncer{survey: sv}
+	o.state.Masked = nil
 	made := copyDir
 	if old == nil {
-		o.state.Placed, o.state.Masked, err = nil, nil, o.dropCopy()
+		o.state.Placed, err = nil, o.dropCopy()
 	} else {
 		made, err = stagingDir, o.remove(stagingDir)
 	}
@@ -100,7 +102,7 @@ func (s *syncer) merge(ctx context.Context, at folders, want, old *entry) error 
 		for _, was := range old.kids {
 			if _, stays := (&entry{kids: wanted}).search(was.name); !stays && was.given() {
 				if rest := s.retire(at.copy, was); rest != nil {
-					want.kids = append(want.kids, rest)
+					want.kids = append(want.kids, s.stays(at, rest))
 				}
 			}
 		}
@@ -130,12 +132,8 @@ func (s *syncer) mergeOne(ctx context.Context, at folders, want, old *entry) (*e
 		return old, nil
 	}
 	if old.given() && (!want.given() || want.isDir() != old.isDir()) {
-		if rest := s.retire(at.copy, old); rest != nil && want.given() {
-			return rest, nil
-		} else if rest != nil && want.role == hidden {
-			s.mu.Lock()
-			s.state.Masked = append(s.state.Masked, tree.Join(at.rel, want.name))
-			s.mu.Unlock()
+		if rest := s.retire(at.copy, old); rest != nil && (want.given() || want.role == hidden) {
+			return s.stays(at, rest), nil
 		}
 		old = nil
 	}
@@ -216,6 +214,22 @@ func (s *syncer) stillUsers(at folders, old, want *entry) bool {
 		return old.user.Stat == want.user.Stat
 	}
 	return old.user.vouches(want.user.Stat) || old.version(s.content).isAt(at.user, old.name)
+}
+
+// stays returns rest, which the session changed and the user no longer gives it. What is hidden of it gets a mask.
+func (s *syncer) stays(at folders, rest *entry) *entry {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	(&entry{kids: []*entry{rest}}).walk(at.rel, func(rel string, e *entry) {
+		known := s.state.hides(rel)
+		if !e.given() || s.state.masks(rel) || !known && (e.isDir() || !s.guard.hides(pattern.Fold(rel))) {
+			return
+		}
+		if s.state.Masked = append(s.state.Masked, rel); !known {
+			s.state.Hidden = append(slices.Clip(s.state.Hidden), rel)
+		}
+	})
+	return rest
 }
 
 // retire removes from the copy what the user no longer has, and returns the part that the session changed.

@@ -147,7 +147,8 @@ func (s *store) undo(ctx context.Context, point checkpoint, rulesFirst bool) ([]
 	for rel, v := range targets {
 		st, err := private.Lstat(rel)
 		exists := err == nil && !st.Mode.IsDir()
-		if (exists || v.exists()) && !v.isAt(private, rel) && !slices.Contains(point.Withheld, rel) {
+		// To replace a file is to take its mask off in a running container.
+		if (exists || v.exists()) && !v.isAt(private, rel) && !slices.Contains(point.Withheld, rel) && !s.state.masks(rel) {
 			w.files = append(w.files, Change{Path: rel, Kind: kindOf(exists, v.exists()), new: v})
 		}
 	}

@@ -159,6 +159,7 @@ func (o *opening) open(ctx context.Context) error {
 	if o.state.Root != "" && o.state.Root != o.Root {
 		return fault.New(fault.Usage, fmt.Errorf("the session belongs to %s", o.state.Root), "Continue it in that folder.")
 	}
+	o.state.LiveStashes = o.liveStashes(ctx)
 	useCopy, err := o.chooseCopy(ctx, old)
 	if err != nil {
 		return err
