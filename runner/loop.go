@@ -179,4 +179,7 @@ func (s *agentSession) finish(ctx context.Context, answer string) {
 			s.events.sink.Warn(fmt.Sprintf("%q was %s in your folder: %s", file.Path, file.Kind, file.Risk))
 		}
 	}
+	if changes.Stashed {
+		s.events.sink.Warn("changes of your folder, perhaps your own, are in the sandbox's stash; `!git stash pop` puts them back")
+	}
 }

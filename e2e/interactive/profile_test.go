@@ -7,6 +7,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/tools"
 )
 
 const (
@@ -144,4 +145,14 @@ func TestUndoLeavesTheMaskOfAHiddenFile(t *testing.T) {
 	s.Enter("/profile tight", "Switched to tight")
 	s.Enter("/undo", "Nothing to undo")
 	s.Enter("!echo size $(wc -c < token)", "size 0")
+}
+
+func TestATurnThatStashesTheUsersEditsSaysSo(t *testing.T) {
+	u, _ := newUser(t, fakemodel.Use(tools.RunShellCommand{Command: "git -c user.name=a -c user.email=a@example.com stash"}), fakemodel.Say("Done."))
+	u.Git("init")
+	u.Git("add", ".")
+	u.Git("commit", "-m", "Begin")
+	u.Write("notes.txt", "mine\n")
+	s := open(u, "--yes", "--profile", "standard")
+	s.Enter("tidy up", "Done.", "perhaps your own")
 }
