@@ -48,16 +48,24 @@ func (g *glob) match(rel, name string) bool {
 }
 
 // Set is a profile's list of patterns. It ignores letter case.
-type Set struct{ globs []glob }
+type Set struct {
+	// names holds the patterns that are plain names, as most are.
+	names map[string]bool
+	globs []glob
+}
 
 // NewSet compiles patterns. One without a slash matches a name at any depth.
 func NewSet(patterns []string) Set {
-	var s Set
+	s := Set{names: map[string]bool{}}
 	for _, text := range patterns {
 		if rest, ok := strings.CutPrefix(text, "./"); ok {
 			text = "/" + rest
 		}
-		s.globs = append(s.globs, compile(Fold(strings.TrimSuffix(text, "/"))))
+		if g := compile(Fold(strings.TrimSuffix(text, "/"))); g.literal && !g.anchored {
+			s.names[g.text] = true
+		} else {
+			s.globs = append(s.globs, g)
+		}
 	}
 	return s
 }
@@ -65,6 +73,9 @@ func NewSet(patterns []string) Set {
 // Match reports whether a pattern names the folded path itself.
 func (s Set) Match(folded string) bool {
 	name := folded[strings.LastIndexByte(folded, '/')+1:]
+	if s.names[name] {
+		return true
+	}
 	for i := range s.globs {
 		if s.globs[i].match(folded, name) {
 			return true
