@@ -154,6 +154,7 @@ func TestAChangedFileIsHiddenOnceTheProfileHidesIt(t *testing.T) {
 		u.sh("mine", read).OK().Says("own").Omits(canary)
 		u.sh("mine", "mv secrets moved; cat moved/key; "+read).OK().Omits(canary)
 		u.Run("rm", u.Session().ID).Exits(1).Says("not applied")
+		u.sh("standard", "true", "--resume", "latest").Exits(2).Says("which are hidden now")
 		u.Profile("mine", loose)
 		u.sh("mine", read).OK().Says(canary+"\nmore", "modified token")
 	}

@@ -213,6 +213,10 @@ func (o *opening) chooseCopy(ctx context.Context, old *entry) (bool, error) {
 		return false, fault.New(fault.Usage, errors.New("the session has pending changes, which a live workspace would lose"),
 			"Apply or discard them first.")
 	}
+	if o.Policy.Mode == profiles.Live && len(o.state.Masked) > 0 {
+		return false, fault.New(fault.Usage, errors.New("the session has changed files which are hidden now, and a live workspace would lose those changes"),
+			"Go back to a review profile that shows them, and apply or discard them first.")
+	}
 	return o.Policy.Mode == profiles.ReadOnly && !changes.untouched(), nil
 }
 
