@@ -11,8 +11,8 @@ import (
 func TestASessionOnAURL(t *testing.T) {
 	f := newForge(t)
 	f.Run("trust").OK()
-	f.Run("exec", "-C", f.url, "--", "sh", "-ec", "git log --format=%s; echo second >> README; echo made > new").
-		OK().Says("README", "cloned "+f.url, "untrusted", "in the session's clone", "sandbox cp").Omits("sandbox apply", "your folder")
+	f.Run("exec", "-C", f.url, "--", "sh", "-ec", "git log --format=commit:%s; echo second >> README; echo made > new").
+		OK().Says("commit:README", "cloned "+f.url, "untrusted", "in the session's clone", "sandbox cp").Omits("sandbox apply", "your folder")
 	meta, err := f.Store().Latest(f.url, nil)
 	if err != nil {
 		t.Fatal(err)

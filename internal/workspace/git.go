@@ -152,7 +152,9 @@ func (o *opening) borrow(ctx context.Context, sv *survey, repo *git.Repo) error 
 	}
 	var targets, hiddenHere []string
 	for i, source := range sources {
-		if err := o.request().CheckBreadth("the folder", source); err != nil {
+		// A URL's clone lies among our own files, and so do its objects.
+		inClone := o.Dirs.IsClone(o.Root) && dirs.Within(o.Root, dirs.Resolve(source))
+		if err := o.request().CheckBreadth("the folder", source); err != nil && !inClone {
 			return err
 		}
 		targets = append(targets, path.Join(objectMounts, name+"-"+strconv.Itoa(i)))
