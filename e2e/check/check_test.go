@@ -170,6 +170,16 @@ func TestTheCheckGetsNoSavedWayOutAndNoOtherViewOfAWritableMount(t *testing.T) {
 	u.Run("apply", "--check", probe).OK().Says("data-2").Omits("host-2", "port-2", "view-2")
 }
 
+func TestTheCheckPublishesNoSavedPort(t *testing.T) {
+	u := newProject(t)
+	const published = "Port 3000 of the sandbox is at"
+	u.Run("exec", "--save", "-p", "0:3000", "--", "true").OK()
+	// The changed lock file brings the check's own set-up in too.
+	u.Profile("installs", "extends: untrusted\nsetup: ['true']\n")
+	u.Run("exec", "--profile", "installs", "--", "sh", "-c", "echo 43 > package-lock.json").OK().Says(published)
+	u.Run("apply", "--check", "true").OK().Says("installed anew", "the check passed").Omits(published)
+}
+
 func TestTheCheckRunsAsTheSessionsUser(t *testing.T) {
 	machine.NeedRoot(t, "the flag --user")
 	u := newProject(t)
