@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/sandbox/sandbox/internal/mounts"
 	"github.com/sandbox/sandbox/internal/policy"
 	"github.com/sandbox/sandbox/runner/internal/model/transport"
 	"github.com/sandbox/sandbox/sandbox"
@@ -17,6 +18,10 @@ func Preview(ctx context.Context, cfg Config, withModel bool) (policy.Resolved, 
 		return policy.Resolved{}, err
 	}
 	err = plan.Validate()
+	// A URL's workspace does not exist yet.
+	if resolved := plan.Policy; err == nil && resolved.URL == nil {
+		err = mounts.Request{Root: resolved.Workspace, Extra: resolved.Profile.Mounts, Dirs: resolved.Dirs, AllowBroad: resolved.AllowBroad}.Check()
+	}
 	if err == nil && withModel {
 		_, err = openModel(ctx, plan.Policy.Model, plan.Policy.Workspace)
 	}

@@ -61,7 +61,7 @@ func (p *Plan) image(ctx context.Context) (images.Image, error) {
 // between a new environment and the last `exec` session.
 func (p *Plan) readyEnvironment(ctx context.Context) error {
 	if p.Config.Setup {
-		if err := p.setUpIfNeeded(ctx); err != nil {
+		if err := p.SetUpIfNeeded(ctx); err != nil {
 			return errors.Join(err, p.Abandon())
 		}
 	}
@@ -82,7 +82,8 @@ func (p *Plan) readyEnvironment(ctx context.Context) error {
 	return err
 }
 
-func (p *Plan) setUpIfNeeded(ctx context.Context) error {
+// SetUpIfNeeded prepares the folder's environment, if that is missing or out of date.
+func (p *Plan) SetUpIfNeeded(ctx context.Context) error {
 	state, err := p.Environment(ctx)
 	if err != nil || state.Usable() && state.Outdated == "" {
 		return err

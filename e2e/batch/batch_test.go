@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"sync"
 	"testing"
@@ -27,6 +28,7 @@ type result struct {
 	Name, Response string
 	SessionID      string `json:"session_id"`
 	ExitCode       int    `json:"exit_code"`
+	Unfinished     bool
 	Changes        []struct{ Path string }
 	Check          struct{ Passed bool }
 	Error          struct{ Type string }
@@ -85,8 +87,9 @@ func TestNothingRunsUnlessTheWholeFileIsRight(t *testing.T) {
 - {name: profile, profile: untrustd, command: "true"}
 - {name: live, profile: trusted, command: "true", check: "true"}
 - {name: key, task: hello}
+- {name: home, workspace: "~", command: "true"}
 `)
-	u.Run("batch", "batch.yaml").Exits(2).Says("batch.yaml:2: ", "batch.yaml:3: ", "batch.yaml:4: ", "batch.yaml:5: ").Omits("batch.yaml:1: ")
+	u.Run("batch", "batch.yaml").Exits(2).Says("batch.yaml:2: ", "batch.yaml:3: ", "batch.yaml:4: ", "batch.yaml:5: ", "batch.yaml:6: ").Omits("batch.yaml:1: ")
 	u.Write("batch.yaml", `- {name: good, command: "true"}`)
 	u.Run("batch", "batch.yaml", "--results", "batch.yaml").Exits(2).Says("not a result")
 	if ids, err := u.Store().IDs(); err != nil || len(ids) > 0 {
@@ -203,5 +206,55 @@ func TestAFolderIsSetUpOnceForAllItsEntries(t *testing.T) {
 	got := byName(t, u.Run("batch", "batch.yaml", "--setup", "--profile", "installs").OK().Stdout)
 	if got["a"].Response == "" || got["a"].Response != got["b"].Response {
 		t.Errorf("%+v", got)
+	}
+}
+
+func TestAFailedSetUpRunsOnceShowsItsOutputAndFinishesNothing(t *testing.T) {
+	u := newUser(t)
+	key := u.Model().Key()
+	u.Write("notes", key+"\n")
+	u.Profile("broken", "extends: untrusted\nsetup: ['cat notes; echo cause-$((1+1)); exit 3']\n")
+	u.Write("batch.yaml", "- {name: a, command: ls}\n- {name: b, command: ls}\n")
+	ran := u.Run("batch", "batch.yaml", "--setup", "--profile", "broken", "--results", "-").
+		Exits(1).Says("2 unfinished", "[redacted]").Omits(key)
+	if r := byName(t, ran.Stdout)["b"]; !r.Unfinished || !strings.Contains(r.Response, "cause-2") {
+		t.Errorf("%+v", r)
+	}
+	if ids, err := u.Store().IDs(); err != nil || len(ids) != 1 {
+		t.Errorf("want one set-up's session, got %v, %v", ids, err)
+	}
+}
+
+func TestATaskThatTheProviderOrAQuestionCutShortIsUnfinished(t *testing.T) {
+	u := newUser(t)
+	touch, done := fakemodel.Use(tools.RunShellCommand{Command: "touch made"}), fakemodel.Say("Done.")
+	u.Model(fakemodel.DailyQuota(), touch, done, touch, done)
+	u.Write("batch.yaml", "- {name: a, task: make it}\n")
+	args := []string{"batch", "batch.yaml", "--results", "../results.jsonl"}
+	u.Run(args...).Exits(1).Says("quota", "1 unfinished")
+	u.Run(args...).Exits(1).Says("A batch asks nobody", "1 unfinished")
+	u.Run(append(args, "--yes")...).OK().Says("1 file changed")
+}
+
+// A redraw of the table would erase what the reader has printed beneath it.
+func TestResultsThatArePipedGetNoTable(t *testing.T) {
+	u := newUser(t)
+	u.Write("batch.yaml", `- {name: a, command: "true"}`)
+	shell, err := exec.LookPath("sh")
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd := u.Command()
+	cmd.Path, cmd.Args = shell, []string{"sh", "-c", `"$0" batch batch.yaml | cat`, harness.Binary()}
+	u.OnTerminal(cmd).Wait().OK().Says(`{"name":"a"`, "1 ok").Omits("DOING")
+}
+
+func TestACommandThatReachesItsTimeLimitIsFinished(t *testing.T) {
+	u := newUser(t)
+	u.Write("batch.yaml", "- {name: a, command: sleep 600}\n")
+	ran := u.Run("batch", "batch.yaml", "--timeout", "1ms").Exits(1).Says("time limit", "1 failed")
+	// So short a limit ends while the container starts, as one can that waits for room on a cluster.
+	if r := byName(t, ran.Stdout)["a"]; r.ExitCode != 4 || r.Unfinished {
+		t.Errorf("%+v", r)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,21 +15,26 @@ import (
 
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/giturl"
+	"github.com/sandbox/sandbox/internal/hostfs/dirs"
 	"github.com/sandbox/sandbox/internal/hostfs/textfile"
 	"github.com/sandbox/sandbox/internal/notation"
 	"github.com/sandbox/sandbox/internal/session/replay"
 	"github.com/sandbox/sandbox/internal/termtext"
+	"github.com/sandbox/sandbox/runner"
 )
 
 const formatHint = "A batch file is a YAML list, or JSON Lines. An entry has name, workspace, and task or command; " +
 	"it may have check, profile and model."
+
+// tightComment matches a comment with no space after its sign.
+var tightComment = regexp.MustCompile(`^#[^\s#]`)
 
 // entry is one task or command of a batch file.
 type entry struct {
 	name, workspace, task, command, check, profile, model string
 	// line is where it starts in the file.
 	line int
-	// hash stands for what it asks for, as that is written.
+	// hash stands for what it asks for.
 	hash string
 }
 
@@ -61,19 +67,41 @@ func refuse(file string, mistakes []mistake) error {
 	return fault.New(fault.Usage, all, "Nothing was run. "+cmp.Or(hint, formatHint))
 }
 
-// readFile returns the entries of a batch file, with their paths made absolute.
-func readFile(file string) ([]entry, error) {
+// readFile returns the entries of a batch file, with their paths made absolute. flags are those of the command.
+func readFile(file string, flags runner.Config) ([]entry, error) {
 	data, err := textfile.Read(file)
 	if err != nil {
 		return nil, fault.New(fault.Usage, err, formatHint)
 	}
 	entries, mistakes := parse(data)
+	defaultWorkspace, err := absolute(flags.Workspace)
+	if err != nil {
+		return nil, err
+	}
 	for i := range entries {
+		entries[i].hash = entries[i].hashWith(defaultWorkspace, flags.Check)
 		if err := entries[i].locate(filepath.Dir(file)); err != nil {
 			mistakes = append(mistakes, mistake{entries[i].line, err})
 		}
 	}
 	return entries, refuse(file, mistakes)
+}
+
+// absolute returns the workspace that -C stands for, which is the current folder if it is empty.
+func absolute(workspace string) (string, error) {
+	if giturl.Is(workspace) {
+		return workspace, nil
+	}
+	folder, err := filepath.Abs(workspace)
+	return dirs.Resolve(folder), err
+}
+
+// hashWith sums up the entry as it is written. Where it names no workspace or check, the command's own count, since a
+// result says nothing of another folder or another check. --model and --profile do not: people change those to retry
+// what failed.
+func (e *entry) hashWith(workspace, check string) string {
+	asked := []string{cmp.Or(e.workspace, workspace), e.task, e.command, cmp.Or(e.check, check), e.profile, e.model}
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", asked)))
 }
 
 // parse reads a batch file's bytes. It goes on after a mistake wherever it can.
@@ -129,8 +157,6 @@ func readEntry(node *yaml.Node) (e entry, mistakes []mistake) {
 	if err := e.checkKeys(); err != nil {
 		return e, []mistake{{e.line, err}}
 	}
-	asked := fmt.Sprintf("%q", []string{e.workspace, e.task, e.command, e.check, e.profile, e.model})
-	e.hash = fmt.Sprintf("%.8x", sha256.Sum256([]byte(asked)))
 	return e, nil
 }
 
@@ -144,12 +170,22 @@ func readValue(key string, value *yaml.Node) (string, error) {
 	switch {
 	case value.Kind != yaml.ScalarNode:
 		return "", fmt.Errorf("%s takes text; put quotes around a value that starts with [ or {", key)
+	case isCutShort(key, value):
+		return "", fmt.Errorf("%s ends before %q, which YAML takes for a comment; put quotes around the value, or a space after the #",
+			key, value.LineComment)
 	case text == "":
 		return "", fmt.Errorf("%s is empty", key)
 	case value.Tag == "!!null" && text != "~":
 		return "", nil
 	}
 	return text, nil
+}
+
+// isCutShort reports whether a comment looks like a part of the free text before it, as in `task: Fix issue #12`.
+func isCutShort(key string, value *yaml.Node) bool {
+	freeText := key == "task" || key == "command" || key == "check"
+	unquoted := value.Style == 0
+	return freeText && unquoted && tightComment.MatchString(value.LineComment)
 }
 
 func unknownKey(key string, known []string) error {

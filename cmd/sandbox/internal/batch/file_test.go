@@ -1,10 +1,13 @@
 package batch
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/sandbox/sandbox/runner"
 )
 
 func TestAFileReadsTheSameHoweverItIsSaved(t *testing.T) {
@@ -20,6 +23,7 @@ func TestAFileReadsTheSameHoweverItIsSaved(t *testing.T) {
 		"YAML on Windows": "\ufeff" + strings.ReplaceAll(list, "\n", "\r\n"),
 		"YAML documents":  "---\nname: a\ntask: \"café\\n😀\"\n---\nname: 7\nworkspace: x/y\ncommand: true\n---\n",
 		"YAML merges":     "- {name: a, task: \"café\\n😀\"}\n- <<: {workspace: x/y}\n  name: 7\n  command: true\n",
+		"YAML comments":   "- name: a #one\n  task: \"café\\n😀\" #two\n- name: 7\n  workspace: x/y\n  command: true # three\n",
 		"JSON Lines":      lines,
 		"with CRLF":       strings.ReplaceAll(lines, "\n", "\r\n") + "\r\n",
 		"in UTF-16":       utf16,
@@ -52,6 +56,8 @@ func TestAMistakeNamesItsLine(t *testing.T) {
 		good + "  check: ! grep TODO x\n":                   "f:3: put quotes around a value that starts with !",
 		good + "- name: b\n  task: fix: it\n":               "f:4: mapping values are not allowed",
 		good + "- name:\u00a0b\n  task: x\n":                "f:4: mapping values are not allowed in this context (line 3 has a no-break space",
+		good + "- name: b\n  task: Fix issue #12 today\n":   `f:4: task ends before "#12 today"`,
+		good + "  check: grep -c ' #x' f\n":                 `f:3: check ends before "#x' f"`,
 		good + "- ls\n":                                     "f:3: an entry is a set of keys",
 		goodJSON + `{"name": "b", "task": ""}`:              "f:2: task is empty",
 		goodJSON + `{"name": "b\u001b", "task": "x"}`:       "f:2: the name",
@@ -69,16 +75,35 @@ func TestAMistakeNamesItsLine(t *testing.T) {
 	}
 }
 
-func TestOnlyALastLineThatWasCutShortIsDroppedFromResults(t *testing.T) {
-	const whole = `{"name":"a","exit_code":0}` + "\n"
-	for _, text := range []string{whole, whole + `{"na`, whole + `{"name":"b","exit_co`, "\ufeff" + whole + "\r\n", strings.TrimSpace(whole)} {
-		if stored, err := parseResults("f", []byte(text)); err != nil || len(stored) != 1 {
-			t.Errorf("%q: %v, %v", text, stored, err)
+func TestTheFlagsThatStandInForAnEntrysKeysCountInItsHash(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "batch.yaml")
+	write(t, file, "- {name: bare, command: ls}\n- {name: full, command: ls, workspace: x, check: 'true'}\n")
+	changed := func(set func(*runner.Config)) (names string) {
+		var flags runner.Config
+		before, err := readFile(file, flags)
+		must(t, err)
+		set(&flags)
+		after, err := readFile(file, flags)
+		must(t, err)
+		for i, e := range after {
+			if e.hash != before[i].hash {
+				names += e.name
+			}
 		}
+		return names
 	}
-	for _, text := range []string{"my notes", `{"name":"a","command":"ls"}` + "\n", `{"name":"b",` + "\n" + whole} {
-		if _, err := parseResults("f", []byte(text)); err == nil {
-			t.Errorf("%q passed for results", text)
+	for what, test := range map[string]struct {
+		set  func(*runner.Config)
+		want string
+	}{
+		"--check":                {func(flags *runner.Config) { flags.Check = "false" }, "bare"},
+		"-C":                     {func(flags *runner.Config) { flags.Workspace = "other" }, "bare"},
+		"-C with the same place": {func(flags *runner.Config) { flags.Workspace = "." }, ""},
+		"another current folder": {func(*runner.Config) { t.Chdir(t.TempDir()) }, "bare"},
+		"--model":                {func(flags *runner.Config) { flags.Model = "other" }, ""},
+	} {
+		if got := changed(test.set); got != test.want {
+			t.Errorf("%s changed the hash of %q, want %q", what, got, test.want)
 		}
 	}
 }

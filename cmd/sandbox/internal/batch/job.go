@@ -1,8 +1,8 @@
 package batch
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
@@ -17,43 +17,42 @@ import (
 // maxOutput is how much of the end of a command's output goes into its result. The journal has the rest.
 const maxOutput = 64 << 10
 
+// job is an entry that is ready to run.
+type job struct {
+	entry
+	config runner.Config
+	// liveFolder is the folder that it changes at once, if it does.
+	liveFolder string
+	// setup is nil without --setup.
+	setup *setup
+}
+
 // run carries the job out in a new session. Nobody is asked anything.
 func (j job) run(ctx context.Context, row *row) result {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	j.config.OnStop, j.config.Events, j.config.Progress = stop, row.show, row
+	if j.setup != nil {
+		row.setDoing("waiting for the folder's set-up")
+		if output, err := j.setup.await(ctx, j.config.Config); err != nil {
+			return newResult(j.entry, console.Outcome{Response: output, Err: err})
+		}
+		row.setDoing("starting")
+	}
 	carryOut := j.runCommand
 	if j.task != "" {
 		carryOut = j.runTask
 	}
 	outcome := carryOut(ctx)
-	res := result{Name: j.name, JSONOutcome: outcome.JSON(), EntryHash: j.hash}
-	if status := fault.Exit(0); errors.As(outcome.Err, &status) {
-		res.Error.Code = int(status)
-	}
-	if res.Error != nil {
-		res.ExitCode = res.Error.Code
-	}
 	if outcome.Summary.Changes != nil {
-		outcome.Summary.Changes.Close()
+		defer outcome.Summary.Changes.Close()
 	}
-	return res
-}
-
-// takeTurn keeps the jobs of one folder from all running its set-up.
-func (j job) takeTurn() (done func()) {
-	if !j.config.Setup {
-		return func() {}
-	}
-	j.folder.Lock()
-	return j.folder.Unlock
+	return newResult(j.entry, outcome)
 }
 
 func (j job) runTask(ctx context.Context) (outcome console.Outcome) {
 	j.config.Kind = session.KindRun
-	done := j.takeTurn()
 	s, err := runner.Open(ctx, j.config)
-	done()
 	if err != nil {
 		return console.Outcome{Err: fault.Default(fault.Startup, err)}
 	}
@@ -65,9 +64,7 @@ func (j job) runTask(ctx context.Context) (outcome console.Outcome) {
 
 func (j job) runCommand(ctx context.Context) (outcome console.Outcome) {
 	j.config.Kind = session.KindExec
-	done := j.takeTurn()
 	s, err := sandbox.Open(ctx, j.config.Config)
-	done()
 	if err != nil {
 		return console.Outcome{Err: fault.Default(fault.Startup, err)}
 	}
@@ -79,14 +76,14 @@ func (j job) runCommand(ctx context.Context) (outcome console.Outcome) {
 
 // exec runs the command, and returns the end of its output. A status other than zero is a fault.Exit.
 func (j job) exec(ctx context.Context, s *sandbox.Session) (string, error) {
-	if _, err := s.Ready(ctx); err != nil {
-		return "", err
-	}
 	if limit := j.config.Timeout; limit > 0 {
 		late := fault.New(fault.Bound, fmt.Errorf("the command was stopped at its time limit of %s", limit), "Raise --timeout.")
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, late)
 		defer cancel()
+	}
+	if _, err := s.Ready(ctx); err != nil {
+		return "", cmp.Or(context.Cause(ctx), err)
 	}
 	output := &bounded.Tail{Limit: maxOutput}
 	status, err := s.Exec(ctx, wire.Command{Argv: []string{"sh", "-c", j.command}, Stdout: output, Stderr: output})

@@ -22,7 +22,7 @@ func (t *tally) count(res result) {
 	switch {
 	case res.ExitCode == 0:
 		t.passed++
-	case res.finished():
+	case !res.Unfinished:
 		t.failed++
 	default:
 		t.unfinished++
@@ -62,9 +62,12 @@ type row struct {
 	view                 *view
 	name, session, doing string
 	began                time.Time
+	// told counts the lines of each label that it has printed.
+	told map[string]int
 }
 
-func newView(out *os.File, entries []entry, earlier tally) *view {
+// newView returns a view with no table if the results are piped: a redraw would erase what their reader prints.
+func newView(out *os.File, entries []entry, earlier tally, piped bool) *view {
 	const maxNameWidth = 32
 	v := &view{out: out, style: termtext.StyleFor(out), entries: len(entries), ended: earlier, closed: make(chan struct{}), told: map[string]bool{}}
 	v.nameWidth = len("NAME")
@@ -78,7 +81,7 @@ func newView(out *os.File, entries []entry, earlier tally) *view {
 		}
 		v.print(v.style.Cyan("note: ") + note)
 	}
-	if termtext.IsTerminal(out) && os.Getenv("TERM") != "dumb" {
+	if termtext.IsTerminal(out) && os.Getenv("TERM") != "dumb" && !piped {
 		v.table = &table{out: out}
 		go v.keepDrawing()
 	}
@@ -111,14 +114,14 @@ func (v *view) print(lines ...string) {
 	}
 }
 
-// printOnce is print for a text that other entries may have too. It needs the lock.
-func (v *view) printOnce(prefix, text string) {
-	const maxTold = 1000
-	if text == "" || v.told[text] || len(v.told) >= maxTold {
-		return
+// printOnce is print for a text that other entries may have too. It reports whether the text was new, and needs the lock.
+func (v *view) printOnce(prefix, text string) bool {
+	if text == "" || v.told[text] {
+		return false
 	}
 	v.told[text] = true
 	v.print(prefix + text)
+	return true
 }
 
 func (v *view) tableRows() []string {
@@ -142,7 +145,7 @@ func (v *view) progress() string {
 func (v *view) begin(name string) *row {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	r := &row{view: v, name: name, doing: "starting", began: time.Now()}
+	r := &row{view: v, name: name, doing: "starting", began: time.Now(), told: map[string]int{}}
 	v.rows = append(v.rows, r)
 	return r
 }
@@ -156,7 +159,7 @@ func (v *view) end(r *row, res result) {
 	switch {
 	case res.ExitCode == 0:
 		verdict = v.style.Green("ok        ")
-	case res.finished():
+	case !res.Unfinished:
 		verdict = v.style.Red("failed    ")
 	default:
 		verdict = v.style.Yellow("unfinished")
@@ -189,7 +192,7 @@ func describe(res result) string {
 
 func lastLine(text string) string {
 	text = strings.TrimSpace(text)
-	return text[strings.LastIndexAny(text, "\r\n")+1:]
+	return strings.TrimSpace(text[strings.LastIndexAny(text, "\r\n")+1:])
 }
 
 // close takes the table away, and prints and returns the totals.
@@ -208,9 +211,8 @@ func (v *view) close() tally {
 
 // show is the event.Sink of the row's session.
 func (r *row) show(e event.Event) {
-	v := r.view
-	v.mu.Lock()
-	defer v.mu.Unlock()
+	r.view.mu.Lock()
+	defer r.view.mu.Unlock()
 	switch {
 	case e.Profile != nil:
 		r.session = e.Profile.Session
@@ -218,18 +220,36 @@ func (r *row) show(e event.Event) {
 		r.doing = termtext.Short(e.Tool.Name+" "+e.Tool.Subject, 200)
 	case e.Message != nil && e.Message.Role == event.RoleWarning:
 		r.doing = termtext.Short(e.Message.Text, 200)
-		v.printOnce(v.style.Yellow("warning: ")+r.name+": ", termtext.Short(e.Message.Text, 500))
+		r.tell("warning", termtext.Short(e.Message.Text, 500))
 	case e.Message != nil && e.Message.Role != event.RoleNotice:
 		r.doing = "the model is at work"
 	case e.Network != nil && !e.Network.Allowed:
-		v.printOnce(v.style.Yellow("refused: ")+r.name+": ", termtext.Short(e.Network.Explain(), 300))
+		r.tell("refused", termtext.Short(e.Network.Explain(), 300))
 	}
+}
+
+// tell prints a line about the row, but only so many with one label, so that no entry crowds out the others. It needs
+// the lock.
+func (r *row) tell(label, text string) {
+	const maxTold = 10
+	prefix := r.view.style.Yellow(label+": ") + r.name + ": "
+	if r.told[label] == maxTold || !r.view.printOnce(prefix, text) {
+		return
+	}
+	r.told[label]++
+	if r.told[label] == maxTold {
+		r.view.print(prefix + "any more of these are only in `sandbox logs`")
+	}
+}
+
+func (r *row) setDoing(text string) {
+	r.view.mu.Lock()
+	defer r.view.mu.Unlock()
+	r.doing = cmp.Or(text, r.doing)
 }
 
 // Write takes the progress of the row's clone, pull, build or set-up.
 func (r *row) Write(data []byte) (int, error) {
-	r.view.mu.Lock()
-	defer r.view.mu.Unlock()
-	r.doing = cmp.Or(termtext.Short(lastLine(string(data)), 200), r.doing)
+	r.setDoing(termtext.Short(lastLine(string(data)), 200))
 	return len(data), nil
 }

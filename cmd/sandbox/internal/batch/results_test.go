@@ -1,0 +1,110 @@
+package batch
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func write(t *testing.T, path, text string) {
+	t.Helper()
+	must(t, os.WriteFile(path, []byte(text), 0o600))
+}
+
+// stored returns the name and the response of each line of a results file.
+func stored(t *testing.T, path string) (summary string) {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	must(t, err)
+	lines, err := parseResults(path, data)
+	must(t, err)
+	for _, line := range lines {
+		summary += line.Name + "=" + line.Response + " "
+	}
+	return strings.TrimSpace(summary)
+}
+
+func answered(name, response string) result {
+	res := result{Name: name}
+	res.Response = response
+	return res
+}
+
+func TestOnlyALastLineThatWasCutShortIsDroppedFromResults(t *testing.T) {
+	const whole = `{"name":"a","exit_code":0}` + "\n"
+	for _, text := range []string{whole, whole + `{"na`, whole + `{"name":"b","exit_co`, "\ufeff" + whole + "\r\n", strings.TrimSpace(whole)} {
+		if stored, err := parseResults("f", []byte(text)); err != nil || len(stored) != 1 {
+			t.Errorf("%q: %v, %v", text, stored, err)
+		}
+	}
+	for _, text := range []string{"my notes", `{"name":"a","command":"ls"}` + "\n", `{"name":"b",` + "\n" + whole} {
+		if _, err := parseResults("f", []byte(text)); err == nil {
+			t.Errorf("%q passed for results", text)
+		}
+	}
+}
+
+func TestAnOldResultStaysUntilANewOneReplacesIt(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "results")
+	write(t, path, `{"name":"a","exit_code":1,"response":"old"}`+"\r\n"+`{"name":"b","exit_code":1,"response":"old"}`+"\n"+`{"name":"c","ex`)
+	out, err := openResults(path, nil)
+	must(t, err)
+	defer out.close()
+	for _, step := range []struct{ name, want string }{
+		{"c", "a=old b=old c=new"},
+		{"a", "b=old c=new a=new"},
+		{"d", "b=old c=new a=new d=new"},
+	} {
+		must(t, out.add(answered(step.name, "new")))
+		if got := stored(t, path); got != step.want {
+			t.Errorf("after %s: got %s, want %s", step.name, got, step.want)
+		}
+		if _, err := openResults(path, nil); err == nil || !strings.Contains(err.Error(), "another batch") {
+			t.Errorf("after %s, a second batch got: %v", step.name, err)
+		}
+	}
+}
+
+func TestResultsOutlastWhatALiveEntryDoesToTheirFile(t *testing.T) {
+	for what, damage := range map[string]func(path, other string) error{
+		"deleted": func(path, _ string) error { return os.Remove(path) },
+		"emptied": func(path, _ string) error { return os.Truncate(path, 0) },
+		"linked":  func(path, other string) error { return errors.Join(os.Remove(path), os.Symlink(other, path)) },
+	} {
+		t.Run(what, func(t *testing.T) {
+			folder := t.TempDir()
+			path, other := filepath.Join(folder, "results"), filepath.Join(folder, "other")
+			write(t, other, "")
+			out, err := openResults(path, nil)
+			must(t, err)
+			defer out.close()
+			must(t, out.add(answered("a", "1")))
+			must(t, damage(path, "other"))
+			must(t, out.add(answered("b", "2")))
+			if got := stored(t, path); got != "a=1 b=2" || stored(t, other) != "" {
+				t.Errorf("the results are %q, and the other file has %q", got, stored(t, other))
+			}
+		})
+	}
+}
+
+func TestAResultsFileIsNotMadeThroughASymlink(t *testing.T) {
+	folder := t.TempDir()
+	link, target := filepath.Join(folder, "results"), filepath.Join(folder, "target")
+	must(t, os.Symlink("target", link))
+	if _, err := openResults(link, nil); err == nil || !strings.Contains(err.Error(), "not a regular file") {
+		t.Errorf("got %v", err)
+	}
+	if _, err := os.Lstat(target); err == nil {
+		t.Error("the link's target was made")
+	}
+}
