@@ -90,7 +90,8 @@ func (s *Session) overlay(ctx context.Context, plan *Plan) error {
 
 // passOn puts what ran in a check on the timeline of the session that is checked.
 func (c cleanRoom) passOn(e event.Event) {
-	if e.Tool != nil || e.Output != nil || e.Network != nil || e.Message != nil && c.tellsAll {
+	ran := e.Tool != nil || e.Output != nil || e.Network != nil || e.Service != nil
+	if ran || e.Message != nil && c.tellsAll {
 		c.sink(e)
 	}
 }

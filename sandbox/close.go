@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sandbox/sandbox/internal/session"
-
 	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
+	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/workspace"
 )
@@ -49,6 +48,7 @@ func (s *Session) Close(ctx context.Context, outcome error) error {
 
 // End is Close after Conclude. It returns outcome, joined with any failure that outcome does not tell of already.
 func (s *Session) End(ctx context.Context, outcome error) error {
+	outcome = session.NameInHint(outcome, s.record.Meta().Ref())
 	err := s.Close(ctx, outcome)
 	if err == nil || outcome != nil && err.Error() == outcome.Error() {
 		return outcome

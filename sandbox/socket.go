@@ -125,7 +125,7 @@ func (s *Session) noteQuestion(q *ask.Question) {
 	var title string
 	if q != nil {
 		title = s.title(q.Title)
-		s.sink.Notice(fmt.Sprintf("a question waits for `sandbox attach %s`: %s", s.record.Meta().Ref(), title))
+		s.sink.Notice(control.WaitingNotice(s.record.Meta().Ref(), title))
 	}
 	// Only `ls` reads this, and the journal reports a disk that is full.
 	_ = s.record.Update(func(meta *session.Meta) { meta.Question = title })

@@ -70,8 +70,7 @@ func FindUndo(ctx context.Context, store session.Store, ref, folder string) (*Re
 		}
 	}
 	if latest.IsZero() {
-		return nil, fault.New(fault.Failed, ErrNothingToUndo,
-			"For a session of another folder, such as the one above, give its id; `sandbox ls --all` lists them.")
+		return nil, fault.New(fault.Failed, ErrNothingToUndo, store.WhereElse(folder))
 	}
 	return openReview(ctx, store, found)
 }

@@ -70,12 +70,26 @@ func noArguments(cmd *cobra.Command, args []string) error {
 	return fmt.Errorf("unknown command %q", args[0])
 }
 
+// between takes from least to most arguments. Unlike cobra's checks, it shows how the command is written.
+func between(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		form := cmd.Parent().CommandPath() + " " + cmd.Use
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("an argument is missing: write `%s`", form)
+		case len(args) > most:
+			return fmt.Errorf("unexpected argument %q: write `%s`", args[most], form)
+		}
+		return nil
+	}
+}
+
 // oneID takes a session's id or none. An empty one is refused, or `discard "$ID"` would hit the latest session.
 func oneID(cmd *cobra.Command, args []string) error {
 	if len(args) == 1 && args[0] == "" {
 		return errors.New("the session's id is empty; leave it out to get this folder's latest")
 	}
-	return cobra.MaximumNArgs(1)(cmd, args)
+	return between(0, 1)(cmd, args)
 }
 
 // manyIDs takes any number of ids, and like oneID no empty one.
@@ -92,4 +106,12 @@ func optionalID(args []string) string {
 		return ""
 	}
 	return args[0]
+}
+
+// optionalIDs returns the arguments, or one "" for the folder's own session.
+func optionalIDs(args []string) []string {
+	if len(args) == 0 {
+		return []string{""}
+	}
+	return args
 }

@@ -17,6 +17,8 @@ func (a *app) logsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "logs [ID]",
 		Short: "Print a session's timeline",
+		Long: `Print a session's timeline: what was said, each call with its result and its approval, and each connection.
+What services print is shown only with --kind service, and the programs that were started only with --kind process.`,
 		Example: `  sandbox logs -f
   sandbox logs 3fa2 --kind network,approval --since 10m
   sandbox logs --html review.html`,
@@ -37,7 +39,7 @@ func (a *app) logsCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVarP(&opts.Follow, "follow", "f", false, "keep printing until the session ends")
 	flags.BoolVar(&opts.JSON, "json", false, "print a line of JSON for each record")
-	flags.Var(&opts.Kinds, "kind", "only these: message, tool, approval, output, network, mcp, profile, container")
+	flags.Var(&opts.Kinds, "kind", "only these: "+logs.KindNames())
 	flags.Var(&opts.Since, "since", "only records newer than this, such as 10m or 2d")
 	flags.StringVar(&page, "html", "", "write the session as one self-contained page to this `file`")
 	flags.StringVar(&replay, "replay", "", "write the model's turns to this `file`, for --model replay:FILE")

@@ -9,7 +9,7 @@ func (a *app) manCommand() *cobra.Command {
 		Use:    "man DIR",
 		Short:  "Write the man pages into a folder",
 		Hidden: true,
-		Args:   cobra.ExactArgs(1),
+		Args:   between(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return Write(args[0], cmd.Root(), programVersion())
 		},

@@ -9,7 +9,7 @@ func (a *app) mcpRemoveCommand() *cobra.Command {
 		Short:   "Remove an MCP server from the settings",
 		Example: `  sandbox mcp remove memory
   sandbox mcp remove --scope project docs`,
-		Args: cobra.ExactArgs(1),
+		Args: between(1, 1),
 	}
 	chosen := a.mcpScopeFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error { return chosen().Remove(args[0]) }

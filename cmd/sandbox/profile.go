@@ -25,14 +25,14 @@ func (a *app) profileCommand() *cobra.Command {
 			Use: "show [NAME]", Short: "Print a profile with all that it extends (default: the one in force here)",
 			Example: `  sandbox profile show
   sandbox profile show standard`,
-			Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeProfileNames,
+			Args: between(0, 1), ValidArgsFunction: a.completeProfileNames,
 			RunE: func(_ *cobra.Command, args []string) error { return a.policies().ShowProfile(args) },
 		},
 		&cobra.Command{
 			Use: "diff A B", Short: "Show what is looser or tighter in B than in A",
 			Example: `  sandbox profile diff untrusted standard
   sandbox profile diff untrusted ./mine.yaml`,
-			Args: cobra.ExactArgs(2), ValidArgsFunction: a.completeProfileNames,
+			Args: between(2, 2), ValidArgsFunction: a.completeProfileNames,
 			RunE: func(_ *cobra.Command, args []string) error { return a.policies().DiffProfiles(args[0], args[1]) },
 		},
 		a.profileUseCommand(),

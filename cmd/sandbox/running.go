@@ -43,7 +43,7 @@ Without an ID it takes this folder's running session.`,
 		Example: `  sandbox allow api.example.com
   sandbox allow @downloads retry`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			if err := cobra.RangeArgs(1, 2)(cmd, args); err != nil {
+			if err := between(1, 2)(cmd, args); err != nil {
 				return err
 			}
 			return oneID(cmd, args[1:])
@@ -56,27 +56,29 @@ Without an ID it takes this folder's running session.`,
 
 func (a *app) stopCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "stop ID...",
+		Use:   "stop [ID...]",
 		Short: "End running sessions, and keep their changes",
-		Long:  "End running sessions, and wait until they have. Their commands are killed, their changes are kept, and --resume continues them.",
+		Long: `End running sessions, and wait until they have. Their commands are killed, their changes are kept, and --resume continues them.
+Without an ID it takes this folder's running session.`,
 		Example: `  sandbox stop retry
   sandbox stop 3fa2 91c0`,
-		Args: cobra.MatchAll(cobra.MinimumNArgs(1), manyIDs),
+		Args: manyIDs,
 		RunE: a.withRunning(func(ctx context.Context, s *running.Sessions, args []string) error {
-			return s.Stop(ctx, args)
+			return s.Stop(ctx, optionalIDs(args))
 		}),
 	}
 }
 
 func (a *app) waitCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "wait ID...",
-		Short:   "Wait for sessions to end, and exit with their code",
-		Long:    "Wait for sessions to end. The exit code is the session's; of several, the first that is not 0.",
+		Use:   "wait [ID...]",
+		Short: "Wait for sessions to end, and exit with their code",
+		Long: `Wait for sessions to end. The exit code is the session's; of several, the first that is not 0.
+Without an ID it takes this folder's running session, or else its latest.`,
 		Example: "  sandbox wait retry && sandbox diff retry",
-		Args:    cobra.MatchAll(cobra.MinimumNArgs(1), manyIDs),
+		Args:    manyIDs,
 		RunE: a.withRunning(func(ctx context.Context, s *running.Sessions, args []string) error {
-			return s.Wait(ctx, args)
+			return s.Wait(ctx, optionalIDs(args))
 		}),
 	}
 }

@@ -22,7 +22,7 @@ The folder's own settings and Dockerfile come into force, until their content ch
 			if list && (revoke || len(args) > 0) {
 				return errors.New("--list goes with neither a folder nor --revoke")
 			}
-			return cobra.MaximumNArgs(1)(cmd, args)
+			return between(0, 1)(cmd, args)
 		},
 		RunE: func(_ *cobra.Command, args []string) error {
 			path, open := a.config.Workspace, policy.OpenFolder

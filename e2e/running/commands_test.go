@@ -34,4 +34,7 @@ func TestSlipsPointToTheRightCommand(t *testing.T) {
 	u.Run("run", "-m", "gpt-5", "task").Exits(2).Says("--model openai:gpt-5")
 	u.Run("prune", "--help").OK().Says("every folder, not only this one")
 	u.Run("discard", "one", "").Exits(2).Says("empty")
+	u.Run("rm").Exits(2).Says("an argument is missing: write `sandbox rm ID...`")
+	u.Run("profile", "diff", "a", "b", "c").Exits(2).Says(`unexpected argument "c"`, "`sandbox profile diff A B`")
+	u.Run("logs", "--help").OK().Says("service, process, decoy, persistence")
 }

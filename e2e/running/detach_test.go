@@ -63,7 +63,7 @@ func TestADetachedTaskOutlivesItsTerminalAndWaitsForAnswers(t *testing.T) {
 	second.Expect("touch two.txt")
 	second.Expect("[y]es")
 	second.Type("n not that one\r")
-	first.Wait().OK().Says("All done.", "one.txt")
+	first.Wait().OK().Says("All done.", "one.txt").Omits("a question waits")
 	second.Wait().OK().Says("All done.")
 	u.Run("wait", "task").OK()
 	u.Run("diff", "task").OK().Says("+one").Omits("two.txt")
@@ -83,6 +83,25 @@ func TestAllowAnswersTheQuestionOfADetachedTask(t *testing.T) {
 	if !u.Printed("served") {
 		t.Error("the connection that waited did not go on")
 	}
+}
+
+func TestWaitNamesEachQuestionAndNeedsNoID(t *testing.T) {
+	u := newUser(t)
+	host, fetch := localServer(t)
+	u.Model(shell(fetch))
+	detach(u, "--name", "task", "fetch it")
+	waiter := u.OnTerminal(u.Command("wait"))
+	waiter.Expect("A question waits for `sandbox attach task`: Run this command?")
+	attached := u.OnTerminal(u.Command("attach"))
+	attached.Expect("[y]es")
+	attached.Type("y\r")
+	waiter.Expect(host)
+
+	u.Run("stop").OK().Says("Stopped session task")
+	waiter.Wait().Exits(130)
+	attached.Wait()
+	u.Run("wait").Exits(130)
+	u.Run("stop").Exits(1).Says("no session is running")
 }
 
 func TestADetachedTaskFailsToStartInTheForeground(t *testing.T) {

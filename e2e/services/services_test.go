@@ -29,6 +29,9 @@ func TestACheckGetsTheServicesWithoutTheSessionsData(t *testing.T) {
 	u := userWith(t, fmt.Sprintf("cache: {image: %q, ports: [6379]}", redisImage(t)))
 	u.Model(fakemodel.Use(tools.RunShellCommand{Command: "redis-cli -h cache set key value"}), fakemodel.Say("Done."))
 	u.Run("run", "--yes", "--check", `echo "keys: $(redis-cli -h cache dbsize)"`, "fill it").OK().Says("│ OK", "keys: 0")
+	if timeline := u.Run("logs").OK().Stdout; strings.Count(timeline, "cache ready") != 2 {
+		t.Errorf("want the session's service and the check's on the timeline:\n%s", timeline)
+	}
 	noContainerIsLeft(u)
 }
 
@@ -46,8 +49,9 @@ func TestPostgresAndRedisServeASessionWithNoNetwork(t *testing.T) {
 		OK().Says("stored in postgres", "stored in redis", "saved OK", "no other port")
 	noContainerIsLeft(u)
 
-	u.Run("logs").OK().Says("db ready", "database system is ready to accept connections", "Ready to accept connections",
-		"port 6379 is not among the ports of the service db")
+	printed := []string{"database system is ready to accept connections", "Ready to accept connections"}
+	u.Run("logs").OK().Says("db ready", "port 6379 is not among the ports of the service db").Omits(printed...)
+	u.Run("logs", "--kind", "service").OK().Says(printed...)
 	u.Run("logs", "--kind", "service", "--json").OK().Says(`"name":"cache","state":"exit"`).Omits(`"kind":"tool"`)
 	u.Run("inspect", "--json").OK().Says("POSTGRES_PASSWORD").Omits(password)
 }
@@ -56,7 +60,8 @@ func TestAServiceHasTheGuardsAndNothingOfTheSession(t *testing.T) {
 	t.Parallel()
 	u := harness.New(t)
 	u.Write("note", "workspace-canary")
-	script := `grep CapEff /proc/self/status; echo "user $(id -un), links $(ls /sys/class/net)"
+	script := `printf "a line in "; sleep 0.1; echo two pieces; sleep 0.1
+		grep CapEff /proc/self/status; echo "user $(id -un), links $(ls /sys/class/net)"
 		cat /sys/fs/cgroup/pids/pids.max /sys/fs/cgroup/pids.max; touch /new; cat ` + u.Path("note") + `; env
 		touch /work/file && echo "wrote scratch"; dd if=/dev/zero of=/work/big bs=1M count=3
 		mkdir /tmp/site; echo page >/tmp/site/index.html; httpd -f -p 80 -h /tmp/site`
@@ -64,7 +69,7 @@ func TestAServiceHasTheGuardsAndNothingOfTheSession(t *testing.T) {
 		harness.Busybox(t), script))
 	u.Run("exec", "--profile", "served", "-e", "OWN=variable-canary", "--", "curl", "-fsS", "http://web/").OK().Says("page")
 	u.Run("logs", "--kind", "service").OK().Omits("canary").
-		Says("0000000000000000", "user sandbox, links lo", "123\n", "Read-only file system", "wrote scratch", "No space left")
+		Says("a line in two pieces\n", "0000000000000000", "user sandbox, links lo", "123\n", "Read-only file system", "wrote scratch", "No space left")
 }
 
 func TestAServiceThatNeverComesUpFailsTheStart(t *testing.T) {

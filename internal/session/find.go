@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/hostfs/dirs"
+	"github.com/sandbox/sandbox/internal/termtext"
 )
 
 // ErrNone says that a folder has no session of the kind that was looked for.
@@ -51,7 +53,22 @@ func (st Store) Latest(workspace string, accept func(Meta) bool) (Meta, error) {
 		_, hint := fault.Describe(unreadable[0])
 		return Meta{}, fault.New(fault.Failed, fmt.Errorf("%w that can be read: %w", none, unreadable[0]), hint)
 	}
-	return Meta{}, fault.New(fault.Failed, none, "`sandbox ls --all` lists the sessions of every folder.")
+	return Meta{}, fault.New(fault.Failed, none, st.WhereElse(workspace))
+}
+
+// WhereElse is the hint for a user who has not found their session in a folder. Often they are in one of its subfolders.
+func (st Store) WhereElse(folder string) string {
+	metas, _, _ := st.List() // `sandbox ls` reports what cannot be read.
+	var nearest string
+	for _, meta := range metas {
+		if dirs.Within(meta.Workspace, folder) && len(meta.Workspace) > len(nearest) {
+			nearest = meta.Workspace
+		}
+	}
+	if nearest == "" || nearest == folder {
+		return "`sandbox ls --all` lists the sessions of every folder."
+	}
+	return fmt.Sprintf("A folder above has sessions: run this in %s.", termtext.Line(nearest))
 }
 
 // Find returns the session that a name or an id's prefix names or, for "" and "latest", what Latest does.

@@ -3,13 +3,25 @@ package control
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 
 	"github.com/sandbox/sandbox/internal/session/ask"
+	"github.com/sandbox/sandbox/internal/session/event"
 )
 
 // ErrSettled is the cause with which a terminal's question ends when it needs no answer any more.
 var ErrSettled = errors.New("the question was answered elsewhere, or withdrawn")
+
+const waitingPrefix = "a question waits for `sandbox attach "
+
+// WaitingNotice tells the readers of a session's timeline that a question waits.
+func WaitingNotice(ref, title string) string { return waitingPrefix + ref + "`: " + title }
+
+// IsWaitingNotice reports whether e holds a [WaitingNotice].
+func IsWaitingNotice(e event.Event) bool {
+	return e.Message != nil && e.Message.Role == event.RoleNotice && strings.HasPrefix(e.Message.Text, waitingPrefix)
+}
 
 // Questions is the ask.Asker of a session that has no terminal of its own. A question waits until a terminal attaches.
 // Every attached terminal shows it, and the first answer counts.

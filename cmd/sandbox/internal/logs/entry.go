@@ -66,13 +66,17 @@ func describe(e event.Event) entry {
 		return entry{label: "decoy", tone: refused, text: string(e.Decoy.Action) + ": " + describeDecoy(*e.Decoy)}
 	case e.Container != nil:
 		return describeContainer(*e.Container)
-	case e.Service != nil && e.Service.State == event.ServiceOutput:
+	case isServiceOutput(e):
 		return entry{label: e.Service.Name, tone: quiet, text: e.Service.Text}
 	case e.Service != nil:
 		return entry{label: "service", tone: plain, text: join(e.Service.Name+" "+string(e.Service.State), e.Service.Text)}
 	default:
 		return entry{label: string(e.Kind), tone: quiet, text: "(a record that this version cannot show; --json prints it)"}
 	}
+}
+
+func isServiceOutput(e event.Event) bool {
+	return e.Service != nil && e.Service.State == event.ServiceOutput
 }
 
 func describeTool(t event.Tool) entry {

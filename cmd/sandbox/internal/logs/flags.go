@@ -11,6 +11,21 @@ import (
 	"github.com/sandbox/sandbox/internal/session/event"
 )
 
+var allKinds = []event.Kind{
+	event.KindMessage, event.KindTool, event.KindApproval, event.KindOutput,
+	event.KindNetwork, event.KindMCP, event.KindProfile, event.KindContainer, event.KindService,
+	event.KindProcess, event.KindDecoy, event.KindPersistence,
+}
+
+// KindNames lists what --kind takes.
+func KindNames() string {
+	var names []string
+	for _, kind := range allKinds {
+		names = append(names, string(kind))
+	}
+	return strings.Join(names, ", ")
+}
+
 // Kinds is the value of --kind.
 type Kinds []event.Kind
 
@@ -21,15 +36,10 @@ func (*Kinds) Type() string { return "kinds" }
 
 // Set reads a list with commas.
 func (k *Kinds) Set(list string) error {
-	known := []event.Kind{
-		event.KindMessage, event.KindTool, event.KindApproval, event.KindOutput,
-		event.KindNetwork, event.KindMCP, event.KindProfile, event.KindContainer, event.KindService,
-		event.KindProcess, event.KindDecoy, event.KindPersistence,
-	}
 	for name := range strings.SplitSeq(list, ",") {
 		kind := event.Kind(strings.ToLower(strings.TrimSpace(name)))
-		if !slices.Contains(known, kind) {
-			return fmt.Errorf("%q is none of %v", name, known)
+		if !slices.Contains(allKinds, kind) {
+			return fmt.Errorf("%q is none of %s", name, KindNames())
 		}
 		*k = append(*k, kind)
 	}

@@ -105,7 +105,7 @@ func (a *Archive) List(ctx context.Context, all, asJSON bool) error {
 	case len(rows) > 0:
 		return a.table(rows, all)
 	case total > 0:
-		fmt.Fprintf(a.stderr, "No sessions in this folder; `sandbox ls --all` lists %d of others.\n", total)
+		fmt.Fprintln(a.stderr, "No sessions in this folder.", a.store.WhereElse(a.folder))
 	default:
 		fmt.Fprintln(a.stderr, "No sessions yet.")
 	}

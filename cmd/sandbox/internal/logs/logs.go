@@ -23,14 +23,21 @@ type LogOptions struct {
 	Follow, JSON bool
 }
 
-// Filter chooses records. The zero value takes all but the details of the trace.
+// Filter chooses records. The zero value takes all but the details of the trace and what services print.
 type Filter struct {
 	Kinds Kinds
 	Since Moment
 }
 
 func (f Filter) takes(e event.Event) bool {
-	return (len(f.Kinds) == 0 && !event.IsDetail(e) || slices.Contains(f.Kinds, e.Kind)) && !e.Time.Before(f.Since.Time)
+	switch {
+	case e.Time.Before(f.Since.Time):
+		return false
+	case len(f.Kinds) > 0:
+		return slices.Contains(f.Kinds, e.Kind)
+	default:
+		return !event.IsDetail(e) && !isServiceOutput(e)
+	}
 }
 
 // Logs prints a session's timeline. Its memory does not grow with the journal.
@@ -73,8 +80,28 @@ type logWriter struct {
 	*bufio.Writer
 	style termtext.Style
 	day   string
-	// open is the output whose last line has no end yet.
-	open *event.Output
+	// open is the stream whose last line has no end yet, or nil.
+	open *stream
+}
+
+// stream is where printed text comes from: a command, a job or a service. Its lines arrive in pieces.
+type stream struct {
+	toolID  string
+	job     int
+	name    event.Stream
+	service string
+}
+
+// streamOf returns nil for an event that is no printed text.
+func streamOf(e event.Event) *stream {
+	switch {
+	case e.Output != nil:
+		return &stream{toolID: e.Output.ToolID, job: e.Output.Job, name: e.Output.Stream}
+	case isServiceOutput(e):
+		return &stream{service: e.Service.Name}
+	default:
+		return nil
+	}
 }
 
 const (
@@ -85,7 +112,9 @@ const (
 func (w *logWriter) print(e event.Event) {
 	entry, at := describe(e), e.Time.Local()
 	text := strings.ReplaceAll(entry.text, "\r\n", "\n")
-	if o := e.Output; o == nil || w.open == nil || o.ToolID != w.open.ToolID || o.Job != w.open.Job || o.Stream != w.open.Stream {
+	from := streamOf(e)
+	continuesLine := from != nil && w.open != nil && *from == *w.open
+	if !continuesLine {
 		w.endLine()
 		if day := at.Format(time.DateOnly); day != w.day {
 			w.day = day
@@ -95,8 +124,8 @@ func (w *logWriter) print(e event.Event) {
 	}
 	text, ended := strings.CutSuffix(text, "\n")
 	_, _ = w.WriteString(w.paint(entry.tone, hang(termtext.Escape(text))))
-	w.open = e.Output
-	if ended || e.Output == nil {
+	w.open = from
+	if ended || from == nil {
 		w.open = nil
 		_ = w.WriteByte('\n')
 	}

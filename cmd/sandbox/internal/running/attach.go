@@ -21,11 +21,7 @@ import (
 // Attach shows a session's present run from its start, and asks its questions. The end of ctx leaves the session running.
 // If the session ends first, its exit code is returned as a fault.Exit.
 func (s *Sessions) Attach(ctx context.Context, ref string) error {
-	meta, err := s.find(ref)
-	if errors.Is(err, session.ErrNone) {
-		// The task may have been quicker than the user.
-		meta, err = s.store.Latest(s.folder, nil)
-	}
+	meta, err := s.findOrLatest(ref)
 	if err != nil {
 		return err
 	}
@@ -67,7 +63,8 @@ func (s *Sessions) follow(ctx context.Context, meta session.Meta, view *view) er
 		}
 	})
 	_, err := s.store.ReadJournal(ctx, meta.ID, session.Reading{Follow: true, CaughtUp: view.noteCaughtUp, Each: func(e event.Event, _ []byte) error {
-		if !e.Time.Before(meta.Opened) {
+		// An attached terminal is asked the question itself.
+		if !e.Time.Before(meta.Opened) && !control.IsWaitingNotice(e) {
 			view.show(e)
 		}
 		return nil
@@ -149,7 +146,7 @@ func (v *view) Ask(ctx context.Context, q ask.Question) (ask.Answer, error) {
 	answer, err := v.prompter.Ask(ctx, q)
 	switch {
 	case errors.Is(err, ask.ErrNobody):
-		v.say("There is no terminal here, so the question stays open.")
+		v.say("There is no terminal here, so the question stays open: " + q.Title)
 	case err != nil && errors.Is(context.Cause(ctx), control.ErrSettled):
 		v.say("The question was answered in another terminal, or withdrawn.")
 		// A key that was meant for it must not answer the next.

@@ -50,7 +50,7 @@ func (s *Sessions) find(ref string) (session.Meta, error) {
 	switch len(metas) {
 	case 0:
 		return session.Meta{}, fault.New(fault.Failed, fmt.Errorf("%w is running in %s", session.ErrNone, s.folder),
-			"`sandbox ls --all` lists the sessions of every folder.")
+			s.store.WhereElse(s.folder))
 	case 1:
 		return metas[0], nil
 	}
@@ -60,6 +60,15 @@ func (s *Sessions) find(ref string) (session.Meta, error) {
 	}
 	return session.Meta{}, fault.New(fault.Usage, fmt.Errorf("%d sessions are running in %s: %s", len(refs), s.folder, strings.Join(refs, ", ")),
 		"Say which one you mean.")
+}
+
+// findOrLatest is find, but takes the folder's latest session if none runs: the task may have been quicker than the user.
+func (s *Sessions) findOrLatest(ref string) (session.Meta, error) {
+	meta, err := s.find(ref)
+	if errors.Is(err, session.ErrNone) {
+		return s.store.Latest(s.folder, nil)
+	}
+	return meta, err
 }
 
 // Allow lets a running session connect to a host until it ends.
@@ -115,52 +124,4 @@ func (s *Sessions) interrupt(ctx context.Context, meta session.Meta) error {
 	}
 	defer client.Close()
 	return client.Stop(ctx)
-}
-
-// Wait returns when the sessions have ended, with the first exit code among them that is not zero as a fault.Exit.
-func (s *Sessions) Wait(ctx context.Context, refs []string) error {
-	var metas []session.Meta
-	for _, ref := range refs {
-		meta, err := s.find(ref)
-		if err != nil {
-			return err
-		}
-		metas = append(metas, meta)
-		if meta.Question != "" {
-			fmt.Fprintln(s.stderr, termtext.Line(fmt.Sprintf("A question waits for `sandbox attach %s`: %s", meta.Ref(), meta.Question)))
-		}
-	}
-	var first error
-	for _, meta := range metas {
-		meta, err := s.store.Wait(ctx, meta.ID)
-		if err != nil {
-			return err
-		}
-		if exit := s.reportEnd(meta); first == nil {
-			first = exit
-		}
-	}
-	return first
-}
-
-// reportEnd says why a session did not succeed, and returns its exit code as a fault.Exit. For a success it returns nil.
-func (s *Sessions) reportEnd(meta session.Meta) error {
-	if meta.Code() == 0 {
-		return nil
-	}
-	how, hint := "failed: "+meta.Error, meta.Hint
-	if meta.Status == session.Interrupted {
-		how, hint = "was interrupted", fmt.Sprintf("Its changes are kept, and --resume %s continues it.", meta.Ref())
-	}
-	if meta.Status == session.Interrupted && (meta.Kind == session.KindVet || meta.Kind == session.KindSetup) {
-		hint = fmt.Sprintf("`sandbox %s` starts it anew.", meta.Kind)
-	}
-	if meta.Crashed {
-		how += ": its process was killed"
-	}
-	fmt.Fprintln(s.stderr, termtext.StyleFor(s.stderr).Red("sandbox:"), termtext.Escape("session "+meta.Ref()+" "+how))
-	if hint != "" {
-		fmt.Fprintln(s.stderr, termtext.Escape(hint))
-	}
-	return fault.Exit(meta.Code())
 }
