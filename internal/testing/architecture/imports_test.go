@@ -60,15 +60,22 @@ func within(path string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return path == folder || strings.HasPrefix(path, folder+"/") })
 }
 
+// listedProduct keeps what [product] found, because `go list` takes a second.
+var listedProduct []goPackage
+
 // product returns our packages on each system, without those that serve only tests.
 func product(t *testing.T) []goPackage {
 	t.Helper()
+	if listedProduct != nil {
+		return listedProduct
+	}
 	// `go test` runs a test again only if a file that the test itself has looked at has changed.
 	watchSources(t)
 	all := slices.Concat(goList(t, "linux", "./..."), goList(t, "darwin", "-e", "./..."))
-	return slices.DeleteFunc(all, func(p goPackage) bool {
+	listedProduct = slices.DeleteFunc(all, func(p goPackage) bool {
 		return within(folderOf(p.ImportPath), "e2e", "internal/testing", "internal/engine/enginetest") || len(p.GoFiles) == 0
 	})
+	return listedProduct
 }
 
 // layerOf returns the nearest listed folder above a package's, and the index of its layer, or -1.

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -42,17 +43,23 @@ func (c *conversation) fails(want string) error {
 func TestPassingFailuresAreRetriedAndLeaveNothing(t *testing.T) {
 	void := fakemodel.Say("void").And(look("void"))
 	forEachProtocol(t, func(t *testing.T, b backend) {
+		// The cases wait for their retries side by side. Opening sets the environment, which rules out t.Parallel.
+		var cases sync.WaitGroup
+		defer cases.Wait()
 		for name, step := range map[string]fakemodel.Step{
 			"429": fakemodel.Status(429, "slow down"), "500": fakemodel.Status(500, "oops"), "503": fakemodel.Overloaded(),
 			"HTML 502": fakemodel.BadGateway(), "error event": void.StreamError(), "bare error": void.BareStreamError(),
 			"cut": void.Cut(), "cut inside": void.CutInsideEvent(), "reset": void.Reset(), "empty": fakemodel.Empty(),
 			"only thought": fakemodel.Say(""), "wrong shape": fakemodel.Raw("data: {\"candidates\":[7],\"choices\":7}\n\n"),
 		} {
-			t.Run(name, func(t *testing.T) {
-				c := b.open(t, step, fakemodel.Say("Fine."))
-				reply := c.next()
-				equal(t, "reply", shown(reply.Message), []chat.Part{{Text: fakemodel.Thought, Thought: true}, {Text: "Fine."}})
-				equal(t, "retries", len(c.retries()), 1)
+			c := b.open(t, step, fakemodel.Say("Fine."))
+			cases.Go(func() {
+				reply, err := c.try()
+				if err != nil {
+					t.Errorf("%s: %v", name, err)
+				}
+				equal(t, name+": reply", shown(reply.Message), []chat.Part{{Text: fakemodel.Thought, Thought: true}, {Text: "Fine."}})
+				equal(t, name+": retries", len(c.retries()), 1)
 			})
 		}
 	})
