@@ -14,14 +14,26 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/docker/docker/client"
+
 	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/internal/fault"
 )
 
-const libpodAPI = "http://engine/v4.0.0/libpod"
+const libpodAPI = "/v4.0.0/libpod"
+
+// address returns the URL of a request that Docker's client cannot make. On a remote engine it has that client's host,
+// so that both use the same connections: over ssh each new one is a login.
+func (e *Engine) address(route string) string {
+	daemon, err := client.ParseHostURL(e.api.DaemonHost())
+	if err != nil || daemon.Scheme == "unix" {
+		return "http://engine" + route
+	}
+	return "http://" + daemon.Host + route
+}
 
 func (e *Engine) isPodman(ctx context.Context) bool {
-	request, err := http.NewRequestWithContext(ctx, http.MethodHead, "http://engine/_ping", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodHead, e.address("/_ping"), nil)
 	if err != nil {
 		return false
 	}
@@ -39,7 +51,7 @@ func (e *Engine) libpod(ctx context.Context, route string, body []byte, answer a
 	if body == nil {
 		method = http.MethodGet
 	}
-	request, err := http.NewRequestWithContext(ctx, method, libpodAPI+route, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, e.address(libpodAPI+route), bytes.NewReader(body))
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ package docker
 
 import (
 	"archive/tar"
+	"bufio"
 	"compress/gzip"
 	"context"
 	"crypto/rand"
@@ -156,7 +157,9 @@ func (e *Engine) holds(ctx context.Context, id, there, program string) bool {
 }
 
 func writeParts(out io.Writer, parts []part, user engine.User) error {
-	packed, _ := gzip.NewWriterLevel(out, gzip.BestSpeed) // The level is valid.
+	// gzip writes a few hundred bytes at a time. Unbuffered, each write is a packet of its own, and over ssh the guest takes seconds.
+	buffered := bufio.NewWriterSize(out, 256<<10)
+	packed, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // The level is valid.
 	w := tar.NewWriter(packed)
 	if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: sealed + "/"}); err != nil {
 		return err
@@ -179,7 +182,7 @@ func writeParts(out io.Writer, parts []part, user engine.User) error {
 			return err
 		}
 	}
-	return errors.Join(w.Close(), packed.Close())
+	return errors.Join(w.Close(), packed.Close(), buffered.Flush())
 }
 
 // Kept implements engine.Keeper.
