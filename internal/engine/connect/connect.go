@@ -70,15 +70,8 @@ func (f finder) open(ctx context.Context, name string) (engine.Engine, error) {
 	}
 	if at, err := chosen(names); err != nil {
 		return nil, err
-	} else if at.remote != nil {
-		return at.openRemote(ctx)
-	} else if at.socket != "" {
-		e, err := f.dial(ctx, at)
-		if errors.Is(err, ErrNoEngine) {
-			err = fault.New(fault.Startup, fmt.Errorf("%w at %s, which %s names", ErrNoEngine, at.socket, at.origin),
-				fmt.Sprintf("Start it, or %s.", at.undo))
-		}
-		return e, err
+	} else if at.isSet() {
+		return f.openChosen(ctx, at)
 	}
 	var first error
 	for _, name := range names {
@@ -96,8 +89,27 @@ func (f finder) open(ctx context.Context, name string) (engine.Engine, error) {
 	return nil, fault.New(fault.Startup, fmt.Errorf("%w (looked for %s)", ErrNoEngine, strings.Join(names, ", ")), installHint(name))
 }
 
+func (f finder) openChosen(ctx context.Context, at endpoint) (engine.Engine, error) {
+	if at.remote != nil {
+		return at.openRemote(ctx)
+	}
+	e, err := f.dial(ctx, at)
+	if errors.Is(err, ErrNoEngine) {
+		err = fault.New(fault.Startup, fmt.Errorf("%w at %s, which %s names", ErrNoEngine, at.socket, at.origin),
+			fmt.Sprintf("Start it, or %s.", at.undo))
+	}
+	return e, err
+}
+
 // search tries the places where an engine usually listens.
 func (f finder) search(ctx context.Context, name string) (engine.Engine, error) {
+	if name == "podman" {
+		if at, err := podmanDefault(); err != nil {
+			return nil, err
+		} else if at.isSet() {
+			return f.openChosen(ctx, at)
+		}
+	}
 	failure := ErrNoEngine
 	try := func(e engine.Engine, err error) engine.Engine {
 		if err != nil && errors.Is(failure, ErrNoEngine) {

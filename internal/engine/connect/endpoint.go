@@ -25,20 +25,23 @@ type endpoint struct {
 	origin, undo string
 }
 
+func (e endpoint) isSet() bool { return e.remote != nil || e.socket != "" }
+
 // chosen returns the endpoint that the user has set for one of these engines, if any.
 func chosen(names []string) (endpoint, error) {
 	variables := map[string]string{"docker": "DOCKER_HOST", "podman": "CONTAINER_HOST", "containerd": "CONTAINERD_ADDRESS"}
 	for _, name := range names {
+		// As in Podman's own client, a connection wins over CONTAINER_HOST.
+		if connection := os.Getenv("CONTAINER_CONNECTION"); name == "podman" && connection != "" {
+			return podmanConnection(connection)
+		}
 		if variable := variables[name]; os.Getenv(variable) != "" {
 			e := endpoint{engine: name, origin: variable, undo: "unset " + variable, access: dockerVariables()}
 			if name == "podman" {
-				e.access = podmanVariables()
+				e.access = destination{}.access()
 			}
 			return e.at(os.Getenv(variable))
 		}
-	}
-	if name := os.Getenv("CONTAINER_CONNECTION"); name != "" && slices.Contains(names, "podman") {
-		return podmanConnection(name)
 	}
 	if slices.Contains(names, "docker") {
 		return dockerContext()

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -21,28 +22,71 @@ type destination struct {
 	TLSCA    string `toml:"tls_ca"`
 	TLSCert  string `toml:"tls_cert"`
 	TLSKey   string `toml:"tls_key"`
+	// IsMachine says that it leads to the VM of `podman machine`, which sees our files.
+	IsMachine bool `toml:"is_machine"`
 }
 
+// access has certificates only from a stored connection, since Podman has no variables for them.
 func (d destination) access() access {
-	a := access{identity: d.Identity, howToTLS: "Set CONTAINER_TLS_CA, CONTAINER_TLS_CERT and CONTAINER_TLS_KEY"}
+	a := access{
+		identity: cmp.Or(d.Identity, os.Getenv("CONTAINER_SSHKEY")),
+		howToTLS: "Name in CONTAINER_CONNECTION one from `podman system connection add --tls-ca FILE --tls-cert FILE --tls-key FILE`",
+	}
 	if d.TLSCA != "" || d.TLSCert != "" {
 		a.certificates = certificateFiles(d.TLSCA, d.TLSCert, d.TLSKey, false)
 	}
 	return a
 }
 
-// podmanVariables returns the access that goes with CONTAINER_HOST.
-func podmanVariables() access {
-	return destination{
-		Identity: os.Getenv("CONTAINER_SSHKEY"),
-		TLSCA:    os.Getenv("CONTAINER_TLS_CA"), TLSCert: os.Getenv("CONTAINER_TLS_CERT"), TLSKey: os.Getenv("CONTAINER_TLS_KEY"),
-	}.access()
+// connections is what Podman's client has stored.
+type connections struct {
+	// recent is from podman-connections.json, which Podman 5 writes.
+	recent struct {
+		Connection struct {
+			Default     string
+			Connections map[string]destination
+		}
+	}
+	// older is from containers.conf, which Podman 4 writes.
+	older struct {
+		Engine struct {
+			Remote       bool                   `toml:"remote"`
+			Default      string                 `toml:"active_service"`
+			Destinations map[string]destination `toml:"service_destinations"`
+		} `toml:"engine"`
+	}
+}
+
+func readConnections() (c connections, err error) {
+	dir := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config")), "containers")
+	for file, decode := range map[string]func([]byte) error{
+		cmp.Or(os.Getenv("PODMAN_CONNECTIONS_CONF"), filepath.Join(dir, "podman-connections.json")): func(data []byte) error { return json.Unmarshal(data, &c.recent) },
+		cmp.Or(os.Getenv("CONTAINERS_CONF"), filepath.Join(dir, "containers.conf")):                 func(data []byte) error { return toml.Unmarshal(data, &c.older) },
+	} {
+		data, err := os.ReadFile(file)
+		if err == nil {
+			err = decode(data)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return connections{}, fmt.Errorf("%s: %w", file, fault.WithoutPath(err))
+		}
+	}
+	return c, nil
+}
+
+// named returns a destination with no URI if there is none of that name.
+func (c connections) named(name string) destination {
+	return cmp.Or(c.recent.Connection.Connections[name], c.older.Engine.Destinations[name])
 }
 
 // podmanConnection returns the endpoint of the stored connection of this name.
 func podmanConnection(name string) (endpoint, error) {
 	e := endpoint{engine: "podman", origin: fmt.Sprintf("the Podman connection %q", name), undo: "unset CONTAINER_CONNECTION"}
-	d, err := findDestination(name)
+	stored, err := readConnections()
+	d := stored.named(name)
+	if err == nil && d.URI == "" {
+		err = errors.New("there is none of that name")
+	}
 	if err != nil {
 		return endpoint{}, fault.New(fault.Startup, fmt.Errorf("read %s: %w", e.origin, err),
 			fmt.Sprintf("Choose one from `podman system connection list`, or %s.", e.undo))
@@ -51,32 +95,18 @@ func podmanConnection(name string) (endpoint, error) {
 	return e.at(d.URI)
 }
 
-// findDestination looks where Podman 5 keeps connections, and then where Podman 4 does.
-func findDestination(name string) (destination, error) {
-	dir := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config")), "containers")
-	var recent struct {
-		Connection struct{ Connections map[string]destination }
+// podmanDefault returns the endpoint of the default connection, if `podman` itself would use one that is not its own VM.
+// On Linux it does so only with `remote = true`.
+func podmanDefault() (endpoint, error) {
+	stored, _ := readConnections() // Podman reports a faulty file when it is started.
+	name := cmp.Or(stored.recent.Connection.Default, stored.older.Engine.Default)
+	d := stored.named(name)
+	if d.URI == "" || d.IsMachine || runtime.GOOS == "linux" && !stored.older.Engine.Remote {
+		return endpoint{}, nil
 	}
-	var older struct {
-		Engine struct {
-			Destinations map[string]destination `toml:"service_destinations"`
-		} `toml:"engine"`
+	e := endpoint{
+		engine: "podman", access: d.access(),
+		origin: fmt.Sprintf("Podman's default connection %q", name), undo: "choose another with `podman system connection default`",
 	}
-	for file, decode := range map[string]func([]byte) error{
-		cmp.Or(os.Getenv("PODMAN_CONNECTIONS_CONF"), filepath.Join(dir, "podman-connections.json")): func(data []byte) error { return json.Unmarshal(data, &recent) },
-		cmp.Or(os.Getenv("CONTAINERS_CONF"), filepath.Join(dir, "containers.conf")):                 func(data []byte) error { return toml.Unmarshal(data, &older) },
-	} {
-		data, err := os.ReadFile(file)
-		if err == nil {
-			err = decode(data)
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return destination{}, fmt.Errorf("%s: %w", file, fault.WithoutPath(err))
-		}
-	}
-	found := cmp.Or(recent.Connection.Connections[name], older.Engine.Destinations[name])
-	if found.URI == "" {
-		return found, errors.New("there is none of that name")
-	}
-	return found, nil
+	return e.at(d.URI)
 }

@@ -6,9 +6,13 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
+	"net/http"
 	"net/http/httptest"
 	"os"
+	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
@@ -48,6 +52,11 @@ func TestWhatSSHIsAskedToDo(t *testing.T) {
 		"CONTAINER_HOST": {env: []string{"CONTAINER_HOST", "ssh://me@engine.invalid/run/p.sock?secure=true", "CONTAINER_SSHKEY", "/key"}, want: podman},
 		"Podman 5":       {env: []string{"CONTAINER_CONNECTION", "far"}, file: "podman-connections.json", content: podman5, want: podman},
 		"Podman 4":       {env: []string{"CONTAINER_CONNECTION", "far"}, file: "containers.conf", content: podman4, want: podman},
+		"both variables": {
+			env:  []string{"CONTAINER_CONNECTION", "far", "CONTAINER_HOST", "ssh://other.invalid"},
+			file: "containers.conf", content: podman4, want: podman,
+		},
+		"the default connection": {file: "containers.conf", content: "[engine]\nremote = true\nactive_service = \"far\"\n" + podman4, want: podman},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := bare(t)
@@ -68,15 +77,35 @@ func TestWhatSSHIsAskedToDo(t *testing.T) {
 	}
 }
 
+func TestADefaultConnectionThatPodmanWouldNotUseIsPassedOver(t *testing.T) {
+	const far = "active_service = \"far\"\n[engine.service_destinations.far]\nuri = \"ssh://engine.invalid\"\n"
+	contents := []string{"[engine]\nremote = true\n" + far + "is_machine = true\n"}
+	if runtime.GOOS == "linux" {
+		contents = append(contents, "[engine]\n"+far)
+	}
+	for _, content := range contents {
+		f := bare(t)
+		write(t, f.home+"/.config/containers/containers.conf", content)
+		_ = f.refuses(t, "podman", "no container engine is running", "Install Podman")
+	}
+}
+
 func TestTheServerOfTLSIsVerified(t *testing.T) {
 	server := httptest.NewUnstartedServer(enginetest.StandIn(`{"OSType": "linux"}`))
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	var connections atomic.Int32
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			connections.Add(1)
+		}
+	}
 	server.StartTLS()
 	defer server.Close()
 	address := "tcp://" + server.Listener.Addr().String()
 	authority := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
 	reaches := func(f finder) {
 		t.Helper()
+		before := connections.Load()
 		e, err := f.open(t.Context(), "")
 		if err != nil {
 			t.Fatal(err)
@@ -84,6 +113,10 @@ func TestTheServerOfTLSIsVerified(t *testing.T) {
 		defer e.Close()
 		if info := e.Info(); !info.Remote || info.Native || info.Endpoint != address || info.UID == 0 {
 			t.Errorf("got %+v", info)
+		}
+		// Over ssh, each would be a login.
+		if made := connections.Load() - before; made != 1 {
+			t.Errorf("it took %d connections", made)
 		}
 	}
 
@@ -102,8 +135,9 @@ func TestTheServerOfTLSIsVerified(t *testing.T) {
 	reaches(f)
 
 	f = bare(t)
-	t.Setenv("CONTAINER_HOST", address)
-	t.Setenv("CONTAINER_TLS_CA", f.home+"/ca.pem")
+	t.Setenv("CONTAINER_CONNECTION", "far")
+	write(t, f.home+"/.config/containers/podman-connections.json",
+		fmt.Sprintf(`{"Connection": {"Connections": {"far": {"URI": %q, "TLSCA": %q}}}}`, address, f.home+"/ca.pem"))
 	_ = f.refuses(t, "", "no such file", "Mend that")
 	write(t, f.home+"/ca.pem", authority)
 	reaches(f)
