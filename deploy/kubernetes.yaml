@@ -26,6 +26,10 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
     verbs: [list]
+  # Only for a profile with a volume_size.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [create, list, delete]
 ---
 # For a sandbox command that itself runs in a pod. No session's pod gets this account.
 apiVersion: v1

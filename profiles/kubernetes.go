@@ -19,6 +19,10 @@ type Kubernetes struct {
 	Arch string `json:"arch,omitempty"`
 	// StartTimeout bounds the time from a pod's creation to its start.
 	StartTimeout time.Duration `json:"start_timeout,omitempty"`
+	// VolumeSize, in bytes, gives a session a volume that keeps its files for when it is continued. With zero it has none.
+	VolumeSize int64 `json:"volume_size,omitempty"`
+	// StorageClass is that volume's, in place of the cluster's default.
+	StorageClass string `json:"storage_class,omitempty"`
 }
 
 func (k *Kubernetes) read(v value, own bool) error {
@@ -32,6 +36,8 @@ func (k *Kubernetes) read(v value, own bool) error {
 		"loader_image":  scalar(&k.LoaderImage, word),
 		"arch":          scalar(&k.Arch, objectName),
 		"start_timeout": scalar(&k.StartTimeout, duration),
+		"volume_size":   scalar(&k.VolumeSize, limit(size(minDisk))),
+		"storage_class": scalar(&k.StorageClass, objectName),
 	})
 }
 

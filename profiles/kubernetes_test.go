@@ -12,8 +12,8 @@ func TestOnlyTheUsersOwnProfileChoosesACluster(t *testing.T) {
 	load := func(path, text string) (profiles.Profile, error) {
 		return profiles.Loader{Dir: "/own", Read: func(string) ([]byte, error) { return []byte(text), nil }}.Load(path)
 	}
-	const text = `kubernetes: {context: "", namespace: agents, runtime_class: gvisor, start_timeout: 10m}`
-	want := profiles.Kubernetes{Namespace: "agents", RuntimeClass: "gvisor", StartTimeout: 10 * time.Minute}
+	const text = `kubernetes: {context: "", namespace: agents, runtime_class: gvisor, start_timeout: 10m, volume_size: 2g, storage_class: fast}`
+	want := profiles.Kubernetes{Namespace: "agents", RuntimeClass: "gvisor", StartTimeout: 10 * time.Minute, VolumeSize: 2 << 30, StorageClass: "fast"}
 	if p, err := load("/own/a.yaml", text); err != nil || p.Kubernetes != want {
 		t.Errorf("got %+v, %v", p.Kubernetes, err)
 	}

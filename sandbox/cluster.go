@@ -3,9 +3,11 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/profiles"
 )
 
@@ -36,6 +38,24 @@ func (s *Session) delayed(delay engine.Delay) {
 	if delay.Quota && s.cfg.makeRoom != nil {
 		s.cfg.makeRoom()
 	}
+}
+
+// isWorthAVolume reports whether the session is of a kind that people continue. An entry of a batch is, once it is resumed.
+func (s *Session) isWorthAVolume() bool {
+	shortLived := []session.Kind{session.KindSetup, session.KindCheck, session.KindVet}
+	return s.cfg.Batch == "" && !slices.Contains(shortLived, s.cfg.Kind)
+}
+
+// giveUpVolume ends a pod whose volume did not take the files, and reports whether that is what happened.
+func (s *Session) giveUpVolume(c *container, sendErr error) bool {
+	pod, isPod := c.process.(engine.Claimant)
+	if !isPod || !pod.HasVolume() || s.life.Err() != nil {
+		return false
+	}
+	s.sink.Warn(fmt.Sprintf("the session's volume cannot be used, so all files are sent: %v. If it is full, raise `volume_size` under `kubernetes` in your profile.", sendErr))
+	_, _ = c.link.Close(), c.process.Close()
+	_ = s.engine.Remove(s.life, c.process.ID()) // A later start reaps what stays.
+	return true
 }
 
 // giveWay ends the session's container, so that its check finds room in a quota. Otherwise the sessions that fill one

@@ -127,17 +127,9 @@ func (s *Session) start(ctx context.Context, st stage, c *container) (err error)
 			_ = c.lifeline.Close()
 		}
 	}()
-	var trees []mirror.Tree
-	c.process, trees, err = s.startProcess(ctx, spec, "/tmp")
-	st.workspace.Started()
-	if err != nil {
-		return explainStart(err, s.engine.Info(), spec.Mounts)
-	}
-	if err := s.greet(ctx, st, c); err != nil {
-		return errors.Join(explainStart(err, s.engine.Info(), nil), s.destroy(c))
-	}
-	if err := s.sendFiles(st, c, trees); err != nil {
-		return errors.Join(err, s.destroy(c))
+	spec.Shipment.Keep = s.isWorthAVolume()
+	if err := s.startGuest(ctx, st, c, spec); err != nil {
+		return err
 	}
 	// Each service has a timeout of its own.
 	if err := s.startServices(s.life, st, c, spec); err != nil {
@@ -159,6 +151,28 @@ func (s *Session) start(ctx context.Context, st stage, c *container) (err error)
 		return errors.Join(err, s.destroy(c))
 	}
 	return nil
+}
+
+// startGuest starts a container, and returns when its guest answers and has the files.
+func (s *Session) startGuest(ctx context.Context, st stage, c *container, spec engine.Spec) (err error) {
+	var trees []mirror.Tree
+	c.process, trees, err = s.startProcess(ctx, spec, "/tmp")
+	st.workspace.Started()
+	if err != nil {
+		return explainStart(err, s.engine.Info(), spec.Mounts)
+	}
+	if err := s.greet(ctx, st, c); err != nil {
+		return errors.Join(explainStart(err, s.engine.Info(), nil), s.destroy(c))
+	}
+	err = s.sendFiles(st, c, trees)
+	if err == nil {
+		return nil
+	}
+	if s.giveUpVolume(c, err) {
+		spec.Shipment.Keep = false
+		return s.startGuest(ctx, st, c, spec)
+	}
+	return errors.Join(err, s.destroy(c))
 }
 
 // greet opens the link, and checks from inside that the engine mounted what we asked for.

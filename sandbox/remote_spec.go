@@ -46,12 +46,12 @@ func remoteSpec(spec engine.Spec, heartbeat time.Duration, transient ...string) 
 			below := m.Target[len(outer.Target):]
 			// A mount that only pins a folder needs no tree: the mirror keeps every folder that is above one.
 			if isPin := m.Source == outer.Source+below && m.Writable == outer.Writable; !isPin {
-				trees = append(trees, mirror.Tree{Source: m.Source, At: folderName(outer.Target) + below, Back: m.Writable})
+				trees = append(trees, mirror.Tree{Source: m.Source, Target: m.Target, At: folderName(outer.Target) + below, Back: m.Writable})
 			}
 		case info.IsDir():
 			name := folderName(m.Target)
 			outermost = append(outermost, m)
-			trees = append(trees, mirror.Tree{Source: m.Source, At: name, Back: m.Writable})
+			trees = append(trees, mirror.Tree{Source: m.Source, Target: m.Target, At: name, Back: m.Writable})
 			spec.Shipment.Folders = append(spec.Shipment.Folders,
 				engine.Folder{Name: name, Target: m.Target, Writable: m.Writable},
 				engine.Folder{Name: name, Target: path.Join(wire.MirrorPath, name), Writable: true})

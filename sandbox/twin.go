@@ -40,6 +40,7 @@ func (s *Session) sendFiles(st stage, c *container, trees []mirror.Tree) error {
 	ctx := s.life
 	err := st.workspace.Level(ctx, func(bool) (err error) {
 		t.sent, err = t.mirror.Fill(ctx)
+		t.tellOfTooDeep()
 		return err
 	})
 	var survey wire.Hello
@@ -101,6 +102,7 @@ func (t *twin) exchange(ctx context.Context) (held, grown int64, isNew bool, err
 			return err
 		}
 		t.tellOfClash()
+		t.tellOfTooDeep()
 		// The slack lets a command run, and delete files, after the limit was hit.
 		const slack = 1 << 20
 		grown, isNew = t.mirror.Grown(), held > t.tolerated
@@ -119,6 +121,16 @@ func (t *twin) tellOfClash() {
 	if path := t.mirror.TakeClash(); path != "" {
 		text := fmt.Sprintf("%.200q does not come back from the container, because this machine's disk takes it for a name that differs only in "+
 			"letter case. Rename it to keep it.", path)
+		t.session.sink.Warn(text)
+		t.session.notes.add("The user has been told: " + text)
+	}
+}
+
+// tellOfTooDeep tells the user and the model of the folders that hold paths which do not travel.
+func (t *twin) tellOfTooDeep() {
+	for _, folder := range t.mirror.TakeTooDeep() {
+		text := fmt.Sprintf("some paths beneath %.400q are left out of what goes to and from the container, because they are too deep or too long. "+
+			"Move them higher up to keep them.", folder)
 		t.session.sink.Warn(text)
 		t.session.notes.add("The user has been told: " + text)
 	}

@@ -183,7 +183,7 @@ start_daemons() {
 		--service-cluster-ip-range 10.96.0.0/24 --kubelet-preferred-address-types InternalIP >log/apiserver 2>&1 &
 	until curl --silent --fail --cacert certificate.pem --noproxy '*' "https://$address/readyz" >/dev/null; do sleep 0.3; done
 	kube-controller-manager --kubeconfig inside.json --leader-elect=false --secure-port 0 \
-		--controllers serviceaccount,resourcequota,namespace,nodelifecycle >log/controllers 2>&1 &
+		--controllers serviceaccount,resourcequota,namespace,nodelifecycle,persistentvolume-binder,pvc-protection,pv-protection >log/controllers 2>&1 &
 	kube-scheduler --kubeconfig inside.json --leader-elect=false --secure-port 0 >log/scheduler 2>&1 &
 	kubelet --kubeconfig inside.json --config kubelet.yaml --node-ip $address >log/kubelet 2>&1 &
 }

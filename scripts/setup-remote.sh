@@ -1,11 +1,13 @@
 # shellcheck shell=sh disable=SC2154 # setup.sh reads this file, and sets the variables.
-# The tests' remote engine: a Docker that cannot see /tmp, where the tests' files are. It listens behind TLS and behind
-# an sshd, both on loopback and with keys of their own.
+# The tests' remote engines: a Docker and a Podman that cannot see /tmp, where the tests' files are. Docker listens behind
+# TLS, and both behind an sshd, on loopback and with keys of their own.
 
 remote=$data/remote-access
 toolbox=localhost/sandbox-test-toolbox:1
 
 remote_answers() { quiet docker -H "unix://$run/remote.sock" version; }
+remote_podman() { podman --url "unix://$run/remote-podman.sock" "$@"; }
+remote_podman_answers() { quiet podman --url "unix://$run/remote-podman.sock" version; }
 sshd_answers() { quiet "$remote/bin/ssh" -o BatchMode=yes engine true; }
 
 # on_loopback PORTFILE COMMAND... runs a command with a socket on a free port, as systemd would hand it over. The socket
@@ -84,13 +86,25 @@ make_toolbox() (
 	programs="/usr/bin/git /usr/bin/curl /usr/bin/python3"
 	# shellcheck disable=SC2086 # A list of words.
 	cp -L /bin/busybox $programs usr/bin
+	git_http=$(/usr/bin/git --exec-path)/git-remote-http
+	cp -L --parents "$git_http" .
 	for name in $(/bin/busybox --list); do [ -e "usr/bin/$name" ] || ln -s busybox "usr/bin/$name"; done
 	# shellcheck disable=SC2086 # A list of words.
-	ldd $programs | grep -o '/[^ ]* (' | tr -d ' (' | sort -u | xargs cp -L --parents -t .
+	ldd $programs "$git_http" | grep -o '/[^ ]* (' | tr -d ' (' | sort -u | xargs cp -L --parents -t .
 	tar -C / -c --exclude=test --exclude='config-*' "$(/usr/bin/python3 -c 'import os; print(os.path.dirname(os.__file__)[1:])')" | tar -x
 	tar -cf "$top.tar" . && mv "$top.tar" "$data/toolbox.tar"
 	rm -rf "$top"
 )
+
+start_remote_podman() {
+	# Podman's own defaults are above what some machines let even root have.
+	printf '[containers]\ndefault_ulimits = ["nofile=4096:4096", "nproc=4096:4096"]\n' >"$run/remote-podman.conf"
+	remote_podman_answers || launch remote-podman remote_podman_answers env CONTAINERS_CONF="$run/remote-podman.conf" unshare --net --mount \
+		sh -c 'mount -t tmpfs tmpfs /tmp && exec "$@"' sh \
+		podman --root "$data/remote-podman" --runroot "$run/remote-podman.run" --tmpdir "$run/remote-podman.tmp" \
+		system service --time 0 "unix://$run/remote-podman.sock"
+	remote_podman image exists "$toolbox" || remote_podman import --quiet "$data/toolbox.tar" "$toolbox" >/dev/null 2>&1
+}
 
 start_remote() {
 	make_remote_keys
@@ -107,4 +121,5 @@ start_remote() {
 	make_toolbox
 	quiet docker -H "unix://$run/remote.sock" image inspect "$toolbox" ||
 		docker -H "unix://$run/remote.sock" import "$data/toolbox.tar" "$toolbox" >/dev/null
+	start_remote_podman
 }

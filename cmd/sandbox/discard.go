@@ -6,7 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandbox/sandbox/cmd/sandbox/internal/logs"
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/review"
+	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/sandbox"
 )
 
@@ -42,6 +44,13 @@ func (a *app) discard(cmd *cobra.Command, ids []string) error {
 	if err := s.Discard(); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintln(a.stdout, review.Discarding(s))
-	return err
+	if _, err := fmt.Fprintln(a.stdout, review.Discarding(s)); err != nil {
+		return err
+	}
+	archive, err := logs.Open(a.config.Workspace, a.stdout, a.stderr)
+	if err != nil {
+		return err
+	}
+	archive.RemoveVolumes(cmd.Context(), []session.Meta{s.Meta})
+	return nil
 }

@@ -16,10 +16,12 @@ import (
 
 func TestAnEvictionCostsOneCall(t *testing.T) {
 	w := clusterWorld(t)
-	w.costsOneCall(func() {
-		eviction := fmt.Sprintf(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, w.pod())
-		enginetest.ClusterAdmin(t, eviction, "create", "--raw", "/api/v1/namespaces/tests/pods/"+w.pod()+"/eviction", "--filename", "-")
-	}, "its pod was evicted")
+	w.costsOneCall(w.evict, "its pod was evicted")
+}
+
+func (w world) evict() {
+	eviction := fmt.Sprintf(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, w.pod())
+	enginetest.ClusterAdmin(w.T, eviction, "create", "--raw", "/api/v1/namespaces/tests/pods/"+w.pod()+"/eviction", "--filename", "-")
 }
 
 func TestAPodThatCannotStart(t *testing.T) {

@@ -84,8 +84,8 @@ func giveToNode(t *testing.T, ref string) {
 	t.Cleanup(func() { _ = images("remove", ref).Run() })
 }
 
-// onNode returns a command that runs in the network of the cluster's node.
-func onNode(t *testing.T, argv ...string) *exec.Cmd {
+// onNode returns a command that runs in the network of the cluster's node. argv may begin with more flags for nsenter.
+func onNode(t testing.TB, argv ...string) *exec.Cmd {
 	pid, err := os.ReadFile("/run/sandbox-setup/cluster.pid")
 	if err != nil {
 		t.Fatal(err)

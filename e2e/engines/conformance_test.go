@@ -24,9 +24,11 @@ import (
 	"github.com/sandbox/sandbox/tools"
 )
 
-func TestConformance(t *testing.T) {
+func TestConformance(t *testing.T) { conform(t, enginetest.Targets(t)...) }
+
+func conform(t *testing.T, targets ...enginetest.Target) {
 	binary := enginetest.Reachable(t, harness.Binary())
-	for _, target := range enginetest.Targets(t) {
+	for _, target := range targets {
 		t.Run(target.Name, func(t *testing.T) {
 			t.Parallel()
 			if target.User != nil {

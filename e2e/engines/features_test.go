@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/sandbox/sandbox/internal/hostrule"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/mcptest"
@@ -74,6 +76,20 @@ func TestAServerAPortAndASecondTerminalOnACluster(t *testing.T) {
 		t.Errorf("the MCP server says that it runs on %s", got)
 	}
 	w.run("diff").OK().Says("+second")
+}
+
+func TestAURLIsClonedOnACluster(t *testing.T) {
+	w := clusterWorld(t)
+	w.use("untrusted", "")
+	w.Git("init")
+	w.Git("add", ".")
+	w.Git("commit", "-m", "Begin")
+	w.Git("update-server-info")
+	server := httptest.NewServer(http.StripPrefix("/project", http.FileServer(http.Dir(w.Path(".git")))))
+	defer server.Close()
+	url := strings.Replace(server.URL, "127.0.0.1", hostrule.Loopback, 1) + "/project"
+	w.sh("git log --oneline; echo goodbye >README", "-C", url).Says("Begin")
+	w.run("diff", "-C", url).OK().Says("-hello", "+goodbye")
 }
 
 func TestABatchWaitsForAFullQuota(t *testing.T) {

@@ -24,14 +24,31 @@ func remoteWorld(t *testing.T) world {
 }
 
 func (w world) volumes() []string {
+	if w.target.IsCluster() {
+		return w.claims()
+	}
 	out, _ := w.target.Command(w.Env, "volume", "ls", "--quiet", "--filter", w.filter()).Output()
 	return strings.Fields(string(out))
 }
 
 // removeVolumes leaves one whose container is still going.
 func (w world) removeVolumes() {
+	remove := []string{"volume", "rm"}
+	if w.target.IsCluster() {
+		remove = []string{"delete", "pvc", "--wait=false"}
+	}
 	if names := w.volumes(); len(names) > 0 {
-		_ = w.target.Command(w.Env, append([]string{"volume", "rm"}, names...)...).Run()
+		_ = w.target.Command(w.Env, append(remove, names...)...).Run()
+	}
+}
+
+// removesVolume expects the user to have one volume before a command, and none after it.
+func (w world) removesVolume(args ...string) {
+	w.T.Helper()
+	before := w.volumes()
+	w.run(args...).OK().Omits("warning")
+	if after := w.volumes(); len(before) != 1 || len(after) > 0 {
+		w.T.Errorf("the volumes were %q before %q, and are %q", before, args, after)
 	}
 }
 
@@ -43,6 +60,13 @@ func (w world) filesSent() (counts []string) {
 		}
 	}
 	return counts
+}
+
+func (w world) sentFiles(want ...string) {
+	w.T.Helper()
+	if counts := w.filesSent(); !slices.Equal(counts, want) {
+		w.T.Errorf("the starts sent %q files, want %q", counts, want)
+	}
 }
 
 // mirroredFiles is the suite's check of files, for an engine that cannot see them.
@@ -85,6 +109,7 @@ func TestWhatCannotWorkRemotelyIsRefused(t *testing.T) {
 	w.run("exec", "--image", "host", "--", "true").Exits(125).Says("image host cannot work on a remote engine")
 	w.run("exec", "--mount", t.TempDir()+":/data:rw", "--", "true").Exits(2).Says("writable mount", "Mount it read-only")
 	w.run("exec", "--mount", t.TempDir()+":"+filepath.Dir(w.Workspace), "--", "true").Exits(2).Says("is around the workspace", "one by one")
+	w.run("exec", "--mount", t.TempDir()+":"+w.Path("data"), "--", "true").Exits(2).Says("cannot keep it read-only", "outside the workspace")
 	w.run("exec", "--user", "1234", "--", "true").Exits(2).Says("--user needs an engine that runs as root on this machine")
 	if names := w.volumes(); len(names) > 0 {
 		t.Errorf("the engine was given %q", names)
@@ -139,20 +164,19 @@ func TestAContinuedSessionSendsOnlyWhatDiffers(t *testing.T) {
 		t.Fatalf("%v: %s", err, out)
 	}
 	w.sh("cat same edited forged made ~/cache/read-only/file; ls").Says("first\nsecond\nfirst\nmine\nkept\n").Omits("deleted")
-	if got := w.filesSent(); !slices.Equal(got, []string{"5", "2"}) {
-		t.Errorf("the two starts sent %q files", got)
-	}
+	w.sentFiles("5", "2")
 
 	harness.Eventually(t, "no container is left", func() bool { return len(w.containers()) == 0 })
-	w.run("prune").OK()
-	if names := w.volumes(); len(names) > 0 {
-		t.Errorf("prune left %q", names)
-	}
+	w.removesVolume("prune")
 	w.sh("cat made ~/cache/read-only/file").Says("mine\nkept\n")
 }
 
 func TestUndoAndTheUsersEditsReachARemoteContainer(t *testing.T) {
-	w := remoteWorld(t)
+	t.Parallel()
+	onEachMirror(t, undoAndEdit)
+}
+
+func undoAndEdit(t *testing.T, w world) {
 	w.Model(fakemodel.Use(tools.RunShellCommand{Command: "echo worse >README; mkdir junk; touch junk/file"}), fakemodel.Say("One."), fakemodel.Say("Two."))
 	cmd := w.command("--yes")
 	cmd.Env = append(cmd.Env, "TERM=dumb")
@@ -223,5 +247,23 @@ func TestTheDiskLimitHoldsForWhatComesBack(t *testing.T) {
 	w.sh("truncate -s 1000G huge; echo small >small").Says("limits.disk", "did not come back")
 	if w.Exists(w.written("huge")) || w.Read(w.written("small")) != "small\n" {
 		t.Error("want the small file here, and not the huge one")
+	}
+}
+
+func TestPathsThatAreTooDeepToTravelAreNamed(t *testing.T) {
+	w := remoteWorld(t)
+	deep, long := strings.Repeat("d/", wire.MaxEntryDepth), strings.Repeat(strings.Repeat("n", 250)+"/", 15)
+	w.Write("sent/"+deep+"file", "")
+	w.sh("mkdir -p fits/"+deep[6:]+" deep/"+deep+" ~/long/"+long).
+		Says("are left out", `/sent/d/d/d"`, `/deep/d/d/d"`, `"`+wire.HomePath+"/long/nnn").Omits("/fits/")
+}
+
+func TestAMountInTheHomeFolderIsSaidToBeWritable(t *testing.T) {
+	w := remoteWorld(t)
+	w.Write(w.Root+"/rc", "mine\n")
+	w.sh("echo changed >~/.rc", "--mount", w.Root+"/rc:"+wire.HomePath+"/.rc", "--mount", w.Root+"/rc:/rc").
+		Says("cannot keep the mount at " + wire.HomePath + "/.rc read-only").Omits("mount at /rc")
+	if got := w.Read(w.Root + "/rc"); got != "mine\n" {
+		t.Errorf("the file holds %q", got)
 	}
 }

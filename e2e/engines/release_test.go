@@ -28,3 +28,7 @@ func TestReleaseClusterPodEndsWhenThePolicyLapses(t *testing.T) {
 	defer onNode(t, "nft", "delete element ip fence exempt { "+address+" }").Run() //nolint:errcheck // It was just added.
 	p.Wait().Exits(1).Says("its NetworkPolicy was no longer enforced")
 }
+
+func TestReleaseRemotePodmanConforms(t *testing.T) {
+	conform(t, enginetest.PodmanOverSSH(t), enginetest.PodmanOverTLS(t))
+}

@@ -13,6 +13,8 @@ const Kubernetes = "kubernetes"
 type Cluster struct {
 	Context, Namespace, RuntimeClass, LoaderImage, Arch string
 	StartTimeout                                        time.Duration
+	VolumeSize                                          int64
+	StorageClass                                        string
 }
 
 // Delay is why a container's start has to wait.
@@ -32,4 +34,9 @@ type Fenced interface {
 	// TryFence starts a listener elsewhere on the cluster, and returns the protocols, of "TCP" and "UDP", by which the
 	// container's network reaches it.
 	TryFence(ctx context.Context) (passed []string, err error)
+}
+
+// Claimant is a container that may have its folders on a volume of a fixed size, which it can do without.
+type Claimant interface {
+	HasVolume() bool
 }

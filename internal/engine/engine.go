@@ -117,7 +117,7 @@ type Container interface {
 	ID() string
 	// Stderr returns the last few kilobytes that the process wrote there.
 	Stderr() string
-	// Warnings are the guards that the engine could not apply, a line each.
+	// Warnings are what the engine could not apply, such as a guard, a line each.
 	Warnings() []string
 	// Wait returns when the process has ended.
 	Wait(ctx context.Context) (Exit, error)

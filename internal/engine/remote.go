@@ -13,6 +13,8 @@ type Shipment struct {
 	Guest   string
 	Files   []File
 	Folders []Folder
+	// Keep says that the session is likely to be continued. It is for an engine on which keeping the Folders has a price.
+	Keep bool
 }
 
 // File is a small read-only file. It lies in no Folder, but may lie in a scratch folder.
@@ -35,6 +37,6 @@ type Folder struct {
 type Keeper interface {
 	// Kept lists the sessions' folders, one record for each session.
 	Kept(ctx context.Context) ([]Record, error)
-	// Forget removes the folders of a record, unless a container has them, which is no error.
+	// Forget removes the folders of a record. If a container has them they stay for now, which is no error.
 	Forget(ctx context.Context, id string) error
 }

@@ -33,6 +33,7 @@ func Render(p profiles.Profile) string {
 		if k.StartTimeout > 0 {
 			line("  start_timeout: %s", durationText(k.StartTimeout))
 		}
+		line("  volume_size: %s\n  storage_class: %q", limitText(k.VolumeSize, sizeText), k.StorageClass)
 	}
 	line("workspace:\n  mode: %s\n  git: %s", p.Workspace.Mode, p.Workspace.Git)
 	list("  ", "hide", p.Workspace.Hide)

@@ -16,7 +16,7 @@ const settling = 10 * time.Second
 // goes by our labels and the sessions' locks, and leaves the containers of any other state folder alone.
 func RemoveStrayContainers(ctx context.Context, eng engine.Engine, store Store) (removed int, err error) {
 	removed, err = removeContainersIf(ctx, eng, store, store.isStray)
-	return removed, errors.Join(err, ForgetFolders(ctx, eng, store, keptSessions))
+	return removed, errors.Join(err, ForgetFolders(ctx, eng, store, KeptSessions))
 }
 
 // CountStrayContainers counts what RemoveStrayContainers would remove.

@@ -12,8 +12,8 @@ import (
 	"github.com/sandbox/sandbox/internal/engine"
 )
 
-// keptSessions is how many ended sessions keep their folders on a remote engine, for when they are continued.
-const keptSessions = 3
+// KeptSessions is how many ended sessions keep their folders on a remote engine, for when they are continued.
+const KeptSessions = 3
 
 // Label returns the value of [engine.StoreLabel] for the store's containers. Users of a remote engine may all have the
 // same path, so there it is a random name, which is made once.

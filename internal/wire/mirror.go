@@ -24,6 +24,8 @@ const (
 	// MaxEntries and MaxEntryText bound one answer to OpPull: its entries, and their paths and texts together.
 	MaxEntries   = 200_000
 	MaxEntryText = 64 << 20
+	// MaxTooDeep bounds the folders that one answer to OpPull, and one container, reports as too deep.
+	MaxTooDeep = 10
 	// EntryCost is the room that an entry takes beside its content: a folder, or the smallest file, fills a block.
 	EntryCost = 4096
 )
@@ -47,6 +49,8 @@ const (
 	// EntryLink has its target in Text.
 	EntryLink
 	EntryGone
+	// EntryTooDeep names a folder beneath which paths are past the bounds, and so are not sent. See [TooDeep].
+	EntryTooDeep
 	// EntryEnd comes last. Size is the room that the entries which were held back would take, and Text is an error.
 	EntryEnd
 )
@@ -82,6 +86,13 @@ func ValidEntryPath(path string) bool {
 	names := strings.Split(path, "/")
 	isBad := func(name string) bool { return name == "" || name == "." || name == ".." }
 	return len(path) <= MaxEntryPath && len(names) <= MaxEntryDepth && !strings.Contains(path, "\x00") && !slices.ContainsFunc(names, isBad)
+}
+
+// TooDeep returns the folder to report for one that holds a path past the bounds: the top of it, which a person can read.
+func TooDeep(folder string) string {
+	const kept = 5
+	names := strings.SplitN(folder, "/", kept+1)
+	return strings.Join(names[:min(len(names), kept)], "/")
 }
 
 // Sum returns the hash by which the two sides tell that they have the same content.

@@ -13,6 +13,7 @@ import (
 	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
+	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/profiles"
 )
 
@@ -41,6 +42,9 @@ func (o *opening) planExtras(ctx context.Context) error {
 		_, held := relative(o.Root, m.Source)
 		if holds && path.Join(m.Target, inner) != o.Root || held && (m.Writable || info.IsDir()) {
 			o.plan.warn("the mount %s overlaps the workspace: through it nothing is hidden, protected or reviewed", m.Source)
+		}
+		if o.Mirrored && nofollow.Under(wire.HomePath, path.Dir(m.Target)) {
+			o.plan.warn("a remote engine cannot keep the mount at %s read-only, since it is in the home folder; changes to it never come back", m.Target)
 		}
 		if info.IsDir() {
 			if err := o.maskWithin(ctx, m); err != nil {

@@ -39,6 +39,11 @@ func (cfg Config) checkMirrored() error {
 			return fault.New(fault.Usage, fmt.Errorf("the mount at %s is around the workspace, which on a remote engine would make that read-only too", m.Target),
 				"Mount the folders beside the workspace one by one. Or use an engine on this machine.")
 		}
+		// Nor can it be read-only inside a writable one.
+		if rel, inside := relative(cfg.Root, path.Clean(m.Target)); inside && rel != "" && cfg.Policy.Mode == profiles.Review {
+			return fault.New(fault.Usage, fmt.Errorf("the mount at %s is inside the workspace, where a remote engine cannot keep it read-only", m.Target),
+				"Mount it outside the workspace, as in --mount SRC:/data. Or use an engine on this machine.")
+		}
 	}
 	return nil
 }

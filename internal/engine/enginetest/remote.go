@@ -16,8 +16,6 @@ const (
 	RemoteAccess = "/var/lib/sandbox-setup/remote-access"
 	// Toolbox is an image that it holds, with busybox, git, curl and Python.
 	Toolbox = "localhost/sandbox-test-toolbox:1"
-	// ToolboxArchive has that image's files.
-	ToolboxArchive = "/var/lib/sandbox-setup/toolbox.tar"
 )
 
 // RemoteAddress returns where the remote Docker is reached by "ssh" or by "tls".

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -28,6 +29,8 @@ type Target struct {
 	Remote bool
 	// InVM says that it sees the test's files, but that the test does not see its processes.
 	InVM bool
+	// clientEnv has Client take another way to the engine.
+	clientEnv []string
 }
 
 // Targets returns every engine that the suite covers, the rootless one for its own user.
@@ -84,7 +87,7 @@ func (e Target) Adopt(t testing.TB, cmd *exec.Cmd, root string) *exec.Cmd {
 // Command returns a command of the engine's own client.
 func (e Target) Command(env []string, args ...string) *exec.Cmd {
 	cmd := exec.Command(e.Client, args...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", env, &syscall.SysProcAttr{Credential: e.User}
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", slices.Concat(env, e.clientEnv), &syscall.SysProcAttr{Credential: e.User}
 	return cmd
 }
 

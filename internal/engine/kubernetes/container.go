@@ -15,9 +15,11 @@ import (
 // running is a pod whose guest has the stream.
 type running struct {
 	*stream
-	engine *Engine
-	spec   engine.Spec
-	name   string
+	engine   *Engine
+	spec     engine.Spec
+	name     string
+	hasClaim bool
+	warnings []string
 	// broken says that a read or a write has failed, and removed that Close has had the pod removed.
 	broken, removed atomic.Bool
 	closing         sync.Once
@@ -26,7 +28,8 @@ type running struct {
 func (c *running) Transparent() bool  { return true }
 func (c *running) ID() string         { return c.name }
 func (c *running) Stderr() string     { return c.stderr.String() }
-func (c *running) Warnings() []string { return nil }
+func (c *running) Warnings() []string { return c.warnings }
+func (c *running) HasVolume() bool    { return c.hasClaim }
 
 func (c *running) Read(p []byte) (int, error)  { return c.note(c.stream.Read(p)) }
 func (c *running) Write(p []byte) (int, error) { return c.note(c.stream.Write(p)) }

@@ -72,13 +72,16 @@ func (e *Engine) Containers(ctx context.Context) ([]engine.Record, error) {
 	}
 	var records []engine.Record
 	for _, item := range list.Items {
-		m := item.Metadata
-		if !m.Deleted.IsZero() {
+		if !item.Metadata.Deleted.IsZero() {
 			continue // It has been removed already.
 		}
-		records = append(records, engine.Record{ID: m.Name, Session: m.Labels[engine.SessionLabel], Store: m.Labels[engine.StoreLabel], Created: m.Created})
+		records = append(records, item.Metadata.record())
 	}
 	return records, nil
+}
+
+func (m metadata) record() engine.Record {
+	return engine.Record{ID: m.Name, Session: m.Labels[engine.SessionLabel], Store: m.Labels[engine.StoreLabel], Created: m.Created}
 }
 
 // Remove implements engine.Engine. The pod counts against the quota until its node has ended it.

@@ -35,11 +35,13 @@ type podSpec struct {
 }
 
 type podSecurity struct {
-	RunAsNonRoot   bool           `json:"runAsNonRoot"`
-	RunAsUser      int            `json:"runAsUser"`
-	RunAsGroup     int            `json:"runAsGroup"`
-	SeccompProfile seccompProfile `json:"seccompProfile"`
-	Sysctls        []sysctl       `json:"sysctls"`
+	RunAsNonRoot        bool           `json:"runAsNonRoot"`
+	RunAsUser           int            `json:"runAsUser"`
+	RunAsGroup          int            `json:"runAsGroup"`
+	SeccompProfile      seccompProfile `json:"seccompProfile"`
+	FSGroup             int            `json:"fsGroup,omitempty"`
+	FSGroupChangePolicy string         `json:"fsGroupChangePolicy,omitempty"`
+	Sysctls             []sysctl       `json:"sysctls"`
 }
 
 type seccompProfile struct {
@@ -83,17 +85,36 @@ type capabilities struct {
 
 type resources struct {
 	Requests amounts `json:"requests"`
-	Limits   amounts `json:"limits"`
+	Limits   amounts `json:"limits,omitzero"`
 }
 
 type amounts struct {
-	CPU    string `json:"cpu,omitempty"`
-	Memory string `json:"memory,omitempty"`
+	CPU     string `json:"cpu,omitempty"`
+	Memory  string `json:"memory,omitempty"`
+	Storage string `json:"storage,omitempty"`
 }
 
+// volume has either an EmptyDir or a Claim.
 type volume struct {
-	Name     string   `json:"name"`
-	EmptyDir emptyDir `json:"emptyDir"`
+	Name     string      `json:"name"`
+	EmptyDir *emptyDir   `json:"emptyDir,omitempty"`
+	Claim    claimSource `json:"persistentVolumeClaim,omitzero"`
+}
+
+type claimSource struct {
+	ClaimName string `json:"claimName"`
+}
+
+type claim struct {
+	APIVersion string   `json:"apiVersion"`
+	Kind       string   `json:"kind"`
+	Metadata   metadata `json:"metadata"`
+	Spec       struct {
+		AccessModes      []string  `json:"accessModes"`
+		StorageClassName string    `json:"storageClassName,omitempty"`
+		Resources        resources `json:"resources"`
+	} `json:"spec"`
+	Status struct{ Phase string } `json:"status,omitzero"`
 }
 
 type emptyDir struct {

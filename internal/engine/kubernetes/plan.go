@@ -25,6 +25,12 @@ const (
 	sandboxName = "sandbox"
 )
 
+// The volume of the session's claim, and its place in the loader.
+const (
+	keptName = "kept"
+	keptPath = "/sandbox-kept"
+)
+
 // networkLabel is what the NetworkPolicy that we ship selects.
 const networkLabel = "sandbox.network"
 
@@ -50,6 +56,13 @@ type plan struct {
 	layout wire.Layout
 	// contents are those of the layout's files.
 	contents [][]byte
+	// hasClaim says that the pod's folders are on the session's volume.
+	hasClaim bool
+}
+
+// newName returns a name for a pod or a claim.
+func newName(spec engine.Spec) string {
+	return strings.ToLower(fmt.Sprintf("sandbox-%s-%.5s", spec.Labels[engine.SessionLabel], rand.Text()))
 }
 
 // planLoader returns a pod that has only a loader, and that the `restricted` Pod Security level admits.
@@ -65,12 +78,12 @@ func (e *Engine) planLoader(spec engine.Spec) plan {
 	return plan{guest: spec.Shipment.Guest, layout: wire.Layout{Timeout: e.cluster.StartTimeout}, pod: pod{
 		APIVersion: "v1", Kind: "Pod",
 		Metadata: metadata{
-			Name:        strings.ToLower(fmt.Sprintf("sandbox-%s-%.5s", spec.Labels[engine.SessionLabel], rand.Text())),
+			Name:        newName(spec),
 			Labels:      maps.Clone(spec.Labels),
 			Annotations: map[string]string{"sidecar.istio.io/inject": "false", "linkerd.io/inject": "disabled"},
 		},
 		Spec: podSpec{
-			Containers: []container{loader}, Volumes: []volume{{Name: loaderName}},
+			Containers: []container{loader}, Volumes: []volume{{Name: loaderName, EmptyDir: &emptyDir{}}},
 			Hostname: spec.Hostname, RuntimeClassName: e.cluster.RuntimeClass, SecurityContext: security,
 			NodeSelector:  map[string]string{"kubernetes.io/os": "linux", "kubernetes.io/arch": e.cluster.Arch},
 			RestartPolicy: "Never",
@@ -80,8 +93,8 @@ func (e *Engine) planLoader(spec engine.Spec) plan {
 	}}
 }
 
-// planSandbox returns the pod of a spec.
-func (e *Engine) planSandbox(spec engine.Spec) plan {
+// planSandbox returns the pod of a spec. Its folders are on the volume of a claim, unless that name is empty.
+func (e *Engine) planSandbox(spec engine.Spec, claimName string) plan {
 	p := e.planLoader(spec)
 	p.pod.Metadata.Labels[networkLabel] = "none"
 	p.pod.Spec.Containers[0].Lifecycle.PostStart.Exec.Command = []string{"sh", "-c", hookScript}
@@ -102,12 +115,17 @@ func (e *Engine) planSandbox(spec engine.Spec) plan {
 		mount(name, "own", target, true)
 	}
 	mount(loaderName, path.Base(wire.LoaderGuest), spec.Command[0], false)
+	holder, holderPath := loaderName, wire.LoaderPath
+	if claimName != "" {
+		p.addClaim(claimName)
+		holder, holderPath = keptName, keptPath
+	}
 	for _, folder := range spec.Shipment.Folders {
 		part := "folder-" + folder.Name
-		if place := path.Join(wire.LoaderPath, part); !slices.Contains(p.layout.Folders, place) {
+		if place := path.Join(holderPath, part); !slices.Contains(p.layout.Folders, place) {
 			p.layout.Folders = append(p.layout.Folders, place)
 		}
-		mount(loaderName, part, folder.Target, folder.Writable)
+		mount(holder, part, folder.Target, folder.Writable)
 	}
 	for i, file := range spec.Shipment.Files {
 		part := fmt.Sprint("file-", i)
@@ -119,9 +137,21 @@ func (e *Engine) planSandbox(spec engine.Spec) plan {
 	return p
 }
 
+// addClaim gives the loader a claim's volume.
+func (p *plan) addClaim(name string) {
+	p.hasClaim = true
+	spec := &p.pod.Spec
+	spec.Volumes = append(spec.Volumes, volume{Name: keptName, Claim: claimSource{ClaimName: name}})
+	loader := &spec.Containers[0]
+	loader.VolumeMounts = append(loader.VolumeMounts, volumeMount{Name: keptName, MountPath: keptPath})
+	// A new volume belongs to root. Without the policy, the node would change the mode of every file at each start.
+	spec.SecurityContext.FSGroup = spec.SecurityContext.RunAsGroup
+	spec.SecurityContext.FSGroupChangePolicy = "OnRootMismatch"
+}
+
 // addMemory adds a volume in memory, with no bound of its own if size is zero.
 func (p *plan) addMemory(name string, size int64) {
-	added := volume{Name: name, EmptyDir: emptyDir{Medium: "Memory"}}
+	added := volume{Name: name, EmptyDir: &emptyDir{Medium: "Memory"}}
 	if size > 0 {
 		added.EmptyDir.SizeLimit = strconv.FormatInt(size, 10)
 	}

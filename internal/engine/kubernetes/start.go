@@ -26,7 +26,21 @@ func (e *Engine) Start(ctx context.Context, spec engine.Spec) (engine.Container,
 		return nil, fault.New(fault.Startup, fmt.Errorf("the profile asks for the runtime %s, which a cluster knows only by a runtime class", spec.Runtime),
 			"Add `runtime_class` under `kubernetes`; `kubectl get runtimeclass` lists them.")
 	}
-	p := e.planSandbox(spec)
+	var started *running
+	var err error
+	if spec.Shipment.Keep && e.cluster.VolumeSize > 0 {
+		started, err = e.startWithClaim(ctx, spec)
+	} else {
+		started, err = e.startPod(ctx, spec, "")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return started, nil
+}
+
+func (e *Engine) startPod(ctx context.Context, spec engine.Spec, claimName string) (*running, error) {
+	p := e.planSandbox(spec, claimName)
 	s, err := e.launch(ctx, spec, p, wire.RoleLoad, func(s *stream, admitted pod) error {
 		// The wait for room may have been long, and the cluster may have added labels.
 		if err := e.checkFence(ctx, admitted); err != nil {
@@ -37,7 +51,7 @@ func (e *Engine) Start(ctx context.Context, spec engine.Spec) (engine.Container,
 	if err != nil {
 		return nil, err
 	}
-	return &running{stream: s, engine: e, spec: spec, name: p.pod.Metadata.Name}, nil
+	return &running{stream: s, engine: e, spec: spec, name: p.pod.Metadata.Name, hasClaim: p.hasClaim}, nil
 }
 
 func (e *Engine) checkFence(ctx context.Context, p pod) error {
@@ -69,7 +83,7 @@ func (e *Engine) launch(ctx context.Context, spec engine.Spec, p plan, role stri
 	if err != nil {
 		return nil, err // If only the answer was lost, the loader ends by itself and the pod is reaped.
 	}
-	starting, watch := e.watchStart(ctx, name, spec)
+	starting, watch := e.watchStart(ctx, p, spec)
 	defer watch.stop()
 	s, err := e.reachLoader(starting, watch, stat.Size(), role)
 	if err != nil {

@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,8 @@ import (
 type startWatch struct {
 	engine *Engine
 	name   string
+	// timeout bounds the start, and nodeTimeout the time for which the scheduler may find no node.
+	timeout, nodeTimeout time.Duration
 	// scheduled closes when the pod has a node.
 	scheduled chan struct{}
 	// lastAttempt is why the loader could not be reached.
@@ -26,10 +29,15 @@ type startWatch struct {
 }
 
 // watchStart returns a context that ends, with the reason as its cause, when the pod cannot start or has taken too long.
-func (e *Engine) watchStart(ctx context.Context, name string, spec engine.Spec) (context.Context, *startWatch) {
+func (e *Engine) watchStart(ctx context.Context, p plan, spec engine.Spec) (context.Context, *startWatch) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	var following sync.WaitGroup
-	w := &startWatch{engine: e, name: name, scheduled: make(chan struct{})}
+	w := &startWatch{engine: e, name: p.pod.Metadata.Name, scheduled: make(chan struct{})}
+	w.timeout, w.nodeTimeout = e.cluster.StartTimeout, e.cluster.StartTimeout
+	if p.hasClaim {
+		// A pod without the claim comes next, and gets the whole time.
+		w.timeout, w.nodeTimeout = min(w.timeout, mountTimeout), min(w.timeout, bindTimeout)
+	}
 	w.stop = func() {
 		cancel(nil)
 		following.Wait()
@@ -56,8 +64,12 @@ func (w *startWatch) follow(ctx context.Context, spec engine.Spec) error {
 			hasNode = true
 			close(w.scheduled)
 		}
-		if time.Since(began) > e.cluster.StartTimeout {
-			return w.overdue(p)
+		timeout := w.timeout
+		if p.unschedulable() != "" {
+			timeout = w.nodeTimeout
+		}
+		if time.Since(began) > timeout {
+			return w.overdue(p, timeout)
 		}
 		if time.Since(began) > slow && !told {
 			told = true
@@ -73,18 +85,18 @@ func (w *startWatch) follow(ctx context.Context, spec engine.Spec) error {
 	}
 }
 
-func (w *startWatch) overdue(p pod) error {
+func (w *startWatch) overdue(p pod, timeout time.Duration) error {
 	cluster := w.engine.cluster
 	const longer = "give it a longer `start_timeout` under `kubernetes` in your profile."
 	if p.Spec.NodeName == "" {
-		return fault.New(fault.Startup, fmt.Errorf("the pod was not scheduled within %s: %s", cluster.StartTimeout, p.progress()),
+		return fault.New(fault.Startup, fmt.Errorf("the pod was not scheduled within %s: %s", timeout, p.progress()),
 			fmt.Sprintf("It needs a node with room, of the `arch` %s and of its `runtime_class`. Add one, or %s", cluster.Arch, longer))
 	}
 	text := p.progress()
 	if last := w.lastAttempt.Load(); last != nil {
 		text += fmt.Sprintf(" (%v)", *last)
 	}
-	return fault.New(fault.Startup, fmt.Errorf("the pod did not start within %s: %s", cluster.StartTimeout, text),
+	return fault.New(fault.Startup, fmt.Errorf("the pod did not start within %s: %s", timeout, text),
 		fmt.Sprintf("`kubectl get events --namespace %s` says why. If the image is large, %s", cluster.Namespace, longer))
 }
 
@@ -98,12 +110,17 @@ func (p pod) progress() string {
 	if p.Spec.NodeName != "" {
 		return "its node is pulling the image or creating the containers"
 	}
+	return cmp.Or(p.unschedulable(), "no scheduler has taken it")
+}
+
+// unschedulable says why the scheduler has found no node, or nothing if it has one or is still looking.
+func (p pod) unschedulable() string {
 	for _, c := range p.Status.Conditions {
-		if c.Type == "PodScheduled" && c.Message != "" {
+		if c.Type == "PodScheduled" && c.Status == "False" {
 			return c.Message
 		}
 	}
-	return "no scheduler has taken it"
+	return ""
 }
 
 // deleted is all that is known of a pod that has gone.

@@ -22,6 +22,8 @@ type Guest interface {
 // Tree is a file or folder of the host that the container has a twin of.
 type Tree struct {
 	Source string
+	// Target is where commands see the twin.
+	Target string
 	// At is the twin's place, relative to [wire.MirrorPath]. A tree inside another covers that one's path.
 	At string
 	// Back says that the twin's changes come back.
@@ -52,6 +54,9 @@ type Mirror struct {
 	clashes map[string]bool
 	// newClash is one of them that nobody has been told of, relative to its tree.
 	newClash string
+	// tooDeep has the folders beneath which paths do not travel, as commands see them. The first toldTooDeep have been taken.
+	tooDeep     []string
+	toldTooDeep int
 }
 
 // New returns a mirror that has sent nothing yet.
@@ -75,6 +80,25 @@ func (m *Mirror) locate(path string) (tree *Tree, rel string) {
 // holdsTree reports whether a path is a tree's place, or a folder above one.
 func (m *Mirror) holdsTree(path string) bool {
 	return slices.ContainsFunc(m.Trees, func(tree Tree) bool { return nofollow.Under(path, tree.At) })
+}
+
+// noteTooDeep remembers a few folders at most, whatever a guest says.
+func (m *Mirror) noteTooDeep(path string) {
+	tree, rel := m.locate(path)
+	if tree == nil {
+		return
+	}
+	folder := filepath.Join(tree.Target, rel)
+	if len(m.tooDeep) < wire.MaxTooDeep && !slices.Contains(m.tooDeep, folder) {
+		m.tooDeep = append(m.tooDeep, folder)
+	}
+}
+
+// TakeTooDeep returns the folders beneath which paths have been left out, in either direction. It returns each once.
+func (m *Mirror) TakeTooDeep() []string {
+	untold := m.tooDeep[m.toldTooDeep:]
+	m.toldTooDeep = len(m.tooDeep)
+	return untold
 }
 
 // folders opens the folders of trees, and keeps the last one open, since a folder's files come one after another.

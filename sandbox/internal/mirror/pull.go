@@ -66,7 +66,9 @@ type arrival struct {
 	room, held int64
 	// count and text are the answer's entries, and the bytes of their paths and texts.
 	count, text int
-	changes     []change
+	// reports counts its EntryTooDeep.
+	reports int
+	changes []change
 	// staging holds the files and links that have arrived, and what they replace. It is nil until it is needed.
 	staging *nofollow.Dir
 	staged  int
@@ -92,6 +94,13 @@ func (a *arrival) take(t *wire.Transfer) error {
 				return err
 			}
 			break
+		}
+		if e.Kind == wire.EntryTooDeep {
+			if a.reports++; a.reports > wire.MaxTooDeep {
+				return errNoRoom
+			}
+			a.noteTooDeep(e.Path)
+			continue
 		}
 		if err := a.stage(t, e); err != nil {
 			return err

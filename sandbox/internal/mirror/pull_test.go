@@ -143,6 +143,7 @@ func TestEndlessDataIsCutOff(t *testing.T) {
 		},
 		"files":    forever(file("copy/file")),
 		"removals": forever(gone("copy/file")),
+		"reports":  forever(wire.Entry{Kind: wire.EntryTooDeep, Path: "copy/folder"}),
 	} {
 		t.Run(name, func(t *testing.T) {
 			root, err := pull(t, guest)

@@ -58,11 +58,16 @@ func (m *Mirror) list(ctx context.Context, onlyShared bool) (items []item, err e
 		add := func(rel string, node *nofollow.Node) bool {
 			found := item{tree: tree, rel: rel, Stat: steady(node.Stat)}
 			holder, _ := m.locate(found.path())
-			travels := holder == tree && !node.IsSpecial() && wire.ValidEntryPath(found.path())
-			if travels {
-				items = append(items, found)
+			if holder != tree || node.IsSpecial() {
+				return false
 			}
-			return travels
+			if !wire.ValidEntryPath(found.path()) {
+				folder, _ := nofollow.Split(found.path())
+				m.noteTooDeep(wire.TooDeep(folder))
+				return false
+			}
+			items = append(items, found)
+			return true
 		}
 		add("", top)
 		top.Walk("", add)

@@ -73,6 +73,7 @@ func CheckProfile(ctx context.Context, resolved policy.Resolved, promised profil
 	}
 	defer func() { err = errors.Join(err, s.remove()) }()
 	resolved.Workspace = s.workspace
+	resolved.Profile.Kubernetes.VolumeSize = 0 // Nobody continues a trial.
 	t := &trial{scene: s, promised: promised, secrets: resolved.Secrets()}
 	cfg := sandbox.Config{Kind: session.KindLibrary, Progress: progress}
 	cfg.Events = func(e event.Event) {

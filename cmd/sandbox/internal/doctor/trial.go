@@ -34,6 +34,7 @@ func try(ctx context.Context, e engine.Engine, resolved policy.Resolved, inWorks
 		Name: "doctor", Runtime: resolved.Profile.Runtime, Limits: resolved.Profile.Limits, Kubernetes: resolved.Profile.Kubernetes,
 		Workspace: resolved.Profile.Workspace, Network: profiles.Network{Mode: profiles.NetworkNone},
 	}
+	trial.Profile.Kubernetes.VolumeSize = 0 // Nobody continues a trial.
 	trial.Profile.Workspace.Mode, trial.Profile.Workspace.Git = profiles.ReadOnly, profiles.GitPrivate
 	if trial.Profile.Image, err = heldImage(ctx, e, resolved.Profile.Image); err != nil {
 		return seen, err

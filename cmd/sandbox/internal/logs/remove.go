@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/docker/go-units"
 
 	"github.com/sandbox/sandbox/internal/engine"
-	"github.com/sandbox/sandbox/internal/engine/connect"
 	"github.com/sandbox/sandbox/internal/environment"
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/session"
@@ -27,17 +25,22 @@ var errUnapplied = errors.New("work that was not applied")
 // Remove deletes sessions. One that cannot go does not stop the others.
 func (a *Archive) Remove(ctx context.Context, refs []string, force bool) error {
 	var failures []error
+	var removed []session.Meta
 	for _, ref := range refs {
+		var meta session.Meta
 		id, err := a.store.Expand(ref)
 		if err == nil {
+			meta, _ = a.store.Read(id) // A damaged session can be removed too.
 			err = a.remove(ctx, id, force)
 		}
 		if err != nil {
 			failures = append(failures, err)
 			continue
 		}
+		removed = append(removed, meta)
 		fmt.Fprintln(a.stdout, id)
 	}
+	a.RemoveVolumes(ctx, removed)
 	return errors.Join(failures...)
 }
 
@@ -188,37 +191,4 @@ func (a *Archive) pruneEnvironments(ctx context.Context) error {
 		fmt.Fprintf(a.stdout, "Freed %s of old copies of environments.\n", units.BytesSize(float64(old)))
 	}
 	return err
-}
-
-// countStrays runs find on the usual engine, and on each that a session has died on.
-func (a *Archive) countStrays(ctx context.Context, metas []session.Meta, find func(context.Context, engine.Engine, session.Store) (int, error)) (found int) {
-	type place struct {
-		name    string
-		cluster engine.Cluster
-	}
-	places := []place{{}}
-	for _, meta := range metas {
-		c := meta.Container
-		if c == nil || c.Exit != "" || meta.Status == session.Running {
-			continue
-		}
-		if at := (place{c.Engine.Name, engine.Cluster(meta.Profile.Kubernetes)}); !slices.Contains(places, at) {
-			places = append(places, at)
-		}
-	}
-	for _, at := range places {
-		eng, err := connect.OpenOn(ctx, at.name, at.cluster)
-		if err != nil {
-			if at.name != "" {
-				a.warn(fmt.Sprintf("stray containers in %s were not looked for: %v", at.name, err))
-			}
-			continue
-		}
-		n, err := find(ctx, eng, a.store)
-		found += n
-		if errors.Join(err, eng.Close()) != nil {
-			a.warn(fmt.Sprintf("some stray containers were passed over: %v", err))
-		}
-	}
-	return found
 }

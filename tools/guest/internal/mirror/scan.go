@@ -25,10 +25,12 @@ type scan struct {
 	found map[string]stamp
 	// closed are the folders that could not be read. What the host has of them stays.
 	closed []string
+	// tooDeep has the folders beneath which paths are past the bounds.
+	tooDeep map[string]bool
 }
 
 func (m *Mirror) scan(folders []string) *scan {
-	s := &scan{mirror: m, idle: make(chan struct{}, scanners), found: make(map[string]stamp, len(m.known))}
+	s := &scan{mirror: m, idle: make(chan struct{}, scanners), found: make(map[string]stamp, len(m.known)), tooDeep: map[string]bool{}}
 	for _, folder := range folders {
 		s.visit(folder, make([]byte, 16<<10))
 	}
@@ -90,7 +92,13 @@ func (s *scan) read(folder string, buffer []byte) (paths []string, stamps []stam
 			return nil, nil, err
 		}
 		path, found := folder+"/"+name, stampOf(&st)
-		if found.kind != 0 && !tooDeep && len(path) <= wire.MaxEntryPath {
+		switch {
+		case found.kind == 0:
+		case tooDeep || len(path) > wire.MaxEntryPath:
+			s.mu.Lock()
+			s.tooDeep[wire.TooDeep(folder)] = true
+			s.mu.Unlock()
+		default:
 			paths, stamps = append(paths, path), append(stamps, found)
 		}
 	}

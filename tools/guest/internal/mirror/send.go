@@ -4,6 +4,7 @@ package mirror
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -16,7 +17,14 @@ import (
 func (m *Mirror) Send(t *wire.Transfer, pull wire.Pull) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	changes, newest := m.changes(pull.Folders)
+	s := m.scan(pull.Folders)
+	tooDeep := slices.Sorted(maps.Keys(s.tooDeep))
+	for _, folder := range tooDeep[:min(len(tooDeep), wire.MaxTooDeep)] {
+		if err := t.Send(wire.Entry{Kind: wire.EntryTooDeep, Path: folder}); err != nil {
+			return err
+		}
+	}
+	changes, newest := m.changes(s, pull.Folders)
 	changes, held := fit(changes, pull.Room)
 	// Once the clock has moved on, a further write gives a file another stamp.
 	for waits := 0; waits < 12 && fileClock() <= newest; waits++ {
@@ -44,8 +52,7 @@ func (m *Mirror) Send(t *wire.Transfer, pull wire.Pull) error {
 }
 
 // changes returns an entry for each path that is not as the host has it, and the time of the latest change.
-func (m *Mirror) changes(folders []string) (changes []wire.Entry, newest int64) {
-	s := m.scan(folders)
+func (m *Mirror) changes(s *scan, folders []string) (changes []wire.Entry, newest int64) {
 	for path, st := range s.found {
 		if m.known[path] != st {
 			changes = append(changes, st.entry(path))

@@ -62,7 +62,8 @@ func Load() error {
 
 func layOut(layout wire.Layout) error {
 	for _, folder := range layout.Folders {
-		if err := os.Mkdir(folder, 0o755); err != nil {
+		// One on the session's volume may be there from an earlier pod.
+		if err := os.MkdirAll(folder, 0o755); err != nil {
 			return err
 		}
 	}
