@@ -77,7 +77,8 @@ func SetupSteps(resolved policy.Resolved, root, given string) (steps []project.S
 func (p *Plan) setUp(ctx context.Context, given string) (Prepared, error) {
 	var steps []project.Step
 	if given != "" || p.Config.From == "" {
-		if steps = SetupSteps(p.Policy, p.Policy.Workspace, given); len(steps) == 0 {
+		steps = SetupSteps(p.Policy, p.Policy.Workspace, given)
+		if len(steps) == 0 {
 			return Prepared{}, fault.New(fault.Usage, fmt.Errorf("found no project to set up in %s", p.Policy.Workspace),
 				"Give the command, as in `sandbox setup -- make deps`, or list it under `setup` in a profile.")
 		}

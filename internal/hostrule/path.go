@@ -81,7 +81,8 @@ func checkDecoded(canonical string) error {
 	}
 	for segment := range strings.SplitSeq(decoded, "/") {
 		name, _, _ := strings.Cut(segment, ";")
-		if name = strings.TrimSpace(name); name == "." || name == ".." {
+		name = strings.TrimSpace(name)
+		if name == "." || name == ".." {
 			return errors.New("it hides a dot segment")
 		}
 	}

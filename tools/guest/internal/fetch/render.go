@@ -62,15 +62,19 @@ func (f *Fetcher) render(resp *http.Response) string {
 	}
 
 	form, body := "text", ""
-	if encoded || !isText(contentType, data) {
+	switch {
+	case encoded || !isText(contentType, data):
 		cut = cut || len(data) > maxBinary
 		form, body = "base64", base64.StdEncoding.EncodeToString(data[:min(len(data), maxBinary)])
-	} else if body = decode(data, contentType, isHTML); isHTML {
+	case isHTML:
+		page := decode(data, contentType, isHTML)
 		f.converting.Lock() // one document tree in memory at a time
 		defer f.converting.Unlock()
 		var shortened bool
-		form, body, shortened = fromHTML(body, resp.Request.URL)
+		form, body, shortened = fromHTML(page, resp.Request.URL)
 		cut = cut || shortened
+	default:
+		body = decode(data, contentType, isHTML)
 	}
 	if len(body) > maxText {
 		body, cut = string(plain.WholeRunes([]byte(body[:maxText]))), true

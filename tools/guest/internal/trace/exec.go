@@ -74,7 +74,8 @@ func readWords(memory *memory, argv uint64) string {
 	for _, address := range memory.pointers(argv, wire.MaxArgv+2) {
 		word := memory.text(address, wire.MaxArgv+1)
 		words = append(words, word)
-		if size += len(word) + 1; size > wire.MaxArgv+1 {
+		size += len(word) + 1
+		if size > wire.MaxArgv+1 {
 			break
 		}
 	}

@@ -45,7 +45,10 @@ func (f *fold) endLine() {
 	f.open = ""
 	if len(f.head) < f.maxHead {
 		f.head = append(f.head, line)
-	} else if f.tail = append(f.tail, line); len(f.tail) > f.maxTail {
+		return
+	}
+	f.tail = append(f.tail, line)
+	if len(f.tail) > f.maxTail {
 		f.tail = f.tail[1:]
 		f.skipped++
 	}

@@ -31,7 +31,8 @@ func (t *Transcript) keepFinished(c *call, result event.Tool) {
 // when none is left.
 func (t *Transcript) Unfold() (found bool) {
 	t.change(func() {
-		if found = t.unfolded < len(t.finished); !found {
+		found = t.unfolded < len(t.finished)
+		if !found {
 			t.unfolded = 0
 			return
 		}
