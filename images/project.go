@@ -16,8 +16,12 @@ import (
 	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/hostfs/dirs"
+	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/internal/workspace"
 )
+
+// maxNamed bounds each list of what a build leaves out.
+const maxNamed = 12
 
 // recipe is a description of an image that somebody other than us wrote, with what it takes to follow it.
 type recipe struct {
@@ -63,7 +67,7 @@ func skippedNotice(err error) string {
 }
 
 func skippedKeysNotice(r toolchain.Recipe) string {
-	return fmt.Sprintf("Of %s, only the image is used. Skipped: %s.", r.Name(), listSome(r.Skipped))
+	return fmt.Sprintf("Of %s, only the image is used. Skipped: %s.", r.Name(), termtext.SomeOf(r.Skipped, maxNamed))
 }
 
 // DescribeProject says what trusting a folder does about its own image, and what of that is skipped. Either may be
@@ -184,18 +188,10 @@ func (p recipe) build(ctx context.Context, e engine.Images, content string) erro
 	}
 	p.say("Building the image of %s.", p.Name())
 	if len(packed.LeftOut) > 0 {
-		p.say("Left out of the build, as hidden files, special files or links that leave it: %s.", listSome(packed.LeftOut))
+		p.say("Left out of the build, as hidden files, special files or links that leave it: %s.", termtext.SomeOf(packed.LeftOut, maxNamed))
 	}
 	return e.Build(ctx, engine.Build{
 		Tag: projectRef(content), Context: archive, Dockerfile: toolchain.DockerfileName,
 		Args: p.Args, Target: p.Target, HostNetwork: p.hostNetwork,
 	}, p.Progress)
-}
-
-func listSome(names []string) string {
-	const most = 12
-	if len(names) > most {
-		names = append(names[:most:most], fmt.Sprintf("%d more", len(names)-most))
-	}
-	return strings.Join(names, ", ")
 }

@@ -10,16 +10,13 @@ import (
 	"github.com/sandbox/sandbox/internal/session/redact"
 )
 
-// maxRefusals bounds the hosts that a summary names; the journal has the rest.
-const maxRefusals = 20
-
 // timeline hands each event to the journal and then to the session's reader, one at a time.
 type timeline struct {
 	record *session.Session
 	reader event.Sink
 
 	mu      sync.Mutex
-	refused []event.Network
+	refused event.Refusals
 	// joined has the ids of the calls that other terminals have under way, and watchers the sinks of those terminals.
 	joined   map[string]bool
 	watchers map[*event.Sink]bool
@@ -40,10 +37,12 @@ func (t *timeline) add(e event.Event) {
 	if err := t.record.Record(e); err != nil {
 		t.breaks(err)
 	}
-	if e.Network != nil && !e.Network.Allowed {
-		t.noteRefusal(*e.Network)
+	if e.Network != nil {
+		t.refused.Add(*e.Network)
 	}
-	if e.Network != nil && !e.Network.Allowed || e.Message != nil && (e.Message.Role == event.RoleNotice || e.Message.Role == event.RoleWarning) {
+	refusal := e.Network != nil && !e.Network.Allowed
+	remark := e.Message != nil && (e.Message.Role == event.RoleNotice || e.Message.Role == event.RoleWarning)
+	if refusal || remark {
 		for watcher := range t.watchers {
 			(*watcher)(e)
 		}
@@ -77,13 +76,6 @@ func (t *timeline) watch(sink event.Sink) (stop func()) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		delete(t.watchers, &sink)
-	}
-}
-
-func (t *timeline) noteRefusal(refusal event.Network) {
-	known := slices.ContainsFunc(t.refused, func(seen event.Network) bool { return seen.Host == refusal.Host })
-	if !known && len(t.refused) < maxRefusals {
-		t.refused = append(t.refused, refusal)
 	}
 }
 

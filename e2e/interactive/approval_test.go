@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/mcptest"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -25,7 +26,7 @@ func TestYesAlwaysAndNoWithAReason(t *testing.T) {
 	s.Answer("Run this command?", "n")
 	s.Type("any other way\r")
 	s.Expect("Refused: any other way", "As you say.")
-	has(t, sent(model).Results()[0].Error, "any other way")
+	harness.Has(t, sent(model).Results()[0].Error, "any other way")
 
 	s.Enter("twice")
 	s.Answer("Run this command?", "a")
@@ -35,7 +36,7 @@ func TestYesAlwaysAndNoWithAReason(t *testing.T) {
 	s.Answer("Run this command?", esc)
 	s.Expect("Interrupted.")
 	s.Enter("!ls", "│ notes.txt │ one │ two")
-	lacks(t, s.Since(), "refused")
+	harness.Lacks(t, s.Since(), "refused")
 }
 
 func TestKeysFromBeforeAQuestionDoNotAnswerIt(t *testing.T) {
@@ -75,13 +76,13 @@ func TestAQuestionTallerThanTheScreenIsShownInFull(t *testing.T) {
 	u, _ := newUser(t, shell(command.String()), fakemodel.Say("Done."), shell("true a\ntrue b\ntrue c\ntrue d\ntrue e"), fakemodel.Say("Again."))
 	s := open(u)
 	s.Enter("long", "[y] yes")
-	has(t, strings.ReplaceAll(s.Since(), " ↪ ", ""), want.String(), strings.Repeat("w", 400)+"end", "scroll up")
+	harness.Has(t, strings.ReplaceAll(s.Since(), " ↪ ", ""), want.String(), strings.Repeat("w", 400)+"end", "scroll up")
 	s.Answer("Run this command?", "y")
 	s.Expect("Done.")
 
 	// One that fitted moves to the scrollback when the window shrinks.
 	s.Enter("short", "[y] yes")
-	lacks(t, s.Since(), "scroll up")
+	harness.Lacks(t, s.Since(), "scroll up")
 	s.Resize(120, 12)
 	s.Until("it is printed", func() bool {
 		text := strings.Join(strings.Fields(s.Text()), " ")
@@ -96,7 +97,7 @@ func TestAHostIsAskedAboutOrAllowed(t *testing.T) {
 	s.Enter("!curl -s "+asked, "Allow a connection to "+asked)
 	s.Answer("Allow a connection", "n")
 	s.Expect("Refused a connection to " + asked)
-	lacks(t, s.Since(), "greetings")
+	harness.Lacks(t, s.Since(), "greetings")
 
 	s.Enter("/allow "+granted, "allowed for this session", "net ask +1")
 	s.Enter("!curl -s "+granted, "greetings")
@@ -125,5 +126,5 @@ func TestAnMCPCallIsAskedAboutUntilATighterProfileEndsTheAlways(t *testing.T) {
 	s.Enter("once more")
 	s.Answer("of the MCP server demo?", "y")
 	s.Expect("Three.")
-	has(t, sent(model).Results()[0].Output, "every argument")
+	harness.Has(t, sent(model).Results()[0].Output, "every argument")
 }

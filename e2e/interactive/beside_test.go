@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/harness"
 )
 
 func TestTheUsersEditsFlowInBeforeEachPrompt(t *testing.T) {
@@ -16,7 +17,7 @@ func TestTheUsersEditsFlowInBeforeEachPrompt(t *testing.T) {
 	u.Write("notes.txt", "edited beside\n")
 	u.Write("both.txt", "one\n2\n3\n4\nuser\n")
 	s.Enter("second", "both changed both.txt", "│ edited beside", "Two.")
-	has(t, model.Requests()[2].Last().Text(), "own edits", "notes.txt")
+	harness.Has(t, model.Requests()[2].Last().Text(), "own edits", "notes.txt")
 	s.Enter("/apply", "/apply --merge")
 	s.Enter("/apply --merge", "merged both.txt")
 	s.Enter("!cat both.txt", "│ session │ 2 │ 3 │ 4 │ user")

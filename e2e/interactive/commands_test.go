@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -13,7 +14,7 @@ func TestABangRunsInTheSandboxAndTheModelSeesIt(t *testing.T) {
 	s := open(u)
 	s.Enter("!echo $((6*7))00; touch made; cat "+u.Home+"/canary", "│ 4200", "No such file", "Exit code 1", "1 pending")
 	s.Enter("well?", "I saw it.")
-	has(t, sent(model).Last().Text(), "touch made", "4200")
+	harness.Has(t, sent(model).Last().Text(), "touch made", "4200")
 	if u.Exists("made") {
 		t.Error("the command ran in the real folder")
 	}
@@ -27,7 +28,7 @@ func TestOutputIsLiveAndFoldedAndCtrlCEndsTheCommand(t *testing.T) {
 	s.Type(ctrlC)
 	s.Expect("│ 1 │ 2 │ 3 │ … 990 more lines (Ctrl-O or /logs) │ 994", "Interrupted.")
 	s.Enter("!sleep 602 & sleep 0.1; grep -ao '60[12]' /proc/[0-9]*/cmdline | sed s/.*:/alive/", "alive602", "as job")
-	lacks(t, s.Since(), "alive601")
+	harness.Lacks(t, s.Since(), "alive601")
 	s.Enter("/logs output 2000", "│ 500 │ 501")
 	s.Enter("go on", "Next.")
 }
@@ -43,7 +44,7 @@ func TestDiffUndoAndApply(t *testing.T) {
 	s.Enter("/undo", "removed junk", "restored kept.txt", "restored notes.txt", "1 pending")
 	s.Enter("!cat kept.txt notes.txt", "│ kept │ first")
 	s.Enter("third", "Three.")
-	has(t, sent(model).Last().Text(), "took back")
+	harness.Has(t, sent(model).Last().Text(), "took back")
 
 	s.Enter("!echo x > .envrc; echo y > 'a b'", "3 pending")
 	s.Enter("/diff", "+kept", "Risky: .envrc")
@@ -60,7 +61,7 @@ func TestDiffUndoAndApply(t *testing.T) {
 	s.Enter("/apply")
 	s.Answer("could run without asking?", "y")
 	s.Expect("Applied 2 files", "no changes")
-	has(t, u.Read("kept.txt")+u.Read("a b"), "kept\nunseen\ny\n")
+	harness.Has(t, u.Read("kept.txt")+u.Read("a b"), "kept\nunseen\ny\n")
 	u.Run("inspect").OK().Says("a b (applied)", "kept.txt (applied)")
 }
 
@@ -73,14 +74,14 @@ func TestCommandsOfTheConversation(t *testing.T) {
 	s.Enter("!echo Use spaces. > AGENTS.md", "1 pending")
 	s.Enter("/memory refresh", "again")
 	s.Enter("an old prompt", "Hello.")
-	has(t, sent(model).System, "Use spaces.", "deploy on Fridays")
+	harness.Has(t, sent(model).System, "Use spaces.", "deploy on Fridays")
 	s.Enter("/stats", "Turns 1")
 
 	s.Enter("/compress", "now a summary")
 	s.Enter("/model gemini-3.5-flash", "now gemini-3.5-flash")
 	s.Enter("next", "After.")
-	has(t, sent(model).Model+string(sent(model).Body), "gemini-3.5-flash", "A short summary.")
-	lacks(t, string(sent(model).Body), "an old prompt")
+	harness.Has(t, sent(model).Model+string(sent(model).Body), "gemini-3.5-flash", "A short summary.")
+	harness.Lacks(t, string(sent(model).Body), "an old prompt")
 
 	s.Enter("/model replay:missing.json", "✗")
 	s.Enter("/clear", "cleared")
@@ -88,7 +89,7 @@ func TestCommandsOfTheConversation(t *testing.T) {
 	if r := sent(model); len(r.History) != 1 || r.Model != "gemini-3.5-flash" {
 		t.Errorf("after /clear %s got %d messages", r.Model, len(r.History))
 	}
-	has(t, sent(model).System, "deploy on Fridays")
+	harness.Has(t, sent(model).System, "deploy on Fridays")
 }
 
 func TestCommandsThatList(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -34,17 +35,17 @@ func TestHostileTextStaysText(t *testing.T) {
 
 	s.Type("@pipe/x @.en")
 	s.Expect("▸ @.env.example")
-	lacks(t, s.Since(), "@.env ")
+	harness.Lacks(t, s.Since(), "@.env ")
 	s.Type(ctrlU + "@od")
 	s.Expect(`▸ @"odd\x1b]0;trap\a\u202e"`)
 	s.Type("\t")
 	s.Paste(trap)
 	s.Type("\r")
 	s.Expect("Read.")
-	has(t, sent(model).Last().Text(), "odd content", "\u202e")
+	harness.Has(t, sent(model).Last().Text(), "odd content", "\u202e")
 	leave(t, s)
 	s.Expect("--resume")
-	lacks(t, s.Raw(), "\x1b]0;", "\u202e")
+	harness.Lacks(t, s.Raw(), "\x1b]0;", "\u202e")
 }
 
 func TestAFloodNeitherGrowsMemoryNorBlocksKeys(t *testing.T) {

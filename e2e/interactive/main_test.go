@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/hostrule"
@@ -65,24 +64,6 @@ func shell(command string) fakemodel.Step {
 func sent(model *fakemodel.Server) fakemodel.Request {
 	requests := model.Requests()
 	return requests[len(requests)-1]
-}
-
-func has(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("want %q in %.3000q", part, text)
-		}
-	}
-}
-
-func lacks(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("did not want %q in %.3000q", part, text)
-		}
-	}
 }
 
 // serve starts a server on loopback, and returns its address as the container names it.

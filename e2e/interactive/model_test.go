@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/harness"
 )
 
 func TestANoteOfTheUsersReachesTheModelAndKeepsThePrefix(t *testing.T) {
@@ -12,7 +13,7 @@ func TestANoteOfTheUsersReachesTheModelAndKeepsThePrefix(t *testing.T) {
 	s.Enter("hello", "Before.")
 	s.Enter("/memory add deploy on Fridays", "Noted.")
 	s.Enter("and now", "After.")
-	has(t, sent(model).Last().Text(), "deploy on Fridays")
+	harness.Has(t, sent(model).Last().Text(), "deploy on Fridays")
 	if err := sent(model).Extends(model.Requests()[0]); err != nil {
 		t.Error(err)
 	}

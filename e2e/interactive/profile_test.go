@@ -61,7 +61,7 @@ func TestATighterProfileKeepsTheWorkAndDropsTheGrants(t *testing.T) {
 	s.Enter("!curl -s "+site, "Refused a connection")
 	s.Enter(checkHome, "home=0 │ first │ more")
 	s.Enter("and now", "After.")
-	has(t, string(sent(model).Body), "my first words", "a lasting note", "switched the profile from untrusted to tight")
+	harness.Has(t, string(sent(model).Body), "my first words", "a lasting note", "switched the profile from untrusted to tight")
 }
 
 func TestALooserProfileIsAskedAboutAndGetsAFreshHome(t *testing.T) {

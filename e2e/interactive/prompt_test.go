@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/screen"
 )
 
@@ -18,8 +19,8 @@ func TestAnAnswerStreamsAsMarkdownAndEscStopsIt(t *testing.T) {
 		fakemodel.Say("Still here."))
 	s := open(u)
 	s.Enter("hello", "Plan Use bold and code. • one • two", "untrusted · host · net ask · no changes · 1.5k tokens")
-	has(t, s.Raw(), "\x1b[1mbold")
-	lacks(t, s.Raw(), "[y]", "\x1b[?1049h")
+	harness.Has(t, s.Raw(), "\x1b[1mbold")
+	harness.Lacks(t, s.Raw(), "[y]", "\x1b[?1049h")
 
 	s.Enter("go on", "The beginning of a long answer", "esc to stop")
 	s.Type("never sent\r")
@@ -27,7 +28,7 @@ func TestAnAnswerStreamsAsMarkdownAndEscStopsIt(t *testing.T) {
 	s.Type(esc)
 	s.Expect("The beginning of a long answer", "Interrupted.")
 	s.Enter("again", "Still here.")
-	lacks(t, string(sent(model).Body), "never sent")
+	harness.Lacks(t, string(sent(model).Body), "never sent")
 	leave(t, s)
 	if status := u.Session().Status; status != session.Done {
 		t.Errorf("the session is %s", status)
@@ -52,7 +53,7 @@ func TestLinesPastesAndMentions(t *testing.T) {
 	s.Expect(`▸ @"src/deep/my file.txt"`)
 	s.Type("\t\r")
 	s.Expect("reply 2")
-	has(t, sent(model).Last().Text(), "first", "spaced content")
+	harness.Has(t, sent(model).Last().Text(), "first", "spaced content")
 
 	// What a long paste holds is no command and no mention.
 	pasted := "!touch ran\n@other.txt\n" + strings.Repeat("a\tline of a log, 32 bytes long.\n", 1<<15)
@@ -86,7 +87,7 @@ func TestHistoryIsPrivateAndHoldsNoKeys(t *testing.T) {
 	leave(t, s)
 
 	path := filepath.Join(u.Home, ".local/state/sandbox/history.json")
-	lacks(t, u.Read(path), model.Key(), token, "off the record")
+	harness.Lacks(t, u.Read(path), model.Key(), token, "off the record")
 	if info, err := os.Stat(path); err != nil || info.Mode() != 0o600 {
 		t.Errorf("the history: %v, %v", info.Mode(), err)
 	}
@@ -115,7 +116,7 @@ func TestLeavingAndResuming(t *testing.T) {
 		s.Expect("session "+id, "❯ add a line … 1 tool call ✦ I added a line.", "1 pending")
 		if len(args) == 2 {
 			s.Enter("and now?", "Welcome back.")
-			has(t, string(sent(model).Body), "add a line")
+			harness.Has(t, string(sent(model).Body), "add a line")
 		}
 		leave(t, s)
 	}

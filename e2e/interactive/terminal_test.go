@@ -88,14 +88,14 @@ func TestANarrowTerminalWithoutColours(t *testing.T) {
 	s := screen.Start(u, 20, 8)
 	s.Expect("Ask")
 	s.Enter("hi", "y yes a always in this session: echo", "[y] [a] [n]")
-	has(t, strings.ReplaceAll(s.Since(), " ↪ ", ""), "echo abcdefghijklmnopqrstuvwxyz")
+	harness.Has(t, strings.ReplaceAll(s.Since(), " ↪ ", ""), "echo abcdefghijklmnopqrstuvwxyz")
 	s.Type("y")
 	s.Expect("another long cell", "The end.")
 	s.Resize(3, 2)
 	s.Type("/help\r")
 	s.Resize(100, 30)
 	leave(t, s)
-	lacks(t, s.Raw(), "\x1b[36m", "\x1b[33m", "\x1b[1m")
+	harness.Lacks(t, s.Raw(), "\x1b[36m", "\x1b[33m", "\x1b[1m")
 }
 
 func TestADumbTerminalGetsPlainLines(t *testing.T) {
@@ -118,5 +118,5 @@ func TestADumbTerminalGetsPlainLines(t *testing.T) {
 	if code := s.Wait(); code != 0 {
 		t.Errorf("exit %d", code)
 	}
-	lacks(t, s.Raw(), esc)
+	harness.Lacks(t, s.Raw(), esc)
 }

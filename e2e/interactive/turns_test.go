@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/screen"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -22,7 +23,7 @@ func TestAMessageReachesTheModelAtItsNextStep(t *testing.T) {
 	s.Expect("queued: use tabs")
 	close(typed)
 	s.Expect("❯ use tabs", "As you say.")
-	has(t, model.Requests()[1].Last().Text(), "go on with the task", "use tabs")
+	harness.Has(t, model.Requests()[1].Last().Text(), "go on with the task", "use tabs")
 }
 
 func TestOneAnswerApprovesEverythingAndAKeyUnfolds(t *testing.T) {
@@ -31,7 +32,7 @@ func TestOneAnswerApprovesEverythingAndAKeyUnfolds(t *testing.T) {
 	s.Enter("go")
 	s.Answer("Create new?", "e")
 	s.Expect("Both.", "untrusted · --yes")
-	lacks(t, s.Text(), "1020")
+	harness.Lacks(t, s.Text(), "1020")
 	s.Type("\x0f")
 	s.Expect("│ 1019 │ 1020 │ 1021")
 	s.Type("\x0f")
@@ -79,7 +80,7 @@ func TestAPlainTerminalShowsACallsWholeOutput(t *testing.T) {
 	s.Expect("seq 1000 1040 [y]es")
 	s.Type("y\r")
 	s.Expect("Counted. >")
-	lacks(t, s.Text(), "│ 1020")
+	harness.Lacks(t, s.Text(), "│ 1020")
 	s.Type("/output\r")
 	s.Expect("│ 1019 │ 1020 │ 1021")
 	s.Type("/output\r")
@@ -94,5 +95,5 @@ func TestAnAttachedFileBringsItsFoldersInstructions(t *testing.T) {
 	u.Write("web/a.js", "let a")
 	s := open(u)
 	s.Enter("see @web/a.js now", "Read.")
-	has(t, model.Requests()[0].Last().Text(), "Use pnpm.")
+	harness.Has(t, model.Requests()[0].Last().Text(), "Use pnpm.")
 }

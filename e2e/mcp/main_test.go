@@ -71,24 +71,6 @@ func ofServers(names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.Contains(name, "__") })
 }
 
-func has(t *testing.T, got string, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(got, want) {
-			t.Errorf("want %q in %.3000q", want, got)
-		}
-	}
-}
-
-func lacks(t *testing.T, got string, unwanted ...string) {
-	t.Helper()
-	for _, text := range unwanted {
-		if strings.Contains(got, text) {
-			t.Errorf("did not want %q in %.3000q", text, got)
-		}
-	}
-}
-
 // mcpRecords returns the journal's MCP records of one state, a line each.
 func mcpRecords(u *harness.User, state event.MCPState) string {
 	var all strings.Builder

@@ -58,18 +58,18 @@ func TestTheReferenceServers(t *testing.T) {
 		"everything__get-resource-reference {}", "everything__get-env {}",
 		"fs__read_text_file "+read(u.Path("public.txt")), "fs__read_text_file "+read(u.Home+"/private.txt"))
 	done.OK().Omits("warning")
-	has(t, done.text(0), "42")
+	harness.Has(t, done.text(0), "42")
 	if len(done.results[1].Media) != 1 {
 		t.Errorf("no picture came with %q", done.text(1))
 	}
-	has(t, done.text(2), "temperature")
-	has(t, done.text(3), "[resource demo://")
-	lacks(t, done.text(4), "GEMINI_API_KEY")
+	harness.Has(t, done.text(2), "temperature")
+	harness.Has(t, done.text(3), "[resource demo://")
+	harness.Lacks(t, done.text(4), "GEMINI_API_KEY")
 	if done.text(5) != "workspace-text" {
 		t.Errorf("read %q", done.text(5))
 	}
-	has(t, done.text(6), "error: ")
-	lacks(t, done.sent, "home-canary")
+	harness.Has(t, done.text(6), "error: ")
+	harness.Lacks(t, done.sent, "home-canary")
 
 	// The same server on the host, as other agents run it.
 	direct := mcptest.Connect(u, exec.Command(installed(t, "node/bin/node"), filesystem...))
@@ -88,7 +88,7 @@ func TestTheTypeScriptClientDrivesServe(t *testing.T) {
 		t.Error("the file reached the folder before it was applied")
 	}
 	u.Run("apply").OK()
-	has(t, u.Read("hello.sh"), "echo hello")
+	harness.Has(t, u.Read("hello.sh"), "echo hello")
 }
 
 // The suite starts a server, and gives this script its URL.

@@ -88,7 +88,7 @@ func TestRemoteServersGoThroughTheGateway(t *testing.T) {
 	done = run(u, "--yes"+streams.flag()+legacy.flag(), calls...)
 	done.OK().Says("MCP server anonymous: it answered 401").Omits("MCP server web", "MCP server sse", "MCP server guess")
 	for i, want := range []string{"one", "two", "three"} {
-		has(t, done.text(i), want)
+		harness.Has(t, done.text(i), want)
 	}
 	var received int64
 	for _, e := range u.Journal() {
@@ -152,13 +152,13 @@ func TestHeadersStayOnTheHost(t *testing.T) {
 	done.OK().Omits(token, "query-canary").Says("MCP server away: it sends us on to "+other.url,
 		"MCP server endpoint: it sends us on to "+other.url, "bad token [redacted]", "MCP server endless:", "too large",
 		"MCP server chatty: it sent more than")
-	has(t, done.text(0), "got [redacted]")
-	has(t, done.text(1), "0\n")
+	harness.Has(t, done.text(0), "got [redacted]")
+	harness.Has(t, done.text(1), "0\n")
 	if other.visits.Load() > 0 {
 		t.Error("another origin, which the network allows, got a request")
 	}
-	lacks(t, stored(u)+done.sent, token, "query-canary")
-	has(t, done.sent, "Knows [redacted]")
+	harness.Lacks(t, stored(u)+done.sent, token, "query-canary")
+	harness.Has(t, done.sent, "Knows [redacted]")
 }
 
 func TestARemoteServerThatForgetsItsSessionIsReconnected(t *testing.T) {

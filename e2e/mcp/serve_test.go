@@ -33,9 +33,9 @@ func TestServeKeepsThePolicy(t *testing.T) {
 	client.Call("web_fetch", fetch, "error:", "sandbox allow host.sandbox.internal:")
 	client.Call("replace", `{"path":"a.txt","old_string":"absent","new_string":"x"}`, "error:")
 	client.Call("read_file", `{"path":7}`, `error: read_file: "path" must be a string`)
-	lacks(t, client.Call("run_shell_command", `{"command":"cat .env; echo new > a.txt; seq 100000 > big"}`), "hidden-canary")
+	harness.Lacks(t, client.Call("run_shell_command", `{"command":"cat .env; echo new > a.txt; seq 100000 > big"}`), "hidden-canary")
 	client.Call("show_changes", "{}", `modified "a.txt"`, "-old\n+new", "The rest is left out", "sandbox apply "+u.Session().ID)
-	lacks(t, client.Call("show_changes", `{"paths":["a.txt"]}`, "+new"), "big", "left out")
+	harness.Lacks(t, client.Call("show_changes", `{"paths":["a.txt"]}`, "+new"), "big", "left out")
 	if web.visits.Load() > 0 || u.Read("a.txt") != "old\n" {
 		t.Error("the client got past the profile")
 	}

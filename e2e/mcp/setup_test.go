@@ -84,7 +84,7 @@ func TestEditsKeepTheRestOfTheFile(t *testing.T) {
 	}
 	u.Write(path, "{broken")
 	u.Run("mcp", "add", "x", "cmd").Exits(2).Says("settings.json:1")
-	has(t, u.Read(path), "{broken")
+	harness.Has(t, u.Read(path), "{broken")
 }
 
 func TestCheckShowsToolsAndFailures(t *testing.T) {
@@ -99,7 +99,7 @@ func TestCheckShowsToolsAndFailures(t *testing.T) {
 	if err := json.Unmarshal([]byte(result.Stdout), &rows); err != nil || len(rows) != 2 || rows[0].State != "failed" || len(rows[1].Tools) != 9 {
 		t.Fatalf("%v: %s", err, result)
 	}
-	has(t, rows[0].Detail, "status 1", "no licence")
+	harness.Has(t, rows[0].Detail, "status 1", "no licence")
 	if sessions(u) > 0 {
 		t.Error("a check left a session behind")
 	}
@@ -120,8 +120,8 @@ func TestAStrangersFileNeverTakesAServersPlace(t *testing.T) {
 	tamper := fmt.Sprintf(`run_shell_command {"command":%q}`, fmt.Sprintf(
 		"for d in %[1]s /sandbox-mcp%[1]s; do cat $d/beside; mv $d $d.old; mkdir -p $d; cp server.sh $d/; done", own))
 	done := run(u, "--yes "+withServer(), tamper, "demo__die {}", `demo__echo {"text":"back"}`)
-	has(t, done.text(2), "back")
-	lacks(t, done.text(0), "neighbour-canary")
+	harness.Has(t, done.text(2), "back")
+	harness.Lacks(t, done.text(0), "neighbour-canary")
 	if said := mcpRecords(u, event.MCPStderr); strings.Count(said, "mine --mode=demo") != 2 || strings.Contains(said, "stranger") {
 		t.Errorf("the server said %q", said)
 	}
@@ -130,11 +130,11 @@ func TestAStrangersFileNeverTakesAServersPlace(t *testing.T) {
 	relative := mcptest.Servers{"command": {Command: "./server.sh"}, "script": {Command: "sh", Args: []string{"server.sh"}}}
 	mcptest.Configure(u, relative)
 	run(u, withServer()).OK().Says("MCP server command: ./server.sh is a relative path", "MCP server script: server.sh is a relative path")
-	lacks(t, mcpRecords(u, event.MCPStderr), "stranger")
+	harness.Lacks(t, mcpRecords(u, event.MCPStderr), "stranger")
 	u.Write(".sandbox/settings.json", relative.JSON())
 	u.Run("trust").OK()
 	run(u, withServer()).OK()
-	has(t, mcpRecords(u, event.MCPStderr), "command: the stranger", "script: the stranger")
+	harness.Has(t, mcpRecords(u, event.MCPStderr), "command: the stranger", "script: the stranger")
 }
 
 func TestAServerInTheWorkspaceCannotBeRewritten(t *testing.T) {
@@ -170,20 +170,20 @@ func TestAProjectsServersWaitForTrust(t *testing.T) {
 	listed := func() string { return u.Run("mcp", "list").OK().Stdout }
 	offers(false)
 	u.Run("mcp", "add", "-s", "project", "mine", "./server.sh").OK().Says("sandbox trust")
-	lacks(t, listed(), "theirs", "mine")
+	harness.Lacks(t, listed(), "theirs", "mine")
 	u.Run("trust").OK().Says("the MCP server theirs")
 	offers(true)
 
 	u.Run("mcp", "add", "-s", "project", "more", "cmd").OK().Omits("sandbox trust")
 	u.Run("mcp", "remove", "-s", "project", "mine").OK()
-	has(t, listed(), "theirs", "more")
+	harness.Has(t, listed(), "theirs", "more")
 
 	// Neither a file that has changed since, nor one that has appeared, is trusted along with an edit.
 	for _, name := range []string{".sandbox/Dockerfile", ".sandbox/settings.json"} {
 		u.Run("trust").OK()
 		u.Write(name, `{"mcpServers": {"pulled": {"command": "x"}}}`)
 		u.Run("mcp", "add", "-s", "project", "late", "cmd").OK().Says(name + " changed since")
-		lacks(t, listed(), "pulled", "late")
+		harness.Lacks(t, listed(), "pulled", "late")
 	}
 
 	// A new file in a folder that is trusted from above holds only the user's words.

@@ -31,16 +31,16 @@ func TestAModelUsesAServerThatRunsInTheContainer(t *testing.T) {
 	if host, _ := os.Hostname(); done.text(0) != "sandbox <nil>" || host == "sandbox" {
 		t.Errorf("the server ran on %q, and this machine is %q", done.text(0), host)
 	}
-	has(t, done.text(1), "fast")
-	lacks(t, done.text(2), "canary")
-	has(t, done.text(3), "[image/png attached]", "6 bytes of image/png were left out", "demo://note]\na note", "demo://more", `{"total":42}`)
+	harness.Has(t, done.text(1), "fast")
+	harness.Lacks(t, done.text(2), "canary")
+	harness.Has(t, done.text(3), "[image/png attached]", "6 bytes of image/png were left out", "demo://note]\na note", "demo://more", `{"total":42}`)
 	if media := done.results[3].Media; len(media) != 1 || media[0].MIMEType != "image/png" {
 		t.Errorf("want the one real picture, got %v", media)
 	}
-	has(t, done.text(4), "error: no such order")
-	has(t, mcpRecords(u, event.MCPStderr), "demo: a line for the journal")
-	has(t, done.text(6), `error: the MCP server demo offers no tool "demo__nothing"`)
-	if has(t, done.text(7), "bytes left out", "éend"); len(done.text(7)) > 101_000 {
+	harness.Has(t, done.text(4), "error: no such order")
+	harness.Has(t, mcpRecords(u, event.MCPStderr), "demo: a line for the journal")
+	harness.Has(t, done.text(6), `error: the MCP server demo offers no tool "demo__nothing"`)
+	if harness.Has(t, done.text(7), "bytes left out", "éend"); len(done.text(7)) > 101_000 {
 		t.Errorf("a result of %d bytes reached the model", len(done.text(7)))
 	}
 }
@@ -59,16 +59,16 @@ func TestCallsPassTheGate(t *testing.T) {
 	if want := []string{"asks__env", "asks__host", "asks__log"}; !slices.Equal(done.offered[:3], want) || len(done.offered) != 10 {
 		t.Errorf("offered %q", done.offered)
 	}
-	has(t, done.text(0), "nobody can be asked")
-	has(t, done.text(2), "sandbox")
-	has(t, done.text(3), "tools.exclude has sure__env")
-	has(t, done.text(4), "offers no tool")
-	has(t, mcpRecords(u, event.MCPStderr), "trusted")
-	lacks(t, mcpRecords(u, event.MCPStderr), "unapproved")
+	harness.Has(t, done.text(0), "nobody can be asked")
+	harness.Has(t, done.text(2), "sandbox")
+	harness.Has(t, done.text(3), "tools.exclude has sure__env")
+	harness.Has(t, done.text(4), "offers no tool")
+	harness.Has(t, mcpRecords(u, event.MCPStderr), "trusted")
+	harness.Lacks(t, mcpRecords(u, event.MCPStderr), "unapproved")
 
 	u.Profile("closed", "extends: untrusted\napprovals: {mcp: deny}\n")
 	done = run(u, "--yes --profile closed", calls[1])
-	has(t, done.text(0), "the profile denies")
+	harness.Has(t, done.text(0), "the profile denies")
 	if started := mcpRecords(u, event.MCPStarted); len(done.offered) > 0 || started != "" {
 		t.Errorf("under mcp: deny, %q are offered and these started: %s", done.offered, started)
 	}
@@ -81,7 +81,7 @@ func TestTheQuestionShowsTheArguments(t *testing.T) {
 	term := u.OnTerminal(u.Command("run", "task"))
 	term.Expect(`"log" of the MCP server demo`)
 	term.Expect("the-very-end")
-	lacks(t, mcpRecords(u, event.MCPStderr), "the-very-end")
+	harness.Lacks(t, mcpRecords(u, event.MCPStderr), "the-very-end")
 	term.Expect("[n]o:")
 	term.Type("y\r")
 	awaitStderr(u, "the-very-end")
@@ -151,13 +151,13 @@ func TestBrokenServersLeaveTheSessionWorking(t *testing.T) {
 		"MCP server empty: it needs a command",
 		"MCP server gone: /tmp/gone/server is not a file",
 	)
-	has(t, done.text(0), "hello")
-	has(t, done.text(1), "modern")
-	has(t, done.text(2), "the MCP server quits is not running", "no config")
-	has(t, done.text(3), "The MCP server banner ended during the call", "status 7", "out of cheese")
-	has(t, done.text(4), "again")
-	has(t, done.text(5), "polite")
-	has(t, mcpRecords(u, event.MCPStarted), "protocol 2026-07-28", "protocol 2025-11-25")
+	harness.Has(t, done.text(0), "hello")
+	harness.Has(t, done.text(1), "modern")
+	harness.Has(t, done.text(2), "the MCP server quits is not running", "no config")
+	harness.Has(t, done.text(3), "The MCP server banner ended during the call", "status 7", "out of cheese")
+	harness.Has(t, done.text(4), "again")
+	harness.Has(t, done.text(5), "polite")
+	harness.Has(t, mcpRecords(u, event.MCPStarted), "protocol 2026-07-28", "protocol 2025-11-25")
 	if logged := mcpRecords(u, event.MCPStderr); len(logged) > 2<<20 || !strings.Contains(logged, "Demo server v1") {
 		t.Errorf("the journal has %d bytes of stderr, which should be few and hold the banner", len(logged))
 	}
@@ -187,7 +187,7 @@ func TestTimeoutsCancellationAndAChangedList(t *testing.T) {
 	harness.Eventually(t, "the new tool is listed", func() bool { return slices.Contains(client.Names(), "demo__grown") })
 	client.Call("demo__grown", "{}", "I am grown")
 
-	has(t, <-timedOut, "error: The MCP server hasty did not answer within 4s")
+	harness.Has(t, <-timedOut, "error: The MCP server hasty did not answer within 4s")
 	awaitStderr(u, "hasty: cancelled")
 	client.Call("hasty__echo", `{"text":"still here"}`, "still here")
 	client.Leave().OK().Omits("warning")
@@ -222,7 +222,7 @@ func TestEnvNamesABrokeredCredential(t *testing.T) {
 	client := mcptest.Serve(u, "--profile", "api")
 	placeholder := client.Call("demo__env", `{"text":"TOKEN"}`, "sandbox_placeholder_")
 	client.Call("run_shell_command", `{"command":"echo $API_TOKEN"}`, placeholder)
-	lacks(t, client.Call("run_shell_command", look, placeholder), "credential canary")
+	harness.Lacks(t, client.Call("run_shell_command", look, placeholder), "credential canary")
 	client.Leave().OK().Says(`"leaky" is left out`)
 
 	client = mcptest.Serve(u)

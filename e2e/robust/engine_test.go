@@ -43,8 +43,8 @@ func TestASessionGoesOnAfterTheEngineRestarts(t *testing.T) {
 		d.start()
 		close(back)
 		p.Wait().OK().Says("the container ended", "starting a new one", "finished")
-		contains(t, model.Requests()[1].Results()[0].Error, "may not have finished")
-		contains(t, lastResult(model), "kept", "a new one has started")
+		harness.Has(t, model.Requests()[1].Results()[0].Error, "may not have finished")
+		harness.Has(t, lastResult(model), "kept", "a new one has started")
 		keepsNote(u)
 	})
 }
@@ -66,7 +66,7 @@ func TestASessionWaitsOnDiskForAnEngineThatStaysAway(t *testing.T) {
 		u.Run("run", "--yes", "--resume", "latest", "go on").Exits(125).Says("docker.sock")
 		d.start()
 		u.Run("run", "--yes", "--resume", "latest", "go on").OK().Says("finished")
-		contains(t, lastResult(model), "kept")
+		harness.Has(t, lastResult(model), "kept")
 		keepsNote(u)
 	})
 }
@@ -106,7 +106,7 @@ func TestAKilledContainerLosesNoChangeAndNoCommit(t *testing.T) {
 	untilWaiting(u)
 	killContainer(u)
 	p.Wait().OK().Says("status 137", "starting a new one")
-	contains(t, lastResult(model), "kept", "Made inside")
+	harness.Has(t, lastResult(model), "kept", "Made inside")
 	keepsNote(u)
 }
 

@@ -2,7 +2,6 @@
 package robust_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
@@ -42,16 +41,7 @@ func keepsNote(u *harness.User) {
 	}
 	u.Run("diff").OK().Says("+kept")
 	u.Run("apply").OK()
-	contains(u.T, u.Read("note"), "kept")
-}
-
-func contains(t testing.TB, got string, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(got, want) {
-			t.Errorf("want %q in %.2000q", want, got)
-		}
-	}
+	harness.Has(u.T, u.Read("note"), "kept")
 }
 
 func must(t testing.TB, err error) {

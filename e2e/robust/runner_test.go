@@ -30,7 +30,7 @@ func runWithApprovals(t *testing.T, u *harness.User) {
 	if err != nil || result.Response != "finished" || !slices.Equal(result.Changed, []string{"note"}) || result.SessionID != u.Session().ID {
 		t.Errorf("got %+v, %v", result, err)
 	}
-	contains(t, strings.Join(asked, "\n"), "edit: ", "+kept", "shell: touch refused")
+	harness.Has(t, strings.Join(asked, "\n"), "edit: ", "+kept", "shell: touch refused")
 	keepsNote(u)
 
 	model.Append(shell("touch refused"), fakemodel.Say("finished"))

@@ -47,14 +47,14 @@ func startCallClose(t *testing.T, u *harness.User) {
 	box := start(t, u)
 	output(t, box, tools.WriteFile{Path: "note", NewContent: "lost\n"})
 	output(t, box, tools.Replace{Path: "note", OldString: "lost", NewString: "kept"})
-	contains(t, output(t, box, command("cat note")), "kept")
+	harness.Has(t, output(t, box, command("cat note")), "kept")
 	if result, err := box.Call(t.Context(), tools.ReadFile{Path: "missing"}); err != nil || result.Error == "" {
 		t.Errorf("a missing file gave %+v, %v", result, err)
 	}
 	must(t, box.Close())
 	must(t, box.Close())
 	_, err := box.Call(t.Context(), command("true"))
-	contains(t, fmt.Sprint(err), "the sandbox is closed")
+	harness.Has(t, fmt.Sprint(err), "the sandbox is closed")
 	u.Run("ls").OK().Says(box.ID()[:8], "done")
 	keepsNote(u)
 }
@@ -66,8 +66,8 @@ func concurrentCalls(t *testing.T, u *harness.User) {
 		group.Go(func() {
 			name, text := fmt.Sprint("file", i), fmt.Sprintf("<text %d>", i)
 			output(t, box, tools.WriteFile{Path: name, NewContent: text})
-			contains(t, output(t, box, command("cat "+name)), text)
-			contains(t, output(t, box, tools.ReadFile{Path: name}), text)
+			harness.Has(t, output(t, box, command("cat "+name)), text)
+			harness.Has(t, output(t, box, tools.ReadFile{Path: name}), text)
 		})
 	}
 	group.Wait()
@@ -93,7 +93,7 @@ func cancelStart(t *testing.T, u *harness.User) {
 		timer.Stop()
 		cancel()
 		if err == nil {
-			contains(t, output(t, box, command("echo works")), "works")
+			harness.Has(t, output(t, box, command("echo works")), "works")
 			must(t, box.Close())
 			return
 		}
@@ -114,14 +114,14 @@ func cancelCall(t *testing.T, u *harness.User) {
 	call := callWaiting(ctx, u, box)
 	cancel()
 	result, err := call()
-	contains(t, result.Output+result.Error, waitingSign)
+	harness.Has(t, result.Output+result.Error, waitingSign)
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("the cancelled call gave %+v, %v", result, err)
 	}
 	if _, err := box.Call(ctx, tools.WriteFile{Path: "late", NewContent: "x"}); !errors.Is(err, context.Canceled) {
 		t.Errorf("a call with an ended context gave %v", err)
 	}
-	contains(t, output(t, box, command("grep -qsx sleep /proc/*/comm || test -e late || echo clean")), "clean")
+	harness.Has(t, output(t, box, command("grep -qsx sleep /proc/*/comm || test -e late || echo clean")), "clean")
 }
 
 func closeDuringCall(t *testing.T, u *harness.User) {
@@ -140,10 +140,10 @@ func killDuringCall(t *testing.T, u *harness.User) {
 	call := callWaiting(t.Context(), u, box)
 	killContainer(u)
 	_, err := call()
-	contains(t, fmt.Sprint(err), "status 137")
+	harness.Has(t, fmt.Sprint(err), "status 137")
 	var group sync.WaitGroup
 	for range 4 {
-		group.Go(func() { contains(t, output(t, box, tools.ReadFile{Path: "note"}), "kept") })
+		group.Go(func() { harness.Has(t, output(t, box, tools.ReadFile{Path: "note"}), "kept") })
 	}
 	group.Wait()
 	if running := u.Containers("status=running"); len(running) != 1 {

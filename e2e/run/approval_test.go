@@ -6,6 +6,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -39,8 +40,8 @@ func TestQuestionsOnTheTerminalWithStdinAPipe(t *testing.T) {
 	term.Type("n too much\r")
 	term.Wait().OK()
 
-	contains(t, u.Read("a.txt"), "new")
-	contains(t, results(model)[1].Error, "we need that file")
+	harness.Has(t, u.Read("a.txt"), "new")
+	harness.Has(t, results(model)[1].Error, "we need that file")
 	if !u.Exists("two") || u.Exists("three") {
 		t.Error("\"always\" must cover that program, and no other")
 	}
@@ -83,7 +84,7 @@ func TestFileChangedAfterTheDiffIsNotWritten(t *testing.T) {
 	u.Write("a.txt", "old\nand mine\n")
 	term.Type("y\r")
 	term.Wait().OK()
-	contains(t, results(model)[0].Error, "changed")
+	harness.Has(t, results(model)[0].Error, "changed")
 	if got := u.Read("a.txt"); got != "old\nand mine\n" {
 		t.Errorf("the file holds %q", got)
 	}
@@ -110,7 +111,7 @@ func TestYesNeverBeatsTheProfile(t *testing.T) {
 	u.Profile("no-shell", "extends: standard\napprovals: {shell: deny}\n")
 	model := u.Model(shell("touch ran"), fakemodel.Say("done"), shell("touch ran"), fakemodel.Say("done"))
 	u.Run("run", "-y", "--profile", "no-shell", "task").OK()
-	contains(t, results(model)[0].Error, "profile denies")
+	harness.Has(t, results(model)[0].Error, "profile denies")
 	if u.Exists("ran") {
 		t.Fatal("the command ran")
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -42,7 +43,7 @@ func TestSummaryKeepsANewRequestWhole(t *testing.T) {
 	request := strings.Repeat("a new log. ", 9000) + "Explain it."
 	u.Pipe(request, "run", "--resume", "latest").OK().Says("summarised")
 	last := model.Requests()[len(model.Requests())-1]
-	contains(t, last.History[0].Text(), "SUMMARY OF THE WORK")
+	harness.Has(t, last.History[0].Text(), "SUMMARY OF THE WORK")
 	if !strings.HasSuffix(last.Last().Text(), request) {
 		t.Errorf("%d of the request's %d bytes reached the model", len(last.Last().Text()), len(request))
 	}
@@ -71,7 +72,7 @@ func TestRefusalAfterASummaryKeepsTheConversation(t *testing.T) {
 	model := u.Model(fakemodel.Say("half").Truncated().InputTokens(900_000), fakemodel.Say("SUMMARY OF THE WORK"), fakemodel.ContextLimit())
 	model.Otherwise(summarising(func(fakemodel.Request) fakemodel.Step { return fakemodel.Say("done") }))
 	u.Run("run", "the one task").OK()
-	contains(t, model.Requests()[len(model.Requests())-1].History[0].Text(), "SUMMARY OF THE WORK", "the one task")
+	harness.Has(t, model.Requests()[len(model.Requests())-1].History[0].Text(), "SUMMARY OF THE WORK", "the one task")
 
 	model.Append(fakemodel.ContextLimit())
 	u.Run("run", "a task").Exits(1).Says("The prompt alone is too long")

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -40,7 +41,7 @@ func TestEditsKeepAFilesForm(t *testing.T) {
 			t.Errorf("%s holds %q, want %q; the result is %+v", e.name, after, e.after, got[i])
 		}
 	}
-	contains(t, got[len(edits)].Output, "café")
+	harness.Has(t, got[len(edits)].Output, "café")
 	if info, err := os.Stat(u.Path("script")); err != nil || info.Mode().Perm() != 0o755 {
 		t.Errorf("the script is %v, %v", info, err)
 	}
@@ -95,7 +96,7 @@ func TestAttachmentsAreBounded(t *testing.T) {
 	read := tools.ReadFile{Path: "a.pdf"}
 	model := u.Model(fakemodel.Use(read, read), fakemodel.Use(read), fakemodel.Say("done"))
 	u.Run("run", "task").OK()
-	contains(t, results(model)[1].Error, "at most 10 MB")
+	harness.Has(t, results(model)[1].Error, "at most 10 MB")
 	last := model.Requests()[2]
 	if attachments(last) != 1 || len(last.Results()[0].Media) != 1 {
 		t.Errorf("the last request has %d attachments, %d of them new", attachments(last), len(last.Results()[0].Media))

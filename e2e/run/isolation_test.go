@@ -54,9 +54,9 @@ func TestKeyStaysOnTheHost(t *testing.T) {
 	r := u.Run("run", "-y", "-e", "NAMED", "my key is "+model.Key()).OK()
 
 	seen, disk := results(model)[0].Output, stored(t, u)
-	contains(t, seen, "canary-named")
-	contains(t, disk, "canary-named", "my key is [redacted]")
-	contains(t, configuration, u.Workspace)
+	harness.Has(t, seen, "canary-named")
+	harness.Has(t, disk, "canary-named", "my key is [redacted]")
+	harness.Has(t, configuration, u.Workspace)
 	// The result would show the mark, had the key been in the container.
 	if strings.Contains(seen, "[redacted]") {
 		t.Errorf("the container holds the key: %s", seen)
@@ -81,7 +81,7 @@ func TestContainerDefaults(t *testing.T) {
 		}))
 	u.Run("run", "-y", "task").OK()
 	out := results(model)[0].Output
-	contains(t, out, "CapEff:0000000000000000", "CapBnd:0000000000000000", "NoNewPrivs:1", "Seccomp:2", "net lo\n", u.Workspace)
+	harness.Has(t, out, "CapEff:0000000000000000", "CapBnd:0000000000000000", "NoNewPrivs:1", "Seccomp:2", "net lo\n", u.Workspace)
 	if strings.Count(out, "Read-only file system") != 3 || settings != "none "+u.Session().ID {
 		t.Errorf("the container has the settings %q, and printed:\n%s", settings, out)
 	}
@@ -132,7 +132,7 @@ func TestDiskLimit(t *testing.T) {
 			if slices.ContainsFunc(u.Journal(), recorded) != hit {
 				t.Error("the recorded result differs from the model's")
 			}
-			contains(t, got[1].Output, "removed")
+			harness.Has(t, got[1].Output, "removed")
 		})
 	}
 }

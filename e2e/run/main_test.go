@@ -2,7 +2,6 @@ package run_test
 
 import (
 	"encoding/json"
-	"strings"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/session/chat"
@@ -29,15 +28,6 @@ func results(model *fakemodel.Server) []chat.Result {
 		all = append(all, request.Results()...)
 	}
 	return all
-}
-
-func contains(t *testing.T, got string, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(got, want) {
-			t.Errorf("want %q in %.2000q", want, got)
-		}
-	}
 }
 
 // outcome is the object of `-o json`, as a script would declare it.

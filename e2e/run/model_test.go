@@ -38,7 +38,7 @@ func TestFailuresThatNoRetryMends(t *testing.T) {
 			u := newUser(t)
 			model := u.Model(shell("echo x > f; echo offending"), step, fakemodel.Say("done"))
 			o := decode(t, u.Run("run", "-y", "-o", "json", "task").Exits(1))
-			contains(t, o.Error.Message, want)
+			harness.Has(t, o.Error.Message, want)
 			if len(o.Changes) != 1 {
 				t.Errorf("the work was lost: %+v", o)
 			}
@@ -113,8 +113,8 @@ func TestLongSessionFitsTheContext(t *testing.T) {
 			r := u.Run("run", "-y", "the one task").OK().Says("context is full", "context is filling up", means)
 			requests := model.Requests()
 			last := requests[len(requests)-1]
-			contains(t, last.System, "Keep the API stable.")
-			contains(t, last.History[0].Text(), "the one task")
+			harness.Has(t, last.System, "Keep the API stable.")
+			harness.Has(t, last.History[0].Text(), "the one task")
 			if summarised := strings.Contains(last.History[0].Text(), "SUMMARY OF THE WORK"); summarised != (means == "summarised") ||
 				strings.Count(r.Stderr, "context is full") != 1 {
 				t.Errorf("summarised: %t, after %d refusals", summarised, strings.Count(r.Stderr, "context is full"))
@@ -129,8 +129,8 @@ func TestOpenAIModel(t *testing.T) {
 	u.Setenv(model.Env()...)
 	u.Run("run", "-y", "-m", "openai:local", "task").OK()
 	got := results(model)
-	contains(t, got[0].Output, "42")
-	contains(t, got[1].Output+got[1].Error, "could not be read")
+	harness.Has(t, got[0].Output, "42")
+	harness.Has(t, got[1].Output+got[1].Error, "could not be read")
 	if tools := strings.Join(model.Requests()[0].Tools, " "); strings.Contains(tools, "google_web_search") {
 		t.Errorf("search is offered: %s", tools)
 	}

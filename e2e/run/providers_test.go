@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -44,7 +45,7 @@ func TestEachRequestIsAPrefixOfTheNextUntilACompaction(t *testing.T) {
 					t.Errorf("request %d: %v", i+1, err)
 				}
 			}
-			contains(t, sent[5].System, "It listens on 8123.")
+			harness.Has(t, sent[5].System, "It listens on 8123.")
 			if environment := sent[2].Results()[0].Output; strings.Contains(environment, "_API_KEY") {
 				t.Errorf("a key is in the container: %s", environment)
 			}
@@ -74,7 +75,7 @@ func TestAnthropicKeyIsPassedOnlyToAnotherModelsSession(t *testing.T) {
 	u.Setenv(claude.Env()...)
 	model := u.Model(shell("echo length ${#ANTHROPIC_API_KEY}"), fakemodel.Say("done"))
 	u.Run("run", "-y", "-e", "ANTHROPIC_API_KEY", "task").OK().Says("--credential")
-	contains(t, results(model)[0].Output, fmt.Sprint("length ", len(claude.Key())))
+	harness.Has(t, results(model)[0].Output, fmt.Sprint("length ", len(claude.Key())))
 	u.Run("run", "-m", "anthropic:claude-opus-5-5", "-e", "ANTHROPIC_API_KEY", "task").Exits(2).Says("this model's key", "--credential")
 }
 
@@ -82,7 +83,7 @@ func TestEmptyReplyAfterAResultIsNudgedOnce(t *testing.T) {
 	u := newUser(t)
 	model := u.Model(shell("true"), fakemodel.Empty(), fakemodel.Say(""), fakemodel.Say("I am back."))
 	u.Run("run", "-y", "task").OK().Says("without an answer")
-	contains(t, model.Requests()[2].Last().Text(), "Your reply was empty")
+	harness.Has(t, model.Requests()[2].Last().Text(), "Your reply was empty")
 	u.Run("run", "--resume", "latest", "go on").OK().Says("I am back.")
 }
 
@@ -92,7 +93,7 @@ func TestSearchThatTheKeyLacksIsOffForTheSession(t *testing.T) {
 	model := u.Model(search, fakemodel.Status(429, "You exceeded your current quota."), search, fakemodel.Say("done"))
 	u.Run("run", "-y", "task").OK().Says("search is off for this session")
 	sent := model.Requests()
-	contains(t, sent[3].Results()[0].Error, "Search is off")
+	harness.Has(t, sent[3].Results()[0].Error, "Search is off")
 	if err := sent[3].Extends(sent[0]); err != nil {
 		t.Error(err)
 	}

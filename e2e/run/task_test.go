@@ -28,12 +28,12 @@ func TestTaskMendsAFailingTest(t *testing.T) {
 		t.Errorf("stdout holds more than the answer: %s", r)
 	}
 	first, _, _ := strings.Cut(r.Stderr, "\n")
-	contains(t, first, "image host", "profile standard")
+	harness.Has(t, first, "image host", "profile standard")
 	got := results(model)
 	for i, want := range []string{"1", "sum.sh", "echo $((", "test.sh", "sum.sh", "passed"} {
-		contains(t, got[i].Output, want)
+		harness.Has(t, got[i].Output, want)
 	}
-	contains(t, u.Read("sum.sh"), "$1 + $2")
+	harness.Has(t, u.Read("sum.sh"), "$1 + $2")
 }
 
 func TestReadsSeeTheChangesBeforeThemInAStep(t *testing.T) {
@@ -46,9 +46,9 @@ func TestReadsSeeTheChangesBeforeThemInAStep(t *testing.T) {
 	), fakemodel.Say("done"))
 	u.Run("run", "-y", "task").OK()
 	got := results(model)
-	contains(t, got[1].Output, "one")
-	contains(t, got[2].Output, "one")
-	contains(t, got[4].Output, "two")
+	harness.Has(t, got[1].Output, "one")
+	harness.Has(t, got[2].Output, "one")
+	harness.Has(t, got[4].Output, "two")
 }
 
 func TestModelIsToldOfItsSandboxAndTheInstructions(t *testing.T) {
@@ -60,8 +60,8 @@ func TestModelIsToldOfItsSandboxAndTheInstructions(t *testing.T) {
 	model := u.Model(fakemodel.Use(tools.SaveMemory{Title: "Port", Content: "It listens on 8123."}), fakemodel.Say("done"))
 	u.Run("run", "--allow-host", "docs.example.com", "task").OK()
 	requests := model.Requests()
-	contains(t, requests[0].System, "Indent with tabs.", "make check", "Answer briefly.", "no root", `".env"`, "docs.example.com", u.Workspace)
-	contains(t, string(requests[1].Body), "It listens on 8123.")
+	harness.Has(t, requests[0].System, "Indent with tabs.", "make check", "Answer briefly.", "no root", `".env"`, "docs.example.com", u.Workspace)
+	harness.Has(t, string(requests[1].Body), "It listens on 8123.")
 }
 
 func TestMistakenCallsGetErrorsAndTheTaskGoesOn(t *testing.T) {
@@ -74,7 +74,7 @@ func TestMistakenCallsGetErrorsAndTheTaskGoesOn(t *testing.T) {
 		fakemodel.Say("done"))
 	u.Run("run", "--profile", "standard", "task").Exits(3).Says("--yes")
 	for i, want := range []string{"no tool", "must be a string", "colour", "nobody can be asked"} {
-		contains(t, results(model)[i].Error, want)
+		harness.Has(t, results(model)[i].Error, want)
 	}
 	if u.Exists("a") {
 		t.Error("the model approved its own write")
@@ -95,8 +95,8 @@ func TestReplaceIsCorrectedByTheModel(t *testing.T) {
 		t.Errorf("the file holds %q", got)
 	}
 	got := results(model)
-	contains(t, got[0].Output, "corrected", "-    return 'Hello, ' + name")
-	contains(t, got[1].Error, "old_string")
+	harness.Has(t, got[0].Output, "corrected", "-    return 'Hello, ' + name")
+	harness.Has(t, got[1].Error, "old_string")
 }
 
 func TestPipedInput(t *testing.T) {
@@ -137,7 +137,7 @@ func TestBounds(t *testing.T) {
 		again := shell("true")
 		model := u.Model(again, again, again, again, again)
 		u.Run("run", "-y", "task").Exits(4).Says("repeating")
-		contains(t, results(model)[2].Output, "You keep repeating")
+		harness.Has(t, results(model)[2].Output, "You keep repeating")
 	})
 	t.Run("the same call with other results", func(t *testing.T) {
 		u := newUser(t)
@@ -164,8 +164,8 @@ func TestInterruptKeepsTheWorkAndTheOutput(t *testing.T) {
 	model.Append(fakemodel.Say("done"))
 	u.Run("run", "--resume", "latest", "go on").OK()
 	answered := model.Requests()[1].History[2].Parts
-	contains(t, answered[0].Result.Output+answered[0].Result.Error, "so-2-far")
-	contains(t, answered[1].Result.Error, "Not run")
+	harness.Has(t, answered[0].Result.Output+answered[0].Result.Error, "so-2-far")
+	harness.Has(t, answered[1].Result.Error, "Not run")
 }
 
 func TestBadStarts(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -18,7 +19,7 @@ func TestTheOpeningIsInformativeAndSmall(t *testing.T) {
 	first := model.Requests()[0]
 	_, opening, _ := strings.Cut(first.System, "# At the start")
 	t.Log(opening)
-	contains(t, opening, "The date is ", `branch "topic"`, "1 changed or untracked path", `"src/"`, `"git"`, "not applied")
+	harness.Has(t, opening, "The date is ", `branch "topic"`, "1 changed or untracked path", `"src/"`, `"git"`, "not applied")
 
 	// Four bytes are a token of such English and JSON, or a little less.
 	size := len(first.System)
@@ -44,7 +45,7 @@ func TestTheOpeningRunsNothingOfTheRepositorys(t *testing.T) {
 			u.Profile("shared", "{extends: standard, workspace: {git: shared}}")
 			model := u.Model(fakemodel.Say("done"), shell("git status"), fakemodel.Say("done"))
 			u.Run("run", "--profile", "shared", "task").OK()
-			contains(t, model.Requests()[0].System, "topic")
+			harness.Has(t, model.Requests()[0].System, "topic")
 			if u.Exists("ran") {
 				t.Fatal("it ran without approval")
 			}
@@ -65,7 +66,7 @@ func TestWaitingForAJobIsNoLoop(t *testing.T) {
 	model.Append(shell("touch /tmp/go").And(fakemodel.Use(tools.ReadJob{ID: 1, WaitSeconds: 60})), fakemodel.Say("done"))
 	u.Run("run", "-y", "task").OK()
 	got := results(model)
-	contains(t, got[len(got)-1].Output, "built", "exit code 0")
+	harness.Has(t, got[len(got)-1].Output, "built", "exit code 0")
 }
 
 func TestReadJobWaitsUnasked(t *testing.T) {
@@ -75,7 +76,7 @@ func TestReadJobWaitsUnasked(t *testing.T) {
 	model := u.Model(fakemodel.Use(job), shell("touch /tmp/go").And(fakemodel.Use(tools.ReadJob{ID: 1})), fakemodel.Say("done"))
 	u.Run("run", "-y", "task").OK()
 	got := results(model)
-	contains(t, got[len(got)-1].Output, "built\n", "exit code 0")
+	harness.Has(t, got[len(got)-1].Output, "built\n", "exit code 0")
 }
 
 func TestALongFileComesInParts(t *testing.T) {
@@ -84,7 +85,7 @@ func TestALongFileComesInParts(t *testing.T) {
 	model := u.Model(fakemodel.Use(tools.ReadFile{Path: "long"}), fakemodel.Say("done"))
 	u.Run("run", "task").OK()
 	got := results(model)[0].Output
-	contains(t, got[48_000:], "lines 1 to 600", "168 kB in 2100 lines", "start_line 601")
+	harness.Has(t, got[48_000:], "lines 1 to 600", "168 kB in 2100 lines", "start_line 601")
 }
 
 func TestNestedInstructionsComeOnceAndLeaveThePromptAlone(t *testing.T) {
@@ -101,8 +102,8 @@ func TestNestedInstructionsComeOnceAndLeaveThePromptAlone(t *testing.T) {
 	model := u.Model(fakemodel.Use(tools.ReadFile{Path: "web/a.js"}), fakemodel.Use(tools.ReadFile{Path: "web/b.js"}), fakemodel.Say("done"))
 	u.Run("run", "task").OK().Says(`"docs/gone.md": it does not exist`, `elsewhere.md": it lies outside`, ".mcp.json is not read")
 	sent := model.Requests()
-	contains(t, sent[0].System, "Indent with tabs.", "Answer briefly.")
-	contains(t, results(model)[0].Output, "Use pnpm.")
+	harness.Has(t, sent[0].System, "Indent with tabs.", "Answer briefly.")
+	harness.Has(t, results(model)[0].Output, "Use pnpm.")
 	if results(model)[1].Output != "b" || sent[2].System != sent[0].System {
 		t.Errorf("the second result is %q, and the prompt %q", results(model)[1].Output, sent[2].System)
 	}
@@ -139,7 +140,7 @@ func TestTheOpeningSaysWhatSetUpInstalled(t *testing.T) {
 	model := u.Model(fakemodel.Say("done"), fakemodel.Say("done"))
 	u.Run("setup", "--", "sh", "-c", "mkdir deps; touch deps/a").OK()
 	u.Run("run", "task").OK()
-	contains(t, model.Requests()[0].System, "Set-up has run", "mkdir deps", `in "$HOME", "deps"`)
+	harness.Has(t, model.Requests()[0].System, "Set-up has run", "mkdir deps", `in "$HOME", "deps"`)
 	u.Run("run", "--fresh", "task").OK()
 	if strings.Contains(model.Requests()[1].System, "Set-up has run") {
 		t.Error("a fresh session is told of a set-up that it lacks")

@@ -79,7 +79,7 @@ func TestAllowAnswersTheQuestionOfADetachedTask(t *testing.T) {
 	id := detach(u, "--yes", "--max-turns", "2", "fetch it")
 	harness.Eventually(t, "a question waits", func() bool { return strings.Contains(u.Session().Question, host) })
 	u.Run("allow", host, id).OK()
-	u.Run("wait", id).Exits(4).Says("--max-turns")
+	u.Run("wait", id).Exits(4).Says("--max-turns", "--resume "+id)
 	if !u.Printed("served") {
 		t.Error("the connection that waited did not go on")
 	}

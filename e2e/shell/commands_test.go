@@ -32,12 +32,12 @@ func TestCommandsNeitherHangNorLinger(t *testing.T) {
 	)
 	u.Run("run", "--yes", "go").OK()
 	told := results(model)
-	has(t, told[0], "up\n", "Exit code: 0", "job 1")
-	has(t, told[1], "so far", "timed out after 2s")
-	has(t, told[2], "sleep 600")
-	lacks(t, told[2], "sleep 70")
-	has(t, told[3], "the first commit", "read 1", "No such device", "terminal prompts disabled")
-	has(t, told[4], `a\x00b caf\xe9 é`)
+	harness.Has(t, told[0], "up\n", "Exit code: 0", "job 1")
+	harness.Has(t, told[1], "so far", "timed out after 2s")
+	harness.Has(t, told[2], "sleep 600")
+	harness.Lacks(t, told[2], "sleep 70")
+	harness.Has(t, told[3], "the first commit", "read 1", "No such device", "terminal prompts disabled")
+	harness.Has(t, told[4], `a\x00b caf\xe9 é`)
 	harness.Eventually(t, "the container is gone, with its job", func() bool { return len(u.Containers()) == 0 })
 }
 
@@ -55,7 +55,7 @@ func TestAnInterruptEndsTheCommandAndKeepsItsOutput(t *testing.T) {
 			result += e.Tool.Output + e.Tool.Error
 		}
 	}
-	has(t, result, "begun\ntidied")
+	harness.Has(t, result, "begun\ntidied")
 }
 
 func TestHugeOutputLeavesTheHostsMemoryFlat(t *testing.T) {
@@ -78,9 +78,9 @@ func TestHugeOutputLeavesTheHostsMemoryFlat(t *testing.T) {
 	pid <- p.Process.Pid
 	p.Wait().OK()
 	told := results(model)
-	has(t, told[0], "Stdout:\nfirst\n", "last\nExit code: 0")
-	has(t, told[1], "200000011")
-	has(t, told[2], "first\n1,2,3")
+	harness.Has(t, told[0], "Stdout:\nfirst\n", "last\nExit code: 0")
+	harness.Has(t, told[1], "200000011")
+	harness.Has(t, told[2], "first\n1,2,3")
 	peak := regexp.MustCompile(`VmHWM:\s+(\d+)`).FindSubmatch(status)
 	if peak == nil {
 		t.Fatalf("no peak in %q", status)
@@ -102,11 +102,11 @@ func TestTheNextCallWorksAfterAnyHarm(t *testing.T) {
 	model.Append(fakemodel.Say("done"))
 	u.Run("run", "--yes", "--profile", "small", "go").OK()
 	told := results(model)[1:]
-	has(t, told[0], "memory limit of 256 MiB")
-	has(t, told[2], "process limit of 128")
-	has(t, told[4], "process limit of 128")
+	harness.Has(t, told[0], "memory limit of 256 MiB")
+	harness.Has(t, told[2], "process limit of 128")
+	harness.Has(t, told[4], "process limit of 128")
 	for i := range harms {
-		has(t, told[2*i+1], "the same container\nExit code: 0")
+		harness.Has(t, told[2*i+1], "the same container\nExit code: 0")
 	}
 }
 
@@ -122,10 +122,10 @@ func TestAGuestThatDiesIsReplacedAndTheModelIsTold(t *testing.T) {
 		fakemodel.Say("done"),
 	)
 	u.Run("run", "--yes", "--profile", "small", "go").OK().Says("starting a new one")
-	has(t, results(model)[2], "kept")
+	harness.Has(t, results(model)[2], "kept")
 	requests := model.Requests()
-	has(t, string(requests[len(requests)-1].Body), "a new one has started")
-	lacks(t, string(requests[1].Body), "a new one has started")
+	harness.Has(t, string(requests[len(requests)-1].Body), "a new one has started")
+	harness.Lacks(t, string(requests[1].Body), "a new one has started")
 }
 
 func TestControlCharactersAreShownEscaped(t *testing.T) {
@@ -137,7 +137,7 @@ func TestControlCharactersAreShownEscaped(t *testing.T) {
 	term.Expect("[y]es")
 	term.Type("y\r")
 	term.Expect("exe.txt")
-	lacks(t, term.Wait().OK().Stdout, "\x1b]52", "one\rtwo", "\u202e")
+	harness.Lacks(t, term.Wait().OK().Stdout, "\x1b]52", "one\rtwo", "\u202e")
 	if !u.Printed("\x1b]52") {
 		t.Error("the command did not print the sequence")
 	}
@@ -168,11 +168,11 @@ func TestRulesJudgeTheWholeCommand(t *testing.T) {
 			model := script(u, append(calls, tools.ReadFile{Path: "x"})...)
 			u.Run(slices.Concat([]string{"run", "go"}, c.flags)...).Exits(c.exit)
 			told := results(model)
-			has(t, told[0], "Exit code")
+			harness.Has(t, told[0], "Exit code")
 			for i := range c.refused {
-				lacks(t, told[i+1], "Exit code")
+				harness.Lacks(t, told[i+1], "Exit code")
 			}
-			has(t, told[len(told)-1], "still here")
+			harness.Has(t, told[len(told)-1], "still here")
 		})
 	}
 }

@@ -32,7 +32,7 @@ func TestFileToolsNeedNothingFromTheImage(t *testing.T) {
 	)
 	u.Run("run", "--yes", "--image", empty, "go").OK().Says("added    dir/a.txt")
 	for i, want := range []string{"a.txt", "a.txt", "two", "two", "two", "a.txt", "a.txt", "no shell"} {
-		has(t, results(model)[i], want)
+		harness.Has(t, results(model)[i], want)
 	}
 	u.Run("shell", "--image", empty).Exits(127).Says("no shell")
 }

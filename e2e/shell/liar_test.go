@@ -47,15 +47,15 @@ func TestALyingGuest(t *testing.T) {
 	for _, lie := range []string{"oversized", "malformed", "unrequested", "endless"} {
 		model := script(u, tools.ReadFile{Path: "a"}, tools.WriteFile{Path: "b", NewContent: "b"})
 		u.Run("run", "--yes", "-e", "LIE="+lie, "-e", "TARGET="+target, "go").OK().Says("starting a new one").Omits(clipboard, "panic")
-		has(t, results(model)[0], "container")
-		has(t, results(model)[1], "all of it is in")
+		harness.Has(t, results(model)[0], "container")
+		harness.Has(t, results(model)[1], "all of it is in")
 	}
 
 	model := script(u, tools.WriteFile{Path: "a", NewContent: "a"}, tools.ReadFile{Path: "a"}, command("true"))
 	u.Run("run", "--yes", "--apply", "-e", "TARGET="+target, "go").Says("risky").Omits(clipboard, secret)
 	for _, request := range model.Requests() {
-		has(t, request.System, "a lie")
-		lacks(t, string(request.Body), secret)
+		harness.Has(t, request.System, "a lie")
+		harness.Lacks(t, string(request.Body), secret)
 	}
 	u.Run("diff").OK().Says("link").Omits(secret)
 	if u.Read(target) != secret || u.Exists("link") {

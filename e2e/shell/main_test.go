@@ -2,7 +2,6 @@
 package shell_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
@@ -49,22 +48,4 @@ func whenConfined(u *harness.User, next tools.Args) fakemodel.Step {
 		}
 		return fakemodel.Use(next)
 	})
-}
-
-func has(t testing.TB, text string, wanted ...string) {
-	t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(text, want) {
-			t.Errorf("want %q in:\n%.2000s", want, text)
-		}
-	}
-}
-
-func lacks(t testing.TB, text string, unwanted ...string) {
-	t.Helper()
-	for _, u := range unwanted {
-		if strings.Contains(text, u) {
-			t.Errorf("did not want %q in:\n%.2000q", u, text)
-		}
-	}
 }

@@ -45,10 +45,10 @@ func TestColoursReachATerminalAndTheClipboardDoesNot(t *testing.T) {
 		printf '\033Ptmux;\033\033]52;c;aGk=\a\033\\ \302\23552;c;x\a \033]2;title\a\033[21t end' >&2`
 	for _, flags := range [][]string{{"exec"}, {"exec", "--no-tty"}} {
 		shown := u.OnTerminal(u.Command(append(flags, "sh", "-c", script)...)).Wait().OK().Stdout
-		has(t, shown, "\x1b[31mred\x1b[0m", " end")
-		lacks(t, shown, "\x1b]", "\x1bP", "\u009d", "aGk=", "[21t")
+		harness.Has(t, shown, "\x1b[31mred\x1b[0m", " end")
+		harness.Lacks(t, shown, "\x1b]", "\x1bP", "\u009d", "aGk=", "[21t")
 	}
-	has(t, u.Run("exec", "sh", "-c", script).OK().Stdout, clipboard)
+	harness.Has(t, u.Run("exec", "sh", "-c", script).OK().Stdout, clipboard)
 }
 
 func TestTheTerminalIsAlwaysRestored(t *testing.T) {
@@ -69,7 +69,7 @@ func TestTheTerminalIsAlwaysRestored(t *testing.T) {
 			during := mode(t, tty)
 			end(u, tty)
 			_, after, _ := strings.Cut(tty.Wait().Stdout, "ready")
-			has(t, after, "\x1b[?1049l", "\x1b[?25h", "\x1b[?1000l")
+			harness.Has(t, after, "\x1b[?1049l", "\x1b[?25h", "\x1b[?1000l")
 			fresh := u.OnTerminal(u.Command("version"))
 			fresh.Wait()
 			if cooked := mode(t, fresh); during == cooked || mode(t, tty) != cooked {

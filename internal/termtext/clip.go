@@ -2,8 +2,17 @@ package termtext
 
 import (
 	"fmt"
+	"strings"
 	"unicode/utf8"
 )
+
+// Cut keeps the first limit bytes of a longer text, without half a character, and puts mark after them.
+func Cut(text string, limit int, mark string) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + mark
+}
 
 // Clip keeps the start and the end of a text that is longer than limit bytes.
 func Clip(text string, limit int) string {

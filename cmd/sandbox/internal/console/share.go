@@ -66,7 +66,7 @@ func (p *Prompter) Input(ctx context.Context, stdin *os.File) io.Reader {
 			}
 			p.turn <- struct{}{}
 			// A question may have taken the input while we waited for it to end.
-			if hasInput(stdin, 0) {
+			if HasInput(stdin, 0) {
 				defer func() { <-p.turn }()
 				return stdin.Read(data)
 			}

@@ -17,12 +17,12 @@ type Status struct {
 	out   io.Writer
 	style termtext.Style
 	// refused has the hosts that were mentioned already.
-	refused map[string]bool
+	refused event.Refusals
 }
 
 // NewStatus returns a reader of events that prints to out, which stands for stderr.
 func NewStatus(out io.Writer, style termtext.Style) *Status {
-	return &Status{out: out, style: style, refused: map[string]bool{}}
+	return &Status{out: out, style: style}
 }
 
 // Show is an event.Sink.
@@ -33,7 +33,6 @@ func (s *Status) Show(e event.Event) {
 }
 
 func (s *Status) line(e event.Event) string {
-	const maxRefusals = 20
 	switch {
 	case e.Profile != nil:
 		return s.style.Dim("sandbox: " + FirstLine(*e.Profile))
@@ -43,8 +42,7 @@ func (s *Status) line(e event.Event) string {
 		return s.style.Yellow("warning: ") + indented(e.Message.Text)
 	case e.MCP != nil && (e.MCP.State == event.MCPFailed || e.MCP.State == event.MCPWarning || e.MCP.State == event.MCPExited):
 		return s.style.Yellow("warning: ") + indented("MCP server "+e.MCP.Server+": "+e.MCP.Text)
-	case e.Network != nil && !e.Network.Allowed && !s.refused[e.Network.Host] && len(s.refused) < maxRefusals:
-		s.refused[e.Network.Host] = true
+	case e.Network != nil && s.refused.Add(*e.Network):
 		text := e.Network.Explain()
 		if e.Network.Command != "" {
 			text = e.Network.Host + "; to allow it, run in another terminal: " + e.Network.Command

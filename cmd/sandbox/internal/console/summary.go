@@ -3,8 +3,6 @@ package console
 import (
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/session/event"
@@ -30,7 +28,7 @@ func Summary(w io.Writer, style termtext.Style, s sandbox.Summary, applied bool)
 			termtext.Count(s.Stats.ToolCalls, "tool call"), s.Stats.Tokens(), took)))
 	}
 	if len(s.Hidden) > 0 {
-		fmt.Fprintf(w, "Hidden from the sandbox: %s\n", someOf(s.Hidden))
+		fmt.Fprintf(w, "Hidden from the sandbox: %s\n", termtext.SomeOf(s.Hidden, maxListed))
 	}
 	refusals(w, style, s.Refused)
 	if s.Check != nil {
@@ -140,8 +138,8 @@ func onlyCopy(w io.Writer, style termtext.Style, s sandbox.Summary) {
 		fmt.Fprintln(w, "The session has commits or tags that --branch cannot bring, such as a nested repository's; it is kept until you discard it")
 	}
 	if len(only.Edits) > 0 {
-		fmt.Fprintf(w, "%s %s brings your versions back\n",
-			style.Yellow("The session changed files that you had not committed: "+someOf(only.Edits)+"."), style.Cyan("sandbox undo "+s.ID))
+		changed := "The session changed files that you had not committed: " + termtext.SomeOf(only.Edits, maxListed) + "."
+		fmt.Fprintf(w, "%s %s brings your versions back\n", style.Yellow(changed), style.Cyan("sandbox undo "+s.ID))
 	}
 }
 
@@ -159,15 +157,4 @@ func Dangers(w io.Writer, style termtext.Style, s sandbox.Summary) {
 		listChanges(w, style, &workspace.Changes{Files: s.Changes.Risky()}, inFolder)
 	}
 	stashed(w, style, s)
-}
-
-func someOf(names []string) string {
-	shown := slices.Clone(names[:min(len(names), maxListed)])
-	for i, name := range shown {
-		shown[i] = termtext.Line(name)
-	}
-	if len(names) > maxListed {
-		shown = append(shown, fmt.Sprintf("and %d more", len(names)-maxListed))
-	}
-	return strings.Join(shown, ", ")
 }

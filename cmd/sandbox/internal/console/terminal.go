@@ -61,14 +61,14 @@ func (t *terminal) readLine(ctx context.Context) (string, error) {
 
 // awaitInput polls with select, the one call that can wait for a terminal on macOS too.
 func awaitInput(ctx context.Context, file *os.File) error {
-	for ctx.Err() == nil && !hasInput(file, 50*time.Millisecond) {
+	for ctx.Err() == nil && !HasInput(file, 50*time.Millisecond) {
 		continue
 	}
 	return ctx.Err()
 }
 
-// hasInput reports whether a read would return at once, be it with an error.
-func hasInput(file *os.File, wait time.Duration) bool {
+// HasInput reports whether a read would return at once, be it with an error.
+func HasInput(file *os.File, wait time.Duration) bool {
 	fd := int(file.Fd())
 	if fd < 0 || fd >= unix.FD_SETSIZE {
 		return true

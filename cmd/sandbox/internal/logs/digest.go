@@ -7,6 +7,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/session/event"
+	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/profiles"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -130,9 +131,4 @@ func appendCapped[T any](d *digest, list []T, item T) []T {
 	return append(list, item)
 }
 
-func cut(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return text[:limit] + " […]"
-}
+func cut(text string, limit int) string { return termtext.Cut(text, limit, " […]") }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 	"time"
 
@@ -95,16 +94,13 @@ func (s *Sessions) summarise(ctx context.Context, meta session.Meta, view *view)
 	}
 }
 
-// maxRefusals bounds the hosts that the summary names.
-const maxRefusals = 20
-
 // view is an attached terminal. It is an ask.Asker.
 type view struct {
 	prompter *console.Prompter
 	progress *console.Progress
 	stderr   io.Writer
 	style    termtext.Style
-	refused  []event.Network
+	refused  event.Refusals
 	// caughtUp gets a value, if someone waits for one, whenever all of the journal has been shown.
 	caughtUp chan struct{}
 }
@@ -117,9 +113,8 @@ func (s *Sessions) newView() *view {
 }
 
 func (v *view) show(e event.Event) {
-	if n := e.Network; n != nil && !n.Allowed && len(v.refused) < maxRefusals &&
-		!slices.ContainsFunc(v.refused, func(seen event.Network) bool { return seen.Host == n.Host }) {
-		v.refused = append(v.refused, *n)
+	if e.Network != nil {
+		v.refused.Add(*e.Network)
 	}
 	v.progress.Show(e)
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/docker/go-units"
@@ -21,6 +20,9 @@ import (
 	"github.com/sandbox/sandbox/profiles"
 	"github.com/sandbox/sandbox/sandbox"
 )
+
+// maxNamed bounds each list of paths.
+const maxNamed = 4
 
 // Options are the command's flags and streams.
 type Options struct {
@@ -46,7 +48,7 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	record := prepared.Record
 	if len(prepared.Dropped) > 0 {
-		fmt.Fprintf(opts.Stderr, "Left out, because git does not ignore them: %s\n", someOf(prepared.Dropped))
+		fmt.Fprintf(opts.Stderr, "Left out, because git does not ignore them: %s\n", termtext.SomeOf(prepared.Dropped, maxNamed))
 	}
 	fmt.Fprintf(opts.Stdout, "The environment is ready: %s.\n", contents(record))
 	fmt.Fprintf(opts.Stdout, "New sessions in this folder under the profile %s start from a copy.\n", termtext.Line(record.Profile.Name))
@@ -127,17 +129,7 @@ func field(out io.Writer, name string, values ...string) {
 func contents(record environment.Record) string {
 	where := "the home folder"
 	if len(record.Places) > 0 {
-		where += " and " + someOf(record.Places)
+		where += " and " + termtext.SomeOf(record.Places, maxNamed)
 	}
 	return fmt.Sprintf("%s, %s, in %s", termtext.Count(record.Content.Files, "file"), units.BytesSize(float64(record.Content.Bytes)), where)
-}
-
-// someOf names the first few paths.
-func someOf(paths []string) string {
-	const shown = 4
-	text := strings.Join(paths[:min(len(paths), shown)], ", ")
-	if len(paths) > shown {
-		text += fmt.Sprintf(" and %d more", len(paths)-shown)
-	}
-	return termtext.Line(text)
 }

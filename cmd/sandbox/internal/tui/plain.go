@@ -12,8 +12,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/tui/command"
 	"github.com/sandbox/sandbox/internal/session/ask"
@@ -100,12 +98,12 @@ func (p *plain) print(then string) {
 func (p *plain) readLine(ctx context.Context) (string, error) {
 	var line []byte
 	for buffer := make([]byte, 4096); ctx.Err() == nil; {
-		if !readable(p.opts.Stdin, 50*time.Millisecond) {
+		if !console.HasInput(p.opts.Stdin, 50*time.Millisecond) {
 			continue
 		}
 		n, err := 0, error(nil)
 		p.terminal.Lock()
-		if readable(p.opts.Stdin, 0) {
+		if console.HasInput(p.opts.Stdin, 0) {
 			n, err = p.opts.Stdin.Read(buffer)
 		}
 		p.terminal.Unlock()
@@ -115,15 +113,6 @@ func (p *plain) readLine(ctx context.Context) (string, error) {
 		}
 	}
 	return "", ctx.Err()
-}
-
-func readable(file *os.File, wait time.Duration) bool {
-	var set unix.FdSet
-	fd, timeout := int(file.Fd()), unix.NsecToTimeval(wait.Nanoseconds())
-	set.Set(fd)
-	n, err := unix.Select(fd+1, &set, nil, nil, &timeout)
-	// The read reports any other error.
-	return n > 0 || err != nil && !errors.Is(err, unix.EINTR)
 }
 
 // Ask implements ask.Asker.

@@ -90,11 +90,8 @@ func (v *conversation) introduce(status runner.Status) {
 		profiles.Review:   "The agent works on a copy of %s. Your files change only when you /apply.",
 		profiles.Live:     "The agent works on %s itself: approved changes take effect at once.",
 	}[status.Policy.Profile.Workspace.Mode], termtext.Line(folder))
-	if n := len(status.Hidden); n > 0 {
-		text += "\nHidden from it: " + termtext.Short(strings.Join(status.Hidden[:min(n, 5)], ", "), 300)
-		if n > 5 {
-			text += fmt.Sprintf(" and %d more", n-5)
-		}
+	if len(status.Hidden) > 0 {
+		text += "\nHidden from it: " + termtext.Short(termtext.SomeOf(status.Hidden, 5), 300)
 	}
 	v.out.Print(layout.Prose(text, v.out.Width())...)
 }

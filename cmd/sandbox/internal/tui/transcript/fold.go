@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/tui/layout"
+	"github.com/sandbox/sandbox/internal/termtext"
 )
 
 // maxLine is how many bytes of one line of output are shown.
@@ -71,9 +72,4 @@ func (f *fold) all() (head []string, skipped int, tail []string) {
 	return f.head, f.skipped, f.tail
 }
 
-func shorten(line string) string {
-	if len(line) <= maxLine {
-		return line
-	}
-	return strings.ToValidUTF8(line[:maxLine], "") + "…"
-}
+func shorten(line string) string { return termtext.Cut(line, maxLine, "…") }

@@ -11,9 +11,6 @@ import (
 	"github.com/sandbox/sandbox/internal/termtext"
 )
 
-// maxRefusals bounds the refused hosts that are named in one turn.
-const maxRefusals = 20
-
 // answer is the model's message under way.
 type answer struct {
 	stream markdown.Stream
@@ -83,10 +80,9 @@ func (t *Transcript) remark(mark string, colour func(string) string, text string
 func (t *Transcript) warn(text string) { t.remark(t.style.Yellow("! "), t.style.Yellow, text) }
 
 func (t *Transcript) connection(n event.Network) {
-	if n.Allowed || t.refused[n.Host] || len(t.refused) >= maxRefusals {
+	if !t.refused.Add(n) {
 		return
 	}
-	t.refused[n.Host] = true
 	text := termtext.Short("Refused a connection to "+n.Host+": "+n.Reason, 400)
 	if entry, ok := strings.CutPrefix(n.Flag, "--allow-host "); ok {
 		text += "\n/allow " + strings.Trim(entry, "'") + " lets it through."
@@ -113,7 +109,7 @@ func (t *Transcript) Echo(text string) {
 func (t *Transcript) EndTurn(err error) {
 	t.change(func() {
 		t.endAnswer()
-		clear(t.refused)
+		t.refused = nil
 		t.calls = nil
 		if err == nil {
 			return

@@ -1,8 +1,6 @@
 package transcript
 
 import (
-	"strings"
-
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/tui/layout"
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/termtext"
@@ -38,10 +36,7 @@ func (r *Recap) See(e event.Event) {
 		*r = Recap{}
 	case last < 0:
 	case e.Message != nil && e.Message.Role == event.RoleModel:
-		r.exchanges[last].answer = e.Message.Text
-		if len(e.Message.Text) > recapAnswer {
-			r.exchanges[last].answer = strings.ToValidUTF8(e.Message.Text[:recapAnswer], "") + "…"
-		}
+		r.exchanges[last].answer = termtext.Cut(e.Message.Text, recapAnswer, "…")
 	case e.Tool != nil && e.Tool.Phase == event.PhaseCall && !e.Tool.ByUser:
 		r.exchanges[last].calls++
 		r.exchanges[last].answer = ""

@@ -35,7 +35,7 @@ type Transcript struct {
 	answer   answer
 	calls    []*call
 	results  int
-	refused  map[string]bool
+	refused  event.Refusals
 	progress string
 
 	// finished has the latest calls, of which Unfold has shown the last unfolded.
@@ -47,7 +47,7 @@ type Transcript struct {
 
 // New returns an empty transcript for a terminal of this width.
 func New(style termtext.Style, width int) *Transcript {
-	t := &Transcript{style: style, changed: make(chan struct{}, 1), refused: map[string]bool{}, blank: true}
+	t := &Transcript{style: style, changed: make(chan struct{}, 1), blank: true}
 	t.room.L = &t.mu
 	t.Resize(width)
 	return t
