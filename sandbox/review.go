@@ -121,16 +121,16 @@ func (s *Session) Review(ctx context.Context) (*Review, error) {
 	return review, nil
 }
 
-// Others lists the ids of the folder's other sessions with pending changes.
+// Others lists the names or ids of the folder's other sessions with pending changes.
 func (r *Review) Others() []string {
 	metas, _, _ := r.store.List() // `sandbox ls` reports what cannot be read.
-	var ids []string
+	var refs []string
 	for _, meta := range metas {
 		if meta.Source() == r.Source() && meta.ID != r.ID && meta.Kind != session.KindVet && meta.Pending && len(meta.Changes) > 0 {
-			ids = append(ids, meta.ID)
+			refs = append(refs, meta.Ref())
 		}
 	}
-	return ids
+	return refs
 }
 
 // UnstashCommand is the command that puts a session's stashed changes back among its files. It is for this module's commands only.

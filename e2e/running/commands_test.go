@@ -15,6 +15,7 @@ func TestSeveralAttemptsAtOneTask(t *testing.T) {
 
 	u.Run("exec", "--", "cat", "fix.txt").Exits(1).Says("without the pending changes of session two", "sandbox exec --resume two -- cat fix.txt")
 	u.Run("exec", "--resume", "two", "--", "cat", "fix.txt").OK().Says("two\n").Omits("without the pending")
+	u.Run("diff").OK().Says("This is session two", "Others have pending changes too: one.")
 	u.Run("ls").OK().Says("NAME", "one", "fix it (then: cat fix.txt)")
 
 	u.Run("prune", "--dry-run").OK().Says("Would remove 1 session", "Would keep 2 sessions", "cat fix.txt").Omits("fix it")

@@ -53,12 +53,16 @@ func (st Store) Latest(workspace string, accept func(Meta) bool) (Meta, error) {
 		_, hint := fault.Describe(unreadable[0])
 		return Meta{}, fault.New(fault.Failed, fmt.Errorf("%w that can be read: %w", none, unreadable[0]), hint)
 	}
-	return Meta{}, fault.New(fault.Failed, none, st.WhereElse(workspace))
+	return Meta{}, fault.New(fault.Failed, none, whereElse(metas, workspace))
 }
 
 // WhereElse is the hint for a user who has not found their session in a folder. Often they are in one of its subfolders.
 func (st Store) WhereElse(folder string) string {
 	metas, _, _ := st.List() // `sandbox ls` reports what cannot be read.
+	return whereElse(metas, folder)
+}
+
+func whereElse(metas []Meta, folder string) string {
 	var nearest string
 	for _, meta := range metas {
 		if dirs.Within(meta.Workspace, folder) && len(meta.Workspace) > len(nearest) {

@@ -148,9 +148,9 @@ func WriteNotes(w io.Writer, s *sandbox.Review) {
 // WriteOthers names the folder's other sessions with pending changes, since a command without an id may have taken
 // another than the user had in mind.
 func WriteOthers(w io.Writer, s *sandbox.Review) {
-	if ids := s.Others(); len(ids) > 0 {
+	if others := s.Others(); len(others) > 0 {
 		fmt.Fprintf(w, "This is session %s (%s). Others have pending changes too: %s. Give an id to choose one.\n",
-			s.ID, termtext.Short(s.Task, 60), termtext.Short(strings.Join(ids, ", "), 70))
+			s.Ref(), termtext.Short(s.Task, 60), termtext.Short(strings.Join(others, ", "), 70))
 	}
 }
 
