@@ -53,15 +53,20 @@ func key(folder string) string {
 }
 
 // Trusted reports whether a path is absolute, and leads through no workspace, writable mount or state of ours.
-func Trusted(path string) bool { return objection(path) == "" }
+func Trusted(path string) bool { return objection(path, ourState()) == "" }
+
+// ourState returns our state folder. Without a home folder there is none.
+func ourState() string {
+	own, _ := dirs.Find()
+	return own.State
+}
 
 // objection says why path is not trusted, or "". It follows symlinks one at a time, because a container could point
 // one in its own folder anywhere.
-func objection(path string) string {
+func objection(path, state string) string {
 	if !filepath.IsAbs(path) {
 		return "it is a relative path"
 	}
-	own, _ := dirs.Find() // Without a home folder we have no state.
 	at, rest := "/", strings.Split(path, "/")
 	for links := 0; len(rest) > 0; {
 		next := filepath.Join(at, rest[0])
@@ -69,7 +74,7 @@ func objection(path string) string {
 		target, err := os.Readlink(next)
 		if err != nil {
 			at = next
-			if why := objectionAt(at, own.State); why != "" {
+			if why := objectionAt(at, state); why != "" {
 				return why
 			}
 			continue

@@ -25,6 +25,7 @@ func Find(name string) (string, error) {
 			candidates = append(candidates, entry+"/"+name)
 		}
 	}
+	state := ourState()
 	var notFound error = &exec.Error{Name: name, Err: ErrNotFound}
 	for _, candidate := range candidates {
 		if !filepath.IsAbs(candidate) {
@@ -33,7 +34,7 @@ func Find(name string) (string, error) {
 		if _, err := exec.LookPath(candidate); err != nil {
 			continue
 		}
-		if why := objection(candidate); why != "" {
+		if why := objection(candidate, state); why != "" {
 			notFound = fmt.Errorf("%w; %s is not run, because %s", notFound, candidate, why)
 			continue
 		}
@@ -44,7 +45,8 @@ func Find(name string) (string, error) {
 
 // Path returns PATH without the entries that are not [Trusted]. Give it to a program that may start others.
 func Path() string {
-	entries := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(entry string) bool { return !Trusted(entry) })
+	state := ourState()
+	entries := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(entry string) bool { return objection(entry, state) != "" })
 	if len(entries) == 0 {
 		return os.DevNull // An empty PATH would mean the current folder.
 	}
@@ -54,10 +56,15 @@ func Path() string {
 // Command is [exec.CommandContext] for the program that [Find] returns. It runs in the root folder, since the current
 // one may be a workspace, and with our own variables but for [Path]. If there is no such program, starting it fails.
 func Command(ctx context.Context, name string, args ...string) *exec.Cmd {
+	return CommandWith(ctx, os.Environ(), name, args...)
+}
+
+// CommandWith is [Command] with the variables env in place of our own.
+func CommandWith(ctx context.Context, env []string, name string, args ...string) *exec.Cmd {
 	path, err := Find(name)
 	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Err = err
 	cmd.Dir = "/"
-	cmd.Env = append(os.Environ(), "PATH="+Path())
+	cmd.Env = append(slices.Clip(env), "PATH="+Path())
 	return cmd
 }

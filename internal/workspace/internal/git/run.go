@@ -63,7 +63,11 @@ func splitZeroEnded(list string) []string {
 }
 
 func (s scratch) command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := program.Command(ctx, "git", append([]string{
+	env := []string{
+		"LC_ALL=C", "GIT_DIR=" + string(s), "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1",
+		"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_NO_LAZY_FETCH=1", "GIT_NO_REPLACE_OBJECTS=1", "GIT_TERMINAL_PROMPT=0",
+	}
+	cmd := program.CommandWith(ctx, env, "git", append([]string{
 		"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.attributesFile=" + os.DevNull,
 		"-c", "submodule.recurse=false", "-c", "protocol.allow=never", "-c", "gc.auto=0", "-c", "core.commitGraph=false",
 		"-c", "core.protectHFS=true", "-c", "core.protectNTFS=true",
@@ -71,10 +75,6 @@ func (s scratch) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd.Dir = string(s)
 	// The terminal's signals are for us. A second hang-up must not kill the git that saves a session's work.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Env = []string{
-		"PATH=" + program.Path(), "LC_ALL=C", "GIT_DIR=" + string(s), "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1",
-		"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_NO_LAZY_FETCH=1", "GIT_NO_REPLACE_OBJECTS=1", "GIT_TERMINAL_PROMPT=0",
-	}
 	return cmd
 }
 
