@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -24,16 +23,15 @@ var sequences = flag.Int("sequences", 400, "how many sequences TestNoSequenceLos
 //   - a diff holds only what a container did, and all that it wrote and that has not been applied;
 //   - only an apply, an undo and a live container change the folder, and an undo spares the user's later edits.
 func TestNoSequenceLosesWork(t *testing.T) {
+	count := *sequences
+	if testing.Short() {
+		count /= 8 // Rapid draws a fifth of that.
+	}
 	// This test is not parallel, so no other one sees the count.
 	checks := flag.Lookup("rapid.checks").Value
 	usual := checks.String()
-	must(t, checks.Set(strconv.Itoa(*sequences)))
+	must(t, checks.Set(strconv.Itoa(count)))
 	defer func() { must(t, checks.Set(usual)) }()
-
-	// Every entry of PATH is checked before each run of git, so a short one saves time.
-	program, err := exec.LookPath("git")
-	must(t, err)
-	t.Setenv("PATH", filepath.Dir(program)+":/bin")
 
 	parent := t.TempDir()
 	for _, l := range layouts() {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -18,6 +19,10 @@ func TestMain(m *testing.M) {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}
+	}
+	// Every entry of PATH is checked before each run of git, so a short one saves time.
+	if program, err := exec.LookPath("git"); err == nil {
+		_ = os.Setenv("PATH", filepath.Dir(program)+":/usr/bin:/bin")
 	}
 	os.Exit(m.Run())
 }
@@ -109,6 +114,7 @@ func TestAnApplyCutShortAnywhereCanBeRunAgain(t *testing.T) {
 		s := &store{dir: f.Dir}
 		s.state, _ = readState(f.Dir)
 		_ = s.apply(&countdown{t.Context(), rapid.IntRange(0, len(changes.Files)).Draw(t, "steps")}, changes.Files, false, &Applied{}, true)
+		s.close()
 		// A killed process does not get to note what it has done.
 		must(t, os.WriteFile(filepath.Join(f.Dir, baselineFile), baseline, 0o600))
 		f.applyAll()

@@ -84,6 +84,8 @@ func shell(t fataler, dir, script string, env ...string) string {
 	cmd.Env = append([]string{
 		"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@example.com",
 		"GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@example.com",
+		// Or each commit starts a second git.
+		"GIT_CONFIG_PARAMETERS='maintenance.auto=false'",
 	}, env...)
 	out, err := cmd.CombinedOutput()
 	if err != nil {
