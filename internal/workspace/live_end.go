@@ -136,11 +136,12 @@ func (e *ender) visit(ctx context.Context, dir *nofollow.Node, at endScope) erro
 	if rules := e.run.Rules[at.rel]; rules != "" {
 		at.before = at.before.Within(at.rel, rules, ignoreLimit())
 	}
+	temp := e.tempName()
 	for _, node := range dir.Kids {
 		inner := at
 		inner.rel = nofollow.Join(at.rel, node.Name)
 		old, isDir := e.unseen[inner.rel], node.Mode.IsDir()
-		if e.skipped[inner.rel] || node.Name == ".git" || node.Name == e.tempName() || node.IsSpecial() {
+		if e.skipped[inner.rel] || node.Name == ".git" || node.Name == temp || node.IsSpecial() {
 			continue
 		}
 		if old == nil || isDir {

@@ -81,9 +81,11 @@ func (o *opening) leaveOutPlaces(sv *survey, useCopy, isNew bool) {
 	if isNew {
 		o.plan.newCopy = true
 		o.state.Places = sv.stillIgnored(o.Places)
+	}
+	if isNew && o.Uninstalled {
 		sv.root.walk("", func(rel string, e *entry) {
 			installed := isDependencies(e.name) || o.private.Match(pattern.Fold(rel))
-			if o.Uninstalled && installed && e.isDir() && !isUnderAny(o.state.Places, rel) {
+			if installed && e.isDir() && !isUnderAny(o.state.Places, rel) {
 				o.state.Places = append(o.state.Places, rel)
 			}
 		})

@@ -26,6 +26,8 @@ type survey struct {
 	folder *nofollow.Dir
 	seen   time.Time
 	root   *entry
+	// temp is the name of the temporary file that an interrupted apply may have left in any folder.
+	temp string
 
 	// repo is the workspace's own repository. Without one, noRepo says what is wrong with its .git, and enclosing
 	// is the repository above.
@@ -56,7 +58,7 @@ type place struct {
 
 func (o *opening) survey(ctx context.Context, folder *nofollow.Dir, useCopy bool) (*survey, error) {
 	sv := &survey{opening: o, folder: folder, seen: time.Now(), secrets: map[nofollow.Stat]bool{}, runs: map[string]string{}}
-	sv.guard = newGuard(o.Root, o.Policy, sv.runs)
+	sv.guard, sv.temp = newGuard(o.Root, o.Policy, sv.runs), o.tempName()
 	node, err := folder.Scan(ctx, func(rel string) bool {
 		return !o.isOurs(rel) && !o.isNative(rel) && entersGit(rel, !useCopy && o.Policy.Git == profiles.GitShared)
 	})
@@ -174,7 +176,7 @@ func (sv *survey) classifyOne(ctx context.Context, e *entry, node *nofollow.Node
 	case node.Name == ".git" && !outer.git && len(node.Kids) == 0:
 		e.role = gitFolder
 		return
-	case node.IsSpecial() || isDir && sv.isNative(at.rel) || node.Name == sv.tempName():
+	case node.IsSpecial() || isDir && sv.isNative(at.rel) || node.Name == sv.temp:
 		e.role = leftOut
 		return
 	case isDir && sv.isOurs(at.rel):

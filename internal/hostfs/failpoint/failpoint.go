@@ -44,6 +44,14 @@ func Before(kind Kind, path string) error {
 	return nil
 }
 
+// BeforeIn is Before for a name in a folder. Outside tests it does not join the two.
+func BeforeIn(kind Kind, folder, name string) error {
+	if injected.Load() == 0 {
+		return nil
+	}
+	return Before(kind, folder+"/"+name)
+}
+
 // Inject has hook decide every write beneath dir until remove is called. Tests on other folders are not affected.
 func Inject(dir string, hook Hook) (remove func()) {
 	dir += "/"

@@ -105,7 +105,7 @@ func (d *Dir) child(name string) (*Dir, error) {
 
 func (d *Dir) open(name string, flags int, perm fs.FileMode) (fd int, err error) {
 	if flags&unix.O_CREAT != 0 {
-		if err := failpoint.Before(failpoint.Grow, Join(d.path, name)); err != nil {
+		if err := failpoint.BeforeIn(failpoint.Grow, d.path, name); err != nil {
 			return -1, d.fail("open", name, err)
 		}
 	}
@@ -124,7 +124,7 @@ func (d *Dir) open(name string, flags int, perm fs.FileMode) (fd int, err error)
 
 // write is do for a call that changes the disk.
 func (d *Dir) write(kind failpoint.Kind, op, name string, call func() error) error {
-	if err := failpoint.Before(kind, Join(d.path, name)); err != nil {
+	if err := failpoint.BeforeIn(kind, d.path, name); err != nil {
 		return d.fail(op, name, err)
 	}
 	return d.do(op, name, call)

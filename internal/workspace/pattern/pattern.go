@@ -13,12 +13,12 @@ import (
 
 const wildcards = `*?[]{}\`
 
-// glob is one pattern. Nearly every path is turned down by the literal ends of its last name.
+// glob is one pattern. Nearly every path is turned down by the literal parts of its last name.
 type glob struct {
-	text           string
-	anchored       bool
-	literal        bool
-	prefix, suffix string
+	text                   string
+	anchored               bool
+	literal                bool
+	prefix, middle, suffix string
 }
 
 func compile(text string) glob {
@@ -32,13 +32,21 @@ func compile(text string) glob {
 	case first < 0:
 		g.literal, g.prefix = true, last
 	default:
-		g.prefix, g.suffix = last[:first], last[strings.LastIndexAny(last, wildcards)+1:]
+		end := strings.LastIndexAny(last, wildcards) + 1
+		g.prefix, g.suffix = last[:first], last[end:]
+		// A pattern such as *.tfstate.* has no literal end.
+		if middle := strings.Trim(last[first:end], "*"); !strings.ContainsAny(middle, wildcards) {
+			g.middle = middle
+		}
 	}
 	return g
 }
 
 func (g *glob) match(rel, name string) bool {
 	if g.literal && name != g.prefix || !strings.HasPrefix(name, g.prefix) || !strings.HasSuffix(name, g.suffix) {
+		return false
+	}
+	if !strings.Contains(name, g.middle) {
 		return false
 	}
 	if !g.anchored {
