@@ -54,7 +54,9 @@ func (s *Session) Installed() (commands, places []string) {
 // chooseOrigin decides what the session starts from, and adds to the plan's notices why that is not the environment.
 func (s *Session) chooseOrigin(ctx context.Context, plan *Plan) (err error) {
 	store := environment.In(plan.Policy.Dirs.State)
-	go store.EmptyTrash() //nolint:errcheck // `sandbox prune` reports what stays
+	if store.TrashPilesUp() {
+		go store.EmptyTrash() //nolint:errcheck // `sandbox prune` reports what stays
+	}
 	switch {
 	case plan.Continued != nil:
 		return s.restoreCopy(ctx, plan)
@@ -166,14 +168,22 @@ func skipHidden(profile profiles.Profile) environment.Skip {
 	}
 }
 
+// freeSpace clears away the copies of ended sessions. Nobody waits for this: what is left undone, a later session does.
+func (s *Session) freeSpace(resolved policy.Resolved, first *container) {
+	s.slimEndedSessions(resolved)
+	// Removing a copy costs as much as making one, and would take the processor and the disk from the start.
+	<-first.started
+	_ = environment.In(resolved.Dirs.State).EmptyTrash() // `sandbox prune` reports what stays.
+}
+
 // slimEndedSessions has the folder's other sessions give up what they share with their environment. The one that `exec`
-// would continue is spared. Nobody waits for this: what is left undone, a later session does.
+// would continue is spared.
 func (s *Session) slimEndedSessions(resolved policy.Resolved) {
 	if s.origin.copy == nil {
 		return
 	}
-	sessions, store := session.In(resolved.Dirs.State), environment.In(resolved.Dirs.State)
-	_ = store.Slim(s.life, resolved.Workspace, resolved.ProfileRef, func(dir string) bool {
+	sessions := session.In(resolved.Dirs.State)
+	_ = s.origin.copy.Slim(s.life, resolved.Workspace, resolved.ProfileRef, func(dir string) bool {
 		meta, err := sessions.Read(filepath.Base(dir))
 		// After a crash, its container may be there still.
 		if err != nil || sessions.InUse(meta.ID) || meta.Container == nil || meta.Container.Exit == "" {
@@ -185,7 +195,6 @@ func (s *Session) slimEndedSessions(resolved policy.Resolved) {
 		last, err := lastOfKind(resolved, session.KindExec)
 		return err == nil && last.ID != meta.ID
 	})
-	_ = store.EmptyTrash()
 }
 
 // restoreShared gives a stored session back the files that it shares with its environment, and keeps them there until

@@ -159,9 +159,10 @@ func (s *Session) launch(ctx context.Context, plan *Plan) (err error) {
 		s.sink.Warn(text)
 		s.notes.add("In the sandbox, " + text + ".")
 	}
-	s.set(s.stage, s.begin(s.stage))
+	first := s.begin(s.stage)
+	s.set(s.stage, first)
 	s.announcePorts()
-	go s.slimEndedSessions(resolved)
+	go s.freeSpace(resolved, first)
 	go func() {
 		defer close(s.reaped)
 		// The next start tries again, and `sandbox prune` reports failures.

@@ -84,15 +84,6 @@ func (st Store) listChecked(ctx context.Context, r Record) (*nofollow.Node, erro
 	return root, nil
 }
 
-// find returns the node at rel beneath root, or nil.
-func find(root *nofollow.Node, rel string) *nofollow.Node {
-	if rel == "" {
-		return root
-	}
-	dir, name := nofollow.Split(rel)
-	return find(root, dir).Kid(name)
-}
-
 // move renames a path beneath one folder to a path beneath another, and makes the folders above that.
 func move(from *nofollow.Dir, rel string, to *nofollow.Dir, toRel string) error {
 	dir, toName := nofollow.Split(toRel)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/hostfs"
@@ -23,8 +24,9 @@ type Copy struct {
 	Record Record
 	store  Store
 	dir    string
-	// listing is the environment's content, once it has been checked.
+	// listing is the environment's content as Begin checked it, until the first copy takes it. copied then has it for Slim.
 	listing *nofollow.Node
+	copied  atomic.Pointer[nofollow.Node]
 }
 
 type copyState struct {
@@ -129,6 +131,7 @@ func (c *Copy) fill(ctx context.Context, skip Skip, choose func([]heldTree) []he
 func (c *Copy) copyMissing(ctx context.Context, trees []heldTree, skip Skip) (err error) {
 	listing := c.listing
 	c.listing = nil
+	c.copied.Store(listing)
 	if listing == nil {
 		if listing, err = c.store.listChecked(ctx, c.Record); err != nil {
 			return err
@@ -143,7 +146,7 @@ func (c *Copy) copyMissing(ctx context.Context, trees []heldTree, skip Skip) (er
 	for _, tree := range trees {
 		for _, part := range tree.Missing {
 			source := nofollow.Join(tree.stored(), part)
-			err := copyPath(ctx, from, source, find(listing, source), to, nofollow.Join(tree.At, part), func(rel string) bool {
+			err := copyPath(ctx, from, source, listing.Find(source), to, nofollow.Join(tree.At, part), func(rel string) bool {
 				return skip(tree.Tree, nofollow.Join(part, rel))
 			})
 			if err != nil {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sandbox/sandbox/internal/hostfs"
 	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
@@ -40,8 +41,19 @@ func (st Store) Trash(path string) error {
 	return nil
 }
 
+// maxWaiting is how many things in the trash, each perhaps a whole copy of an environment, may wait for a quiet moment.
+const maxWaiting = 2
+
+// TrashPilesUp reports whether sessions have been too short to empty the trash.
+func (st Store) TrashPilesUp() bool { return len(entries(st.trashDir())) > maxWaiting }
+
+// emptying keeps the sessions of one process from removing the same files side by side.
+var emptying sync.Mutex
+
 // EmptyTrash removes what is in the trash. It may be cut short at any time, and several processes may run it at once.
 func (st Store) EmptyTrash() error {
+	emptying.Lock()
+	defer emptying.Unlock()
 	var failures []error
 	for _, path := range entries(st.trashDir()) {
 		failures = append(failures, nofollow.RemoveAll(path))

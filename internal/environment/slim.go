@@ -15,7 +15,10 @@ import (
 // Slim takes from the ended sessions of a folder and profile all that they have not changed in their copies, so that
 // each keeps only its own work. [Copy.Fill] gives it back. ended says which sessions may be slimmed, and must be false
 // for one that is open. Slim may be cut short at any time.
-func (st Store) Slim(ctx context.Context, workspace, profileRef string, ended func(sessionDir string) bool) error {
+func (c *Copy) Slim(ctx context.Context, workspace, profileRef string, ended func(sessionDir string) bool) error {
+	st := c.store
+	// Most began from the version that has just been checked for this session.
+	listings := map[string]*nofollow.Node{c.Record.Version: c.copied.Swap(nil)}
 	var failures []error
 	for _, version := range entries(st.slot(workspace, profileRef)) {
 		for _, dir := range st.sessionsOf(version) {
@@ -23,14 +26,15 @@ func (st Store) Slim(ctx context.Context, workspace, profileRef string, ended fu
 				return ctx.Err()
 			}
 			if state, err := readCopy(dir); err == nil && !state.Slim {
-				failures = append(failures, st.slim(ctx, dir, ended))
+				failures = append(failures, st.slim(ctx, dir, ended, listings))
 			}
 		}
 	}
 	return errors.Join(failures...)
 }
 
-func (st Store) slim(ctx context.Context, dir string, ended func(sessionDir string) bool) error {
+// slim does that for one session. listings has the content of the versions that were checked already.
+func (st Store) slim(ctx context.Context, dir string, ended func(sessionDir string) bool, listings map[string]*nofollow.Node) error {
 	// A session that opens after this look waits for the lock before it uses its copy.
 	lock, err := lockFolder(ctx, dir)
 	if err != nil {
@@ -41,9 +45,12 @@ func (st Store) slim(ctx context.Context, dir string, ended func(sessionDir stri
 	if err != nil || state.Slim || !ended(dir) {
 		return err
 	}
-	listing, err := st.listChecked(ctx, state.Record)
-	if err != nil {
-		return err
+	listing := listings[state.Record.Version]
+	if listing == nil {
+		if listing, err = st.listChecked(ctx, state.Record); err != nil {
+			return err
+		}
+		listings[state.Record.Version] = listing
 	}
 	top, err := nofollow.Own(dir)
 	if err != nil {
@@ -57,7 +64,7 @@ func (st Store) slim(ctx context.Context, dir string, ended func(sessionDir stri
 			continue // Nothing is taken from a tree that is gone, or cannot be listed.
 		}
 		// The top of a tree stays, since it may be the source of a mount.
-		parts, _ := state.unchanged(node, find(listing, tree.stored()), "")
+		parts, _ := state.unchanged(node, listing.Find(tree.stored()), "")
 		for _, part := range parts {
 			shared = append(shared, nofollow.Join(tree.At, part))
 		}

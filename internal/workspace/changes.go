@@ -121,6 +121,8 @@ func (s *store) changes(ctx context.Context) (_ *Changes, err error) {
 	var enter func(string) bool
 	if s.state.Copy {
 		c.top, err = nofollow.Own(s.path(copyDir))
+		enter = func(rel string) bool { return !s.state.staysUnlisted(rel) }
+		c.whole = sync.OnceValues(func() (*nofollow.Node, error) { return c.top.Scan(ctx, nil) })
 	} else {
 		c.top, err = nofollow.Open(s.state.Root)
 		enter = func(rel string) bool {

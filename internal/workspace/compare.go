@@ -23,6 +23,8 @@ type comparison struct {
 	top     *nofollow.Dir
 	out     *Changes
 	omitted func() map[string]role
+	// whole lists the private copy with its places.
+	whole func() (*nofollow.Node, error)
 }
 
 // scope is what a folder hands down to its files. A file that existed was judged when the session was given it. A
@@ -140,6 +142,16 @@ func (c *comparison) path(ctx context.Context, old *entry, node *nofollow.Node, 
 	if old == nil && c.state.isPlace(at) {
 		c.out.folders = true // It is no change, but the copy must stay.
 		return nil
+	}
+	if isDir && c.state.Copy && c.state.staysUnlisted(at.rel) {
+		// The rules no longer ignore this place, so its files count.
+		whole, err := c.whole()
+		if err != nil {
+			return err
+		}
+		if listed := whole.Find(at.rel); listed != nil && listed.Mode.IsDir() {
+			node = listed
+		}
 	}
 	if c.state.Copy && old == nil && at.ignoredAt == "" {
 		if why := barred(c.omitted(), at.rel); why != "" {

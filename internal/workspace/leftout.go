@@ -21,7 +21,7 @@ type heldDeletion struct {
 }
 
 // holdBack withholds the deletions that are half of a move into what no apply brings. copied is the private copy.
-func (c *comparison) holdBack(ctx context.Context, copied *nofollow.Node) error {
+func (c *comparison) holdBack(ctx context.Context, copied *nofollow.Node) (err error) {
 	if !c.state.Copy || c.out.Ignored+len(c.out.Withheld) == 0 {
 		return nil
 	}
@@ -34,6 +34,11 @@ func (c *comparison) holdBack(ctx context.Context, copied *nofollow.Node) error 
 	}
 	if len(sizes) == 0 {
 		return nil
+	}
+	if len(c.state.Places) > 0 {
+		if copied, err = c.whole(); err != nil {
+			return err
+		}
 	}
 	// The files that may have a deleted one's content: those that the folder has or will get, and the others.
 	var arriving, leftOut []string

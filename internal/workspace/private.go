@@ -157,6 +157,12 @@ func (st *state) isPlace(at scope) bool {
 	return slices.Contains(st.Places, at.rel) && (at.ignoredAt != "" || pattern.NewSet(st.Policy.Private).Match(pattern.Fold(at.rel)))
 }
 
+// staysUnlisted reports whether a comparison lists the folder rel only if it comes to need it. A place such as
+// node_modules often has most of the copy's files.
+func (st *state) staysUnlisted(rel string) bool {
+	return slices.Contains(st.Places, rel) && !slices.Contains(st.Placed, rel)
+}
+
 func isUnderAny(folders []string, rel string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return nofollow.Under(folder, rel) })
 }

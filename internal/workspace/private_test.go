@@ -38,3 +38,19 @@ func TestWhatIsNoLongerIgnoredOrHasNoRoomIsNoPlace(t *testing.T) {
 	same(t, placePaths(given), []string{"web/out"})
 	f.session("test ! -e gone")
 }
+
+func TestThePlaceThatARuleNoLongerIgnoresHasPendingFiles(t *testing.T) {
+	f := newFixture(t, "echo /out > .gitignore")
+	f.Config.Places = []string{"out"}
+	f.open().session("mkdir -p out/deep; echo 1 > out/deep/f")
+	f.expect()
+	f.user("rm .gitignore")
+	f.open().expect("a out/deep/f")
+}
+
+func TestAMoveIntoAPlaceIsHeldBack(t *testing.T) {
+	f := newFixture(t, `printf "/out\n*.log" > .gitignore; echo only copy > a`)
+	f.Config.Places = []string{"out"}
+	f.open().session("mkdir out; mv a out; touch run.log")
+	same(t, len(f.expect().Withheld), 1)
+}

@@ -50,6 +50,15 @@ func (n *Node) Kid(name string) *Node {
 	return n.Kids[i]
 }
 
+// Find returns the node at rel beneath n, or nil.
+func (n *Node) Find(rel string) *Node {
+	if rel == "" {
+		return n
+	}
+	dir, name := Split(rel)
+	return n.Find(dir).Kid(name)
+}
+
 // Walk visits everything beneath n, whose path is rel, in order. It enters a folder if visit returns true.
 func (n *Node) Walk(rel string, visit func(rel string, n *Node) bool) {
 	for _, kid := range n.Kids {
