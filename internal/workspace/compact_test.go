@@ -34,6 +34,7 @@ func TestContentThatIsNoLongerNeededIsFreed(t *testing.T) {
 }
 
 func TestFreeingThatFailsAtAnyWriteLosesNothing(t *testing.T) {
+	skipIfShort(t, everyWrite)
 	f := newFixture(t, "echo 0 > z")
 	for _, how := range []failure{crash, fullDisk} {
 		for good, failed := 0, true; failed; good++ {

@@ -20,6 +20,9 @@ const (
 	fullDisk failure = "full disk"
 )
 
+// everyWrite is why -short leaves out most tests that use [fixture.failing].
+const everyWrite = "failing each write in turn is slow"
+
 var errCrashed = errors.New("the process has died")
 
 // failing runs step, in which the first good writes to the fixture's files succeed and then the failure sets in. It

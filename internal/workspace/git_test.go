@@ -51,6 +51,7 @@ func (f *fixture) branch(name string, allowRisky bool) (Branched, error) {
 }
 
 func TestEveryKindOfRepositoryRoundTrips(t *testing.T) {
+	skipIfShort(t, "each case runs git many times")
 	const files = "mkdir d; echo k > d/.env; echo 1 > a; echo 1 > d/long-name-one; echo 1 > d/long-name-two;"
 	const source = "mkdir ../source; cd ../source;" + files + commitAll + "git commit -q --allow-empty -m second; cd '../my project';"
 	for name, script := range map[string]string{
@@ -188,6 +189,7 @@ func TestContinuingFollowsTheUsersCommitsUnlessTheSessionHasItsOwn(t *testing.T)
 }
 
 func TestAFastForwardWritesNothingBeyondTheDiff(t *testing.T) {
+	skipIfShort(t, "each case runs git many times")
 	const work = "echo 2 > a; git commit -qam work;"
 	for name, c := range map[string]struct {
 		session, later string

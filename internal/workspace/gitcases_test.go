@@ -51,9 +51,7 @@ func TestABranchThatGitIsAtWorkOnStays(t *testing.T) {
 }
 
 func TestApplyBranchFinishesAfterACrashAtAnyWrite(t *testing.T) {
-	if testing.Short() {
-		t.Skip("failing each write in turn is slow")
-	}
+	skipIfShort(t, everyWrite)
 	t.Parallel()
 	leftLocks := false
 	for allowed := int32(0); ; allowed++ {
@@ -215,6 +213,7 @@ func TestAHookThatTheSessionWritesIsNamed(t *testing.T) {
 }
 
 func TestAFilteredFileLeavesOnlyInAVersionOfTheUsers(t *testing.T) {
+	skipIfShort(t, "each case runs git many times")
 	const setUp = `git init -q -b main; git config filter.rot.clean 'tr a-z n-za-m'; git config filter.rot.smudge 'tr a-z n-za-m'
 		echo '*.rot filter=rot' > .gitattributes; echo one | tee a.rot plain; git add -A; git commit -qm first
 		git checkout -qb side; echo two > a.rot; git commit -qam side; git checkout -q main`

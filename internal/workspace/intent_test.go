@@ -14,6 +14,7 @@ const twoBranches = "mkdir d only; echo 1 | tee mine edited removed d/f only/f t
 	git add -A; git commit -qm other; git checkout -q main; echo 1 > out`
 
 func TestAResumeThatFailsAtAnyWriteLeavesOnlyTheSessionsChanges(t *testing.T) {
+	skipIfShort(t, everyWrite)
 	// These stand for a switch of branches. A real repository would have every try run git many times.
 	const toMain = "rm -rf turns; echo 1 | tee edited removed turns out"
 	const toOther = "rm removed turns; mkdir turns; echo 2 | tee edited turns/f out"

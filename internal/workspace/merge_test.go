@@ -60,6 +60,7 @@ func TestMergeLeavesATrueConflictUnwritten(t *testing.T) {
 }
 
 func TestAMergeThatFailsAtAnyWriteCanBeRunAgain(t *testing.T) {
+	skipIfShort(t, everyWrite)
 	first := newFixture(t, "")
 	for good, failed := 0, true; failed; good++ {
 		f := first.another(strconv.Itoa(good))

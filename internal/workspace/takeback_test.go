@@ -114,9 +114,7 @@ func TestTakingBackRefusesToOverwriteALaterEdit(t *testing.T) {
 }
 
 func TestApplyAndTakeBackFinishAfterAFailureAtAnyWrite(t *testing.T) {
-	if testing.Short() {
-		t.Skip("failing each write in turn is slow")
-	}
+	skipIfShort(t, everyWrite)
 	t.Parallel()
 	for _, how := range []failure{crash, fullDisk} {
 		for good, failed := 0, true; failed; good++ {

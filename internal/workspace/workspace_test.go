@@ -38,6 +38,14 @@ func same[T any](t fataler, got, want T) {
 	}
 }
 
+// skipIfShort leaves a slow test out of a run with -short.
+func skipIfShort(t *testing.T, why string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip(why)
+	}
+}
+
 // fixture is a user's folder and one session on it. The test plays the container, by writing to the private copy.
 type fixture struct {
 	t fataler
