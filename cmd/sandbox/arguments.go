@@ -73,7 +73,10 @@ func noArguments(cmd *cobra.Command, args []string) error {
 // between takes from least to most arguments. Unlike cobra's checks, it shows how the command is written.
 func between(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		form := cmd.Parent().CommandPath() + " " + cmd.Use
+		form := cmd.Use
+		if cmd.HasParent() {
+			form = cmd.Parent().CommandPath() + " " + form
+		}
 		switch {
 		case len(args) < least:
 			return fmt.Errorf("an argument is missing: write `%s`", form)
