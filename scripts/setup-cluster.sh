@@ -21,13 +21,14 @@ install_cluster() {
 	echo "$cluster_packages" >"$cluster_tools/installed"
 }
 
-# load_cluster_images gives the node the toolbox, an image with no file, and the one that holds a pod's namespaces.
+# load_cluster_images gives the node the toolbox, one whose git speaks no HTTP, an image with no file, and the one that holds a pod's namespaces.
 load_cluster_images() {
-	pause=localhost/sandbox-test-pause:1 empty=localhost/sandbox-test-empty:1
+	pause=localhost/sandbox-test-pause:1 empty=localhost/sandbox-test-empty:1 no_http=localhost/sandbox-test-no-http:1
 	set -- docker -H "unix://$run/remote.sock"
 	quiet "$@" image inspect "$pause" || "$@" import --change 'CMD ["/bin/sleep", "2000000000"]' "$data/toolbox.tar" "$pause" >/dev/null
 	quiet "$@" image inspect "$empty" || head -c 1024 /dev/zero | "$@" import - "$empty" >/dev/null
-	"$@" save "$toolbox" "$pause" "$empty" | ctr --address "$cluster/containerd.sock" --namespace k8s.io images import - >/dev/null
+	quiet "$@" image inspect "$no_http" || "$@" import --change 'ENV GIT_EXEC_PATH=/absent' "$data/toolbox.tar" "$no_http" >/dev/null
+	"$@" save "$toolbox" "$pause" "$empty" "$no_http" | ctr --address "$cluster/containerd.sock" --namespace k8s.io images import - >/dev/null
 }
 
 # await_cluster WHAT COMMAND... runs a command until it succeeds.

@@ -7,10 +7,10 @@ import (
 	"github.com/sandbox/sandbox/internal/testing/machine"
 )
 
-// On a cluster the user's own image makes the clone. The git of the tests' image lacks its helper for HTTP.
+// On a cluster the user's own image makes the clone.
 func TestAnImageThatCannotCloneIsBlamed(t *testing.T) {
 	machine.NeedRoot(t, "a Kubernetes cluster")
 	f := newForge(t)
 	f.Setenv(enginetest.OnCluster().Env...)
-	f.Run("exec", "-C", f.url, "--", "true").Exits(125).Says("needs a git that speaks HTTP", "--image").Omits("Check the URL")
+	f.Run("exec", "-C", f.url, "--image", enginetest.NoHTTPImage, "--", "true").Exits(125).Says("needs a git that speaks HTTP", "--image").Omits("Check the URL")
 }

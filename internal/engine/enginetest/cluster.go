@@ -15,6 +15,8 @@ const (
 	ClusterUser = ClusterFiles + "/user.json"
 	// EmptyImage is on the cluster's node, and has no file.
 	EmptyImage = "localhost/sandbox-test-empty:1"
+	// NoHTTPImage is there too. It is Toolbox with a git that does not find its helper for HTTP.
+	NoHTTPImage = "localhost/sandbox-test-no-http:1"
 )
 
 // OnCluster returns the set-up script's Kubernetes.
