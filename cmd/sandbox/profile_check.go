@@ -1,14 +1,10 @@
 package main
 
 import (
-	"fmt"
-	"text/tabwriter"
-
 	"github.com/spf13/cobra"
 
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/doctor"
 	"github.com/sandbox/sandbox/internal/policy"
-	"github.com/sandbox/sandbox/internal/termtext"
 )
 
 func (a *app) profileCheckCommand() *cobra.Command {
@@ -39,27 +35,11 @@ func (a *app) profileCheckCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printProfileCheck(resolved.Profile.Name, report)
+			return report.Print(a.stdout, resolved.Profile.Name)
 		},
 	}
 	cmd.Flags().StringVar(&against, "against", "", "judge by the promises of another `profile`")
 	cmd.Flags().StringVar(&a.config.Image, "image", "", "an image `reference`, host or auto (also SANDBOX_IMAGE)")
 	cmd.Flags().StringVar(&a.config.Engine, "engine", "", "the `engine`: docker, podman, containerd or kubernetes (also SANDBOX_ENGINE)")
 	return cmd
-}
-
-func (a *app) printProfileCheck(name string, report doctor.Report) error {
-	fmt.Fprintf(a.stdout, "Profile %s, image %s, on %s\n\n", termtext.Line(name), termtext.Line(report.Image), termtext.Line(report.Engine))
-	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "PROMISE\tRESULT\tSEEN")
-	for _, finding := range report.Findings {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", finding.Promise, finding.Outcome, termtext.Short(finding.Seen, 100))
-	}
-	if err := table.Flush(); err != nil {
-		return err
-	}
-	if n := report.Failures(); n > 0 {
-		return fmt.Errorf("%d of the promises did not hold", n)
-	}
-	return nil
 }

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"sync/atomic"
+	"text/tabwriter"
 
 	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/policy"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/session/event"
+	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/profiles"
 	"github.com/sandbox/sandbox/sandbox"
 )
@@ -120,4 +122,21 @@ func (t *trial) find(promise string, promised bool, breach, otherwise string) {
 		finding.Outcome = NotPromised
 	}
 	t.findings = append(t.findings, finding)
+}
+
+// Print writes the report on a profile as a table. It fails if a promise did not hold.
+func (r Report) Print(w io.Writer, name string) error {
+	fmt.Fprintf(w, "Profile %s, image %s, on %s\n\n", termtext.Line(name), termtext.Line(r.Image), termtext.Line(r.Engine))
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "PROMISE\tRESULT\tSEEN")
+	for _, finding := range r.Findings {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", finding.Promise, finding.Outcome, termtext.Short(finding.Seen, 100))
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	if n := r.Failures(); n > 0 {
+		return fmt.Errorf("%d of the promises did not hold", n)
+	}
+	return nil
 }
