@@ -59,13 +59,16 @@ type container struct {
 }
 
 // begin starts a container in the background.
-func (s *Session) begin(st stage) *container {
+func (s *Session) begin(st stage) *container { return s.beginWith(st, nil) }
+
+// beginWith is begin for a container whose files are still being copied. filled gets the result of that.
+func (s *Session) beginWith(st stage, filled <-chan error) *container {
 	c := &container{started: make(chan struct{}), services: s.newServices(st.services)}
 	go func() {
 		defer close(c.started)
 		ctx, cancel := s.limitStart(s.life)
 		defer cancel()
-		err := s.start(ctx, st, c)
+		err := s.start(ctx, st, c, filled)
 		if _, hint := fault.Describe(err); err != nil && hint == "" && ctx.Err() == nil {
 			err = fault.New(fault.Startup, err, engineHint)
 		}
@@ -96,7 +99,7 @@ func (c *container) alive() bool {
 	}
 }
 
-func (s *Session) start(ctx context.Context, st stage, c *container) (err error) {
+func (s *Session) start(ctx context.Context, st stage, c *container, filled <-chan error) (err error) {
 	paths, profile := s.record.Paths, st.policy.Profile
 	decoys, err := s.layDecoys(st)
 	if err != nil {
@@ -106,7 +109,6 @@ func (s *Session) start(ctx context.Context, st stage, c *container) (err error)
 	if err != nil {
 		return err
 	}
-	c.lasting = scanHome(paths.Home())
 	c.watcher = s.newWatcher(st, spec.Mounts)
 	writable := append(st.workspace.Writable(), paths.Home(), scratchPath(c.paths, "tmp"))
 	for _, m := range decoys {
@@ -120,15 +122,29 @@ func (s *Session) start(ctx context.Context, st stage, c *container) (err error)
 		// The twin counts what comes back, and /tmp is a scratch folder with a size.
 		watched, spec.ScratchSize = 0, profile.Limits.Disk
 	}
-	c.disk = disk.Measure(s.life, watched, writable)
+	// What the container writes is counted from the moment that its files are there.
+	ready := sync.OnceValue(func() (err error) {
+		if filled != nil {
+			err = <-filled
+		}
+		c.lasting = scanHome(paths.Home())
+		c.disk = disk.Measure(s.life, watched, writable)
+		if filled != nil && err == nil {
+			// The container may be up already, and its first writes must not pass for the environment's files.
+			c.disk.AwaitMeasure()
+		}
+		return err
+	})
+	go ready() //nolint:errcheck // startGuest gets the same error
 	defer func() {
 		if err != nil {
+			_ = ready()
 			c.disk.Close()
 			_ = c.lifeline.Close()
 		}
 	}()
 	spec.Shipment.Keep = s.isWorthAVolume()
-	if err := s.startGuest(ctx, st, c, spec); err != nil {
+	if err := s.startGuest(ctx, st, c, spec, ready); err != nil {
 		return err
 	}
 	// Each service has a timeout of its own.
@@ -153,15 +169,22 @@ func (s *Session) start(ctx context.Context, st stage, c *container) (err error)
 	return nil
 }
 
-// startGuest starts a container, and returns when its guest answers and has the files.
-func (s *Session) startGuest(ctx context.Context, st stage, c *container, spec engine.Spec) (err error) {
+// startGuest starts a container, and returns when its guest answers and has the files. The guest is told
+// nothing until ready has returned.
+func (s *Session) startGuest(ctx context.Context, st stage, c *container, spec engine.Spec, ready func() error) (err error) {
 	var trees []mirror.Tree
 	c.process, trees, err = s.startProcess(ctx, spec, "/tmp")
 	st.workspace.Started()
 	if err != nil {
 		return explainStart(err, s.engine.Info(), spec.Mounts)
 	}
-	if err := s.greet(ctx, st, c); err != nil {
+	if err := ready(); err != nil {
+		return errors.Join(err, s.destroy(c))
+	}
+	// A large copy may have used up the time for the start.
+	greeting, cancel := s.limitStart(s.life)
+	defer cancel()
+	if err := s.greet(greeting, st, c); err != nil {
 		return errors.Join(explainStart(err, s.engine.Info(), nil), s.destroy(c))
 	}
 	err = s.sendFiles(st, c, trees)
@@ -170,7 +193,7 @@ func (s *Session) startGuest(ctx context.Context, st stage, c *container, spec e
 	}
 	if s.giveUpVolume(c, err) {
 		spec.Shipment.Keep = false
-		return s.startGuest(ctx, st, c, spec)
+		return s.startGuest(ctx, st, c, spec, ready)
 	}
 	return errors.Join(err, s.destroy(c))
 }

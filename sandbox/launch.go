@@ -132,8 +132,14 @@ func (s *Session) launch(ctx context.Context, plan *Plan) (err error) {
 	if err := s.chooseOrigin(ctx, plan); err != nil {
 		return err
 	}
-	if s.stage.workspace, err = s.openWorkspace(ctx, resolved); err != nil {
+	if s.stage.workspace, err = workspace.Open(ctx, s.workspaceConfig(resolved)); err != nil {
 		return err
+	}
+	fillsBeside := s.canFillBeside(plan, s.stage)
+	if !fillsBeside {
+		if err := s.fill(ctx, resolved, s.stage.workspace); err != nil {
+			return err
+		}
 	}
 	if plan.overlay != nil {
 		if err := s.overlay(ctx, plan); err != nil {
@@ -159,7 +165,12 @@ func (s *Session) launch(ctx context.Context, plan *Plan) (err error) {
 		s.sink.Warn(text)
 		s.notes.add("In the sandbox, " + text + ".")
 	}
-	first := s.begin(s.stage)
+	var first *container
+	if !fillsBeside {
+		first = s.begin(s.stage)
+	} else if first, err = s.beginAndFill(ctx, s.stage); err != nil {
+		return err
+	}
 	s.set(s.stage, first)
 	s.announcePorts()
 	go s.freeSpace(resolved, first)

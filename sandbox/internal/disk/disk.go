@@ -26,6 +26,8 @@ type Watch struct {
 	folders []string
 	stop    context.CancelFunc
 	done    chan struct{}
+	// measured closes when the first walk is over.
+	measured chan struct{}
 
 	mu       sync.Mutex
 	look     func() (walk, bool)
@@ -51,7 +53,7 @@ type walk struct {
 // is none.
 func Measure(ctx context.Context, limit int64, folders []string) *Watch {
 	ctx, stop := context.WithCancel(ctx)
-	w := &Watch{limit: limit, ceiling: limit, folders: folders, stop: stop, done: make(chan struct{})}
+	w := &Watch{limit: limit, ceiling: limit, folders: folders, stop: stop, done: make(chan struct{}), measured: make(chan struct{})}
 	go func() {
 		defer close(w.done)
 		if limit > 0 {
@@ -76,6 +78,7 @@ func (w *Watch) poll(ctx context.Context) {
 	w.mu.Lock()
 	w.first, w.last, w.look = first, first, look
 	w.mu.Unlock()
+	close(w.measured)
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
@@ -85,6 +88,14 @@ func (w *Watch) poll(ctx context.Context) {
 		case <-ticker.C:
 			w.check(math.MaxInt64)
 		}
+	}
+}
+
+// AwaitMeasure returns once the folders' size has been taken, or never will be.
+func (w *Watch) AwaitMeasure() {
+	select {
+	case <-w.measured:
+	case <-w.done:
 	}
 }
 
