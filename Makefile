@@ -87,7 +87,7 @@ bench:
 	scripts/setup.sh --tests
 	scripts/setup-agents.sh $(AGENTS)
 	$(MAKE) build
-	$(TEST_ENV) go test -p 1 -run '^$$' -bench . -benchtime 1x -timeout 30m ./...
+	$(TEST_ENV) go test -p 1 -run '^$$' -bench . -benchtime 1x -timeout 60m ./...
 
 # Installs Gemini CLI from npm, so CI never runs it.
 bench-peer:

@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/session/event"
+	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -176,8 +176,5 @@ func readResult(stream *wire.Stream, output func(event.Stream, []byte)) (tools.R
 }
 
 func clip(text string) string {
-	if len(text) <= maxText {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxText], "") + "\n[... the rest is left out ...]"
+	return termtext.Cut(text, maxText, "\n[... the rest is left out ...]")
 }

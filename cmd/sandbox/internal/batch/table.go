@@ -7,7 +7,8 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/moby/term"
-	"golang.org/x/sys/unix"
+
+	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 )
 
 // table keeps some lines at the bottom of a terminal, and draws them again in place. It takes text that is escaped.
@@ -24,7 +25,7 @@ func (t *table) draw(staying, rows []string, footer string) {
 	if size, err := term.GetWinsize(t.out.Fd()); err == nil && size.Width > 0 && size.Height > 0 {
 		width, height = int(size.Width), int(size.Height)
 	}
-	inBackground := t.inBackground()
+	inBackground := console.InBackground(t.out)
 	if inBackground {
 		t.drawn = 0 // The lines at the bottom are the shell's now.
 	}
@@ -43,12 +44,6 @@ func (t *table) draw(staying, rows []string, footer string) {
 	}
 	t.drawn = len(rows)
 	fmt.Fprint(t.out, b.String())
-}
-
-// inBackground reports whether another job has the terminal, as after `sandbox batch FILE &`.
-func (t *table) inBackground() bool {
-	group, err := unix.IoctlGetInt(int(t.out.Fd()), unix.TIOCGPGRP)
-	return err == nil && group != unix.Getpgrp()
 }
 
 func (t *table) erase() {

@@ -16,6 +16,12 @@ type terminal struct {
 	before unix.Termios
 }
 
+// InBackground reports whether another job has the terminal, as after `sandbox batch FILE &`.
+func InBackground(tty *os.File) bool {
+	group, err := unix.IoctlGetInt(int(tty.Fd()), unix.TIOCGPGRP)
+	return err == nil && group != unix.Getpgrp()
+}
+
 func takeTerminal(file *os.File) (*terminal, error) {
 	fd := int(file.Fd())
 	// A job in the background would be stopped by the terminal, with its container running on.

@@ -12,7 +12,6 @@ import (
 	"syscall"
 
 	"github.com/moby/term"
-	"golang.org/x/sys/unix"
 
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/shell/termfilter"
@@ -81,7 +80,7 @@ func (c *streams) attach(ctx context.Context, cmd *wire.Command, kill func()) er
 	switch {
 	case !isTerminal(stdin):
 		cmd.Stdin = stdin
-	case inBackground(stdin): // reading would stop us, with the container running on
+	case console.InBackground(stdin): // reading would stop us, with the container running on
 	case c.opts.NoTerminal || !isTerminal(c.opts.Stdout) || !isTerminal(c.opts.Stderr):
 		cmd.Stdin = c.prompter.Input(ctx, stdin)
 	default:
@@ -156,11 +155,6 @@ func returning(w io.Writer) io.Writer {
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(file.Fd()) }
-
-func inBackground(tty *os.File) bool {
-	group, err := unix.IoctlGetInt(int(tty.Fd()), unix.TIOCGPGRP)
-	return err == nil && group != unix.Getpgrp()
-}
 
 type writerFunc func([]byte) (int, error)
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -30,9 +31,9 @@ func BenchmarkCall(b *testing.B) {
 				b.Fatal(err)
 			}
 		})
-		read := timed(times, func() { has(b, box.call(tools.ReadFile{Path: "a"}), "hello") })
+		read := timed(times, func() { harness.Has(b, box.call(tools.ReadFile{Path: "a"}), "hello") })
 		b.ReportMetric(read, "µs/read")
-		b.ReportMetric(timed(times, func() { has(b, box.run("true"), "Exit code: 0") }), "µs/command")
+		b.ReportMetric(timed(times, func() { harness.Has(b, box.run("true"), "Exit code: 0") }), "µs/command")
 		b.ReportMetric(read/echo, "read/bare")
 	}
 }

@@ -82,7 +82,7 @@ func TestExec(t *testing.T) {
 	b.exec(wire.Command{Argv: sh("echo $X $PWD; sleep 600 &"), Env: []string{"X=1"}, Dir: "/tmp", Stdout: &out}, 0)
 	b.exec(wire.Command{Argv: []string{"nothing"}, Stderr: &out}, 127)
 	b.exec(wire.Command{Argv: []string{"/work"}, Stderr: &out}, 126)
-	has(t, out.String(), "caf\xe9\n1 /tmp\n", "nothing: command not found", "/work: permission denied")
+	harness.Has(t, out.String(), "caf\xe9\n1 /tmp\n", "nothing: command not found", "/work: permission denied")
 
 	nobody, output := io.Pipe()
 	nobody.Close()
@@ -109,14 +109,14 @@ func TestUnderGVisor(t *testing.T) {
 	t.Parallel()
 	machine.NeedGVisor(t)
 	b := start(t, options{runtime: "runsc", proxy: shout})
-	has(t, b.run("dmesg"), "gVisor")
+	harness.Has(t, b.run("dmesg"), "gVisor")
 	b.roundTrip()
 	b.useTerminal()
-	has(t, b.run("echo hello | nc 127.0.0.1 ${HTTP_PROXY##*:}"), "HELLO")
-	has(t, b.call(tools.RunShellCommand{Command: "echo so far; sleep 600", TimeoutSeconds: 2}), "so far", "timed out")
-	has(t, b.run("kill 1; sleep 600 & echo up"), "up", "job 1")
+	harness.Has(t, b.run("echo hello | nc 127.0.0.1 ${HTTP_PROXY##*:}"), "HELLO")
+	harness.Has(t, b.call(tools.RunShellCommand{Command: "echo so far; sleep 600", TimeoutSeconds: 2}), "so far", "timed out")
+	harness.Has(t, b.run("kill 1; sleep 600 & echo up"), "up", "job 1")
 	if err := b.KillAll(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	lacks(t, b.run("ps"), "sleep")
+	harness.Lacks(t, b.run("ps"), "sleep")
 }

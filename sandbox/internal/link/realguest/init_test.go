@@ -16,7 +16,7 @@ import (
 func TestTheGuestRunsOnlyAsInit(t *testing.T) {
 	guest := guestCommand(os.Getenv(guestVariable))
 	out, err := exec.Command(guest[0], guest[1:]...).CombinedOutput()
-	has(t, string(out), "first process of a container")
+	harness.Has(t, string(out), "first process of a container")
 	if err == nil {
 		t.Error("it succeeded")
 	}
@@ -52,12 +52,12 @@ func TestChildrenCannotDisturbTheGuest(t *testing.T) {
 	t.Parallel()
 	b := start(t, options{})
 	b.confined()
-	has(t, b.run(`for s in $(seq 64); do kill -$s 1; done; echo sent`), "sent")
+	harness.Has(t, b.run(`for s in $(seq 64); do kill -$s 1; done; echo sent`), "sent")
 	b.run("kill -9 -1")
 	b.run("kill -STOP -1; kill -9 0")
 	for _, file := range []string{"fd/0", "environ", "mem"} {
-		has(t, b.run("true </proc/1/"+file), "Permission denied")
-		has(t, b.run("true </proc/$$/"+file), "Exit code: 0")
+		harness.Has(t, b.run("true </proc/1/"+file), "Permission denied")
+		harness.Has(t, b.run("true </proc/$$/"+file), "Exit code: 0")
 	}
 	// What the guest does to protect itself must not be inherited.
 	// Signals 32 to 34 are libc's, and Go leaves them as the engine's daemon got them: ignored, if make started it.
@@ -66,28 +66,28 @@ func TestChildrenCannotDisturbTheGuest(t *testing.T) {
 	if _, err := fmt.Sscanf(masks, "Stdout:\nSigBlk: %x\nSigIgn: %x", &blocked, &ignored); err != nil || blocked|ignored&^(7<<31) != 0 {
 		t.Errorf("%v: %s", err, masks)
 	}
-	has(t, b.run("yes | head -1; sh -c 'kill $$'; echo status $?"), "status 143")
-	has(t, b.run("ls /proc/self/fd | xargs"), "\n0 1 2 3\n")
+	harness.Has(t, b.run("yes | head -1; sh -c 'kill $$'; echo status $?"), "status 143")
+	harness.Has(t, b.run("ls /proc/self/fd | xargs"), "\n0 1 2 3\n")
 }
 
 func TestTheGuestOutlivesMemoryHogs(t *testing.T) {
 	t.Parallel()
 	b := start(t, options{})
 	b.confined()
-	lacks(t, b.run("head -c 1000000 /dev/zero | tail | wc -c"), "limit")
-	has(t, b.run("tail /dev/zero"), "memory limit of 128 MiB", "Exit code: 137")
+	harness.Lacks(t, b.run("head -c 1000000 /dev/zero | tail | wc -c"), "limit")
+	harness.Has(t, b.run("tail /dev/zero"), "memory limit of 128 MiB", "Exit code: 137")
 	// Each of these is smaller than the guest, which the kernel would otherwise choose first.
 	b.call(tools.RunShellCommand{Command: `mkfifo unread; for i in $(seq 60); do dd if=/dev/zero bs=3M 1<>unread & done; wait`, IsBackground: true})
 	harness.Eventually(t, "the limit is named", func() bool { return strings.Contains(b.call(tools.ReadJob{ID: 1}), "memory limit") })
 	b.call(tools.StopJob{ID: 1})
-	has(t, b.run("echo alive"), "alive\nExit code: 0")
+	harness.Has(t, b.run("echo alive"), "alive\nExit code: 0")
 }
 
 func TestTheGuestOutlivesForkBombs(t *testing.T) {
 	t.Parallel()
 	b := start(t, options{})
 	b.confined()
-	has(t, b.run("test $(ls /proc/1/task | wc -l) -ge 15 && echo threads in reserve"), "in reserve")
+	harness.Has(t, b.run("test $(ls /proc/1/task | wc -l) -ge 15 && echo threads in reserve"), "in reserve")
 	b.call(tools.RunShellCommand{Command: "sleep 600", IsBackground: true})
 	for _, bomb := range []string{
 		`f() { sleep 600 & f & wait; }; f`,
@@ -117,7 +117,7 @@ func TestTheGuestOutlivesForkBombs(t *testing.T) {
 		})
 		close(done)
 		readers.Wait()
-		has(t, said, "process limit of 128")
+		harness.Has(t, said, "process limit of 128")
 	}
-	has(t, b.call(tools.ListJobs{}), "Job 1 is running")
+	harness.Has(t, b.call(tools.ListJobs{}), "Job 1 is running")
 }

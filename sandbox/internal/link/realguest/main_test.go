@@ -175,19 +175,3 @@ func (b *box) confined() {
 		b.t.Fatalf("the limits are %+v, not %+v", b.hello.Limits, want)
 	}
 }
-
-func has(t testing.TB, text string, wanted ...string) {
-	t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(text, want) {
-			t.Errorf("want %q in:\n%.2000s", want, text)
-		}
-	}
-}
-
-func lacks(t testing.TB, text, unwanted string) {
-	t.Helper()
-	if strings.Contains(text, unwanted) {
-		t.Errorf("did not want %q in:\n%.2000s", unwanted, text)
-	}
-}

@@ -25,7 +25,7 @@ func shout(conn net.Conn) {
 func TestProxyClientsReachTheHost(t *testing.T) {
 	t.Parallel()
 	b := start(t, options{proxy: shout})
-	has(t, b.run("for i in $(seq 200); do echo hello | nc 127.0.0.1 ${HTTP_PROXY##*:}; done | grep -c HELLO"), "\n200\n")
+	harness.Has(t, b.run("for i in $(seq 200); do echo hello | nc 127.0.0.1 ${HTTP_PROXY##*:}; done | grep -c HELLO"), "\n200\n")
 }
 
 func TestAFloodOfProxyClientsWaitsAndLeavesToolsWorking(t *testing.T) {
@@ -42,9 +42,9 @@ func TestAFloodOfProxyClientsWaitsAndLeavesToolsWorking(t *testing.T) {
 	}})
 	const clients = wire.MaxGuestStreams + 50
 	// Each client leaves at once; its connection stays the host's until the host closes it.
-	has(t, b.run(fmt.Sprintf("for i in $(seq %d); do nc 127.0.0.1 ${HTTP_PROXY##*:} -e true; done", clients)), "Exit code: 0")
+	harness.Has(t, b.run(fmt.Sprintf("for i in $(seq %d); do nc 127.0.0.1 ${HTTP_PROXY##*:} -e true; done", clients)), "Exit code: 0")
 	harness.Eventually(t, "the host has its share", func() bool { return open.Load() == wire.MaxGuestStreams })
-	has(t, b.run("echo alive"), "alive")
+	harness.Has(t, b.run("echo alive"), "alive")
 	close(release)
 	harness.Eventually(t, "the rest are served", func() bool { return served.Load() == clients })
 }
@@ -73,11 +73,11 @@ func TestNodeAndJavaHearOfTheAuthoritiesOnceTheyAreInUse(t *testing.T) {
 	t.Parallel()
 	b := start(t, options{setup: wire.Setup{Env: []string{"JAVA_TOOL_OPTIONS=-Xmx1g"}, Authorities: []byte("OURS\n"), AuthoritiesIdle: true}})
 	const show = `echo "others: $(tail -1 $SSL_CERT_FILE), node: $(tail -1 ${NODE_EXTRA_CA_CERTS:-/dev/null}), java: $JAVA_TOOL_OPTIONS."`
-	has(t, b.run(show), "others: OURS, node: , java: -Xmx1g.")
+	harness.Has(t, b.run(show), "others: OURS, node: , java: -Xmx1g.")
 	if err := b.UseAuthorities(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	after := b.run(show)
-	has(t, after, "others: OURS, node: OURS, java: -Djavax.net.ssl.trustStore=/")
-	has(t, after, " -Xmx1g.")
+	harness.Has(t, after, "others: OURS, node: OURS, java: -Djavax.net.ssl.trustStore=/")
+	harness.Has(t, after, " -Xmx1g.")
 }

@@ -54,20 +54,20 @@ func TestLongOutputIsBoundedAndSaved(t *testing.T) {
 	t.Parallel()
 	b := start(t, options{})
 	got := b.run("seq 300000; head -c 30000 /dev/zero >&2")
-	has(t, got, "Stdout:\n1\n2\n", "\n300000\nStderr:\n\\x00")
+	harness.Has(t, got, "Stdout:\n1\n2\n", "\n300000\nStderr:\n\\x00")
 	files := regexp.MustCompile(`/tmp/\S+`).FindAllString(got, -1)
 	if len(got) > 100_000 || len(files) != 2 {
 		t.Fatalf("%d bytes that name %q", len(got), files)
 	}
-	has(t, b.run("seq 300000 | cmp - "+files[0]+" && wc -c <"+files[1]), "30000\n")
+	harness.Has(t, b.run("seq 300000 | cmp - "+files[0]+" && wc -c <"+files[1]), "30000\n")
 }
 
 func TestTimeoutsAndInterruptsEndEveryChild(t *testing.T) {
 	t.Parallel()
 	b := start(t, options{})
 	const stubborn = "trap '' TERM; sleep 601 & echo so far; sleep 602"
-	has(t, b.call(tools.RunShellCommand{Command: stubborn, TimeoutSeconds: 1}), "so far", "timed out after 1s")
-	lacks(t, b.run("ps"), "sleep")
+	harness.Has(t, b.call(tools.RunShellCommand{Command: stubborn, TimeoutSeconds: 1}), "so far", "timed out after 1s")
+	harness.Lacks(t, b.run("ps"), "sleep")
 
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() { b.await(0, "begun"); cancel() }()
@@ -75,37 +75,37 @@ func TestTimeoutsAndInterruptsEndEveryChild(t *testing.T) {
 	if err != nil || result.ExitCode != nil {
 		t.Fatalf("%+v, %v", result, err)
 	}
-	has(t, result.Output, "begun\ntidied", "interrupted")
-	lacks(t, b.run("ps"), "sleep")
+	harness.Has(t, result.Output, "begun\ntidied", "interrupted")
+	harness.Lacks(t, b.run("ps"), "sleep")
 }
 
 func TestJobs(t *testing.T) {
 	t.Parallel()
 	b := start(t, options{})
-	has(t, b.call(tools.ListJobs{}), "no jobs")
+	harness.Has(t, b.call(tools.ListJobs{}), "no jobs")
 	b.run("mkfifo go")
-	has(t, b.call(tools.RunShellCommand{Command: "echo one; cat go; exit 4", IsBackground: true}), "Started job 1")
+	harness.Has(t, b.call(tools.RunShellCommand{Command: "echo one; cat go; exit 4", IsBackground: true}), "Started job 1")
 	b.await(1, "one")
-	has(t, b.call(tools.ReadJob{ID: 1}), "Stdout:\none\n", "Job 1 is running")
+	harness.Has(t, b.call(tools.ReadJob{ID: 1}), "Stdout:\none\n", "Job 1 is running")
 	b.run("echo two >go")
 	harness.Eventually(t, "the job ends", func() bool { return strings.Contains(b.call(tools.ListJobs{}), "Job 1 ended with exit code 4") })
-	has(t, b.call(tools.ReadJob{ID: 1}), "Stdout:\ntwo\n")
-	has(t, b.call(tools.ReadJob{ID: 1}), "No new output")
-	has(t, b.call(tools.StopJob{ID: 9}), "no job 9")
+	harness.Has(t, b.call(tools.ReadJob{ID: 1}), "Stdout:\ntwo\n")
+	harness.Has(t, b.call(tools.ReadJob{ID: 1}), "No new output")
+	harness.Has(t, b.call(tools.StopJob{ID: 9}), "no job 9")
 
-	has(t, b.run("(cat go; sleep 600) & echo up"), "Stdout:\nup\nExit code: 0", "job 2")
+	harness.Has(t, b.run("(cat go; sleep 600) & echo up"), "Stdout:\nup\nExit code: 0", "job 2")
 	b.run("echo later >go")
 	b.await(2, "later")
-	has(t, b.call(tools.StopJob{ID: 2}), "later", "Job 2 was stopped")
-	lacks(t, b.run("ps"), "sleep")
+	harness.Has(t, b.call(tools.StopJob{ID: 2}), "later", "Job 2 was stopped")
+	harness.Lacks(t, b.run("ps"), "sleep")
 
-	has(t, b.run("setsid sh -c 'echo >go; exec sleep 600' & cat go"), "job 3")
-	has(t, b.call(tools.StopJob{ID: 3}), "detached itself")
+	harness.Has(t, b.run("setsid sh -c 'echo >go; exec sleep 600' & cat go"), "job 3")
+	harness.Has(t, b.call(tools.StopJob{ID: 3}), "detached itself")
 
 	for range 64 {
-		has(t, b.call(tools.RunShellCommand{Command: "exec sleep 600", IsBackground: true}), "Started")
+		harness.Has(t, b.call(tools.RunShellCommand{Command: "exec sleep 600", IsBackground: true}), "Started")
 	}
-	has(t, b.call(tools.RunShellCommand{Command: "true", IsBackground: true}), "64 jobs are running")
+	harness.Has(t, b.call(tools.RunShellCommand{Command: "true", IsBackground: true}), "64 jobs are running")
 }
 
 func TestKillAllLeavesOnlyTheGuestAndLosesNoOutput(t *testing.T) {
@@ -118,7 +118,7 @@ func TestKillAllLeavesOnlyTheGuestAndLosesNoOutput(t *testing.T) {
 	if err := b.KillAll(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	has(t, strings.Join(append(b.printed(1), b.printed(2)...), ""), "last")
-	has(t, started, "Started")
-	lacks(t, b.run("ps"), "sleep")
+	harness.Has(t, strings.Join(append(b.printed(1), b.printed(2)...), ""), "last")
+	harness.Has(t, started, "Started")
+	harness.Lacks(t, b.run("ps"), "sleep")
 }

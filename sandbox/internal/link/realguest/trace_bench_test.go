@@ -36,7 +36,7 @@ func withTools(b *testing.B, traced bool, files map[string]string) *box {
 	}
 	env := []string{"HOME=/tmp", "CGO_ENABLED=0", "PATH=/bin:" + goRoot + "/bin:" + node + "/bin"}
 	box := start(b, options{setup: wire.Setup{Trace: traced, Env: env}, mounts: mounts})
-	has(b, box.run("cp -r /given/. ."), "Exit code: 0")
+	harness.Has(b, box.run("cp -r /given/. ."), "Exit code: 0")
 	return box
 }
 
@@ -58,9 +58,9 @@ func compareTracing(b *testing.B, files map[string]string, prepare, command stri
 	boxes := [2]*box{withTools(b, false, files), withTools(b, true, files)}
 	for range tracingRounds {
 		for i, box := range boxes {
-			has(b, box.run(prepare), "Exit code: 0")
+			harness.Has(b, box.run(prepare), "Exit code: 0")
 			used, begun := box.processorTime(), time.Now()
-			has(b, box.run(command), "Exit code: 0")
+			harness.Has(b, box.run(command), "Exit code: 0")
 			elapsedSamples[i] = append(elapsedSamples[i], time.Since(begun))
 			processorSamples[i] = append(processorSamples[i], box.processorTime()-used)
 		}
