@@ -91,3 +91,14 @@ func TestARepositoryCannotMakeSetupRun(t *testing.T) {
 	u.prints(u.task("ls ~"), "").Says("`sandbox setup`")
 	u.prints(u.task("ls ~", "--setup"), "ran\n")
 }
+
+func TestAFileMovedIntoTheEnvironmentsFolderIsNotDeletedByApply(t *testing.T) {
+	u := prepared(t)
+	u.Write("notes.txt", "my only copy\n")
+	u.Write("old.txt", "really deleted\n")
+	u.task("mv notes.txt node_modules/; rm old.txt").OK()
+	u.Run("apply").Says("its deletion is held back", "node_modules/notes.txt")
+	if !u.Exists("notes.txt") || u.Exists("old.txt") {
+		t.Errorf("notes.txt exists: %v; old.txt exists: %v", u.Exists("notes.txt"), u.Exists("old.txt"))
+	}
+}

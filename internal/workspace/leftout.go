@@ -22,7 +22,8 @@ type heldDeletion struct {
 
 // holdBack withholds the deletions that are half of a move into what no apply brings. copied is the private copy.
 func (c *comparison) holdBack(ctx context.Context, copied *nofollow.Node) (err error) {
-	if !c.state.Copy || c.out.Ignored+len(c.out.Withheld) == 0 {
+	leavesOut := c.out.Ignored > 0 || len(c.out.Withheld) > 0 || len(c.state.Places) > 0
+	if !c.state.Copy || !leavesOut {
 		return nil
 	}
 	sizes, pending := map[int64]bool{}, map[string]bool{}
