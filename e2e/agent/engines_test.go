@@ -24,6 +24,7 @@ func TestInstallReachesARemoteEngine(t *testing.T) {
 }
 
 func TestInstallAndRunGoToTheProfilesNamespace(t *testing.T) {
+	machine.NeedRoot(t, "a Kubernetes cluster")
 	u, model := newDemo(t)
 	u.Setenv(enginetest.OnCluster().Env...)
 	// The user has no right in the kubeconfig's own namespace.
