@@ -83,6 +83,8 @@ func benchWarmTask(b *testing.B, u *harness.User, install, test, toolchain strin
 		settle(b, u)
 		host = append(host, timed(func() { onHost(test) }))
 		copies = append(copies, timed(func() { hostCommand(b, "cp", "-a", stored, filepath.Join(u.Root, strconv.Itoa(round))) }))
+		// Docker would make the task wait until the baseline's copy is on the disk.
+		hostCommand(b, "sync", "-f", u.Root)
 		u.Model(fakemodel.Use(tools.RunShellCommand{Command: test + " && echo passed-$((1+1))"}), fakemodel.Say("done"))
 		tasks = append(tasks, timed(func() { u.Run(slices.Concat([]string{"run", "--yes"}, mounts, []string{"test it"})...).OK() }))
 		if !u.Printed("passed-2") {
