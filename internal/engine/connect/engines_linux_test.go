@@ -77,6 +77,9 @@ func TestPodmanBringsNoSubscriptionKeys(t *testing.T) {
 	if testing.Short() {
 		t.Skip("needs real engines")
 	}
+	if machine.OwnEngine().Name != "podman" {
+		machine.NeedRoot(t, "podman beside the user's own engine")
+	}
 	podman, err := exec.LookPath("podman")
 	if err != nil {
 		machine.Lacks(t, "the program podman")
