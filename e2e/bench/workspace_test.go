@@ -87,9 +87,9 @@ func benchReview(b *testing.B, u *harness.User) time.Duration {
 			}
 			w.Close()
 		}
-		hostCommand(b, "sync", "-f", u.Root)
+		levelCache(b, u)
 		copies = append(copies, timed(func() { hostCommand(b, "cp", "-a", u.Workspace, fmt.Sprint(u.Root, "/copy", i)) }))
-		hostCommand(b, "sync", "-f", u.Root)
+		levelCache(b, u)
 		readies = append(readies, timed(open))
 		hostCommand(b, "sync", "-f", u.Root)
 		for edit := range 3 {
@@ -104,6 +104,12 @@ func benchReview(b *testing.B, u *harness.User) time.Duration {
 	b.ReportMetric(float64(median(readies))/float64(baseline), "ready/cp")
 	b.ReportMetric(float64(median(continuations))/float64(baseline), "continue/cp")
 	return baseline
+}
+
+// levelCache gives each sample the same start: nothing is left to write, and the source is in memory.
+func levelCache(b *testing.B, u *harness.User) {
+	hostCommand(b, "sync", "-f", u.Root)
+	hostCommand(b, "sh", "-c", `tar -C "$1" -c . | wc -c`, "sh", u.Workspace)
 }
 
 func hostCommand(b *testing.B, name string, args ...string) string {
