@@ -40,8 +40,8 @@ func BenchmarkTask(b *testing.B) {
 	b.ReportMetric(float64(median(ours))/float64(median(theirs)), "x-docker-run")
 }
 
-// BenchmarkStep times whole steps, from one model request to the next. The targets over 50 steps are 25 read_file steps
-// and 15 shell steps for each `docker exec true`. Over 500, each request resends ten times the history.
+// BenchmarkStep times whole steps, from one model request to the next. The targets over 50 steps are 12 read_file steps
+// and 6 shell steps for each `docker exec true`. Over 500, each request resends ten times the history.
 func BenchmarkStep(b *testing.B) {
 	for _, kind := range []struct {
 		name string
