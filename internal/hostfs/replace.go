@@ -9,7 +9,7 @@ import (
 	"github.com/sandbox/sandbox/internal/hostfs/failpoint"
 )
 
-// DraftSuffix ends the name of the temporary file that [WriteLocked] uses.
+// DraftSuffix ends the name of the temporary file that [ReplaceLocked] uses.
 const DraftSuffix = ".new"
 
 // Replace gives a file the content that write produces. Readers see the old content or the new, whenever the process
@@ -28,16 +28,21 @@ func ReplaceIn(folder *os.Root, name string, write func(*os.File) error) error {
 	return replace(folder, name, ".sandbox-draft-"+rand.Text(), os.O_EXCL, write)
 }
 
-// WriteLocked is Replace for a caller whose lock keeps other writers out. The temporary file has a fixed name, so
+// ReplaceLocked is Replace for a caller whose lock keeps other writers out. The temporary file has a fixed name, so
 // the next write reuses one that a crash left behind.
-func WriteLocked(path string, data []byte) error {
+func ReplaceLocked(path string, write func(*os.File) error) error {
 	folder, err := os.OpenRoot(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
 	defer folder.Close()
 	name := filepath.Base(path)
-	return replace(folder, name, name+DraftSuffix, os.O_TRUNC, func(file *os.File) error {
+	return replace(folder, name, name+DraftSuffix, os.O_TRUNC, write)
+}
+
+// WriteLocked is ReplaceLocked for content that is in memory.
+func WriteLocked(path string, data []byte) error {
+	return ReplaceLocked(path, func(file *os.File) error {
 		_, err := file.Write(data)
 		return err
 	})

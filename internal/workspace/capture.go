@@ -14,6 +14,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/bounded"
 	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/hostfs"
 	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/internal/workspace/internal/git"
 )
@@ -112,11 +113,20 @@ func (w *Workspace) Capture(ctx context.Context, run wire.Runner) error {
 	// The user may have deleted and collected a commit that the session knows of.
 	argv := []string{"git", "--git-dir=" + w.plan.mounts[at].Target, "bundle", "create", "-", "--ignore-missing"}
 	argv = append(argv, s.bundleSpan(ctx, tips)...)
-	file, err := os.Create(s.path(bundleFile + ".new"))
+	err = hostfs.ReplaceLocked(s.path(bundleFile), func(file *os.File) (err error) {
+		known.Bundled, err = runBundle(ctx, run, argv, file)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
+	known.Captured = sum
+	s.state.Git[name] = known
+	return s.writeState()
+}
+
+// runBundle runs a `git bundle` in the container, writes its output to file, and reports whether it had any commits.
+func runBundle(ctx context.Context, run wire.Runner, argv []string, file io.Writer) (bool, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stderr := bounded.Head{Limit: 1 << 10}
@@ -124,16 +134,14 @@ func (w *Workspace) Capture(ctx context.Context, run wire.Runner) error {
 	status, err := run.Exec(ctx, wire.Command{
 		Argv: argv, Env: []string{"LC_ALL=C"}, Stdout: stdout, Stderr: &stderr,
 	})
-	if err = errors.Join(stdout.err, err, file.Close()); err != nil {
-		return fmt.Errorf("bundle them: %w", err)
+	if err = errors.Join(stdout.err, err); err != nil {
+		return false, fmt.Errorf("bundle them: %w", err)
 	}
 	// Going back to an older commit makes a new tip with nothing to bundle.
-	known.Captured, known.Bundled = sum, status == 0
 	if status != 0 && !strings.Contains(stderr.String(), "empty bundle") {
-		return fmt.Errorf("git bundle ended with status %d: %s", status, strings.TrimSpace(stderr.String()))
+		return false, fmt.Errorf("git bundle ended with status %d: %s", status, strings.TrimSpace(stderr.String()))
 	}
-	s.state.Git[name] = known
-	return errors.Join(os.Rename(file.Name(), s.path(bundleFile)), s.writeState())
+	return status == 0, nil
 }
 
 // failFast ends the command whose output cannot be kept.
