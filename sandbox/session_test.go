@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/session"
-	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -106,7 +106,7 @@ func TestManyCallersShareOneReplacement(t *testing.T) {
 	s := w.start("untrusted", "")
 	_, c := s.now()
 	w.engine.last().kill()
-	harness.Eventually(t, "the host notices", func() bool { return !c.alive() })
+	wait.Until(t, "the host notices", func() bool { return !c.alive() })
 
 	var callers sync.WaitGroup
 	for range 8 {

@@ -12,6 +12,7 @@ import (
 	"github.com/sandbox/sandbox/internal/policy"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -43,7 +44,7 @@ func newWorld(t *testing.T) *world {
 	t.Setenv("HOME", w.Home)
 	t.Cleanup(func() {
 		for _, c := range w.engine.all() {
-			harness.Eventually(t, c.id+" has ended", func() bool { return c.guest.Err() != nil })
+			wait.Until(t, c.id+" has ended", func() bool { return c.guest.Err() != nil })
 		}
 	})
 	return w

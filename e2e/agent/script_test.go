@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/hostrule"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 const demoKey = "canary-demo-key-83f1c2"
@@ -188,8 +189,8 @@ func TestCommitsAreSavedWhileItRuns(t *testing.T) {
 	u, _ := newDemo(t)
 	running := u.Start(u.Command("agent", "demo", "--",
 		"echo work >a.txt; git add a.txt; git -c user.name=a -c user.email=a@example.invalid commit -qm 'by the agent'; echo committed-$?; sleep 600"))
-	harness.Eventually(t, "the agent has committed", func() bool { return u.Printed("committed-0") })
-	harness.Eventually(t, "the commit is saved", func() bool { return hasBundle(u) })
+	wait.Until(t, "the agent has committed", func() bool { return u.Printed("committed-0") })
+	wait.Until(t, "the commit is saved", func() bool { return hasBundle(u) })
 	u.Run("diff").OK() // It waits for the lock, and so for the end of the saving.
 	if err := running.Process.Kill(); err != nil {
 		t.Fatal(err)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -107,13 +108,13 @@ func TestAKilledBatchGoesOnWithWhatIsUnfinished(t *testing.T) {
 	u.Write("batch.jsonl", file)
 	args := []string{"batch", "batch.jsonl", "--jobs", "1", "--results", "results.jsonl"}
 	first := u.Start(u.Command(args...))
-	harness.Eventually(t, "the third entry runs", func() bool { return u.Printed("begun") })
+	wait.Until(t, "the third entry runs", func() bool { return u.Printed("begun") })
 	u.Run(args...).Exits(2).Says("another batch")
 	if err := first.Process.Kill(); err != nil {
 		t.Fatal(err)
 	}
 	first.Wait()
-	harness.Eventually(t, "no container is left", func() bool { return len(u.Containers()) == 0 })
+	wait.Until(t, "no container is left", func() bool { return len(u.Containers()) == 0 })
 	before := u.Read("results.jsonl")
 	u.Write("results.jsonl", before+`{"name":"slow","exit_`)
 
@@ -180,7 +181,7 @@ func TestTasksShareTheWaitForARateLimit(t *testing.T) {
 	)
 	u.Model(
 		fakemodel.Func(func(fakemodel.Request) fakemodel.Step {
-			harness.Eventually(t, "the other task waits", func() bool { return strings.Contains(u.Read(log.Name()), "trying again") })
+			wait.Until(t, "the other task waits", func() bool { return strings.Contains(u.Read(log.Name()), "trying again") })
 			return fakemodel.Use(tools.RunShellCommand{Command: "true"})
 		}),
 		fakemodel.Func(func(fakemodel.Request) fakemodel.Step {

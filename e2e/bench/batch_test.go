@@ -14,6 +14,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -94,7 +95,7 @@ func peakWithTasks(b *testing.B, tasks int) float64 {
 	batch := u.Start(u.Command("batch", writeBatch(u, tasks, "task", "run true"), "--yes", "--jobs", strconv.Itoa(tasks)))
 	select {
 	case <-allRun:
-	case <-time.After(harness.Timeout):
+	case <-time.After(wait.Timeout):
 		b.Error("not all tasks came to run")
 	}
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", batch.Process.Pid)) // peakMiB reports a failure.

@@ -17,6 +17,7 @@ import (
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -68,7 +69,7 @@ func awaitNoPod(b *testing.B, u *harness.User) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	harness.Eventually(b, "no pod is left", func() bool {
+	wait.Until(b, "no pod is left", func() bool {
 		return enginetest.ClusterAdmin(b, "", "get", "pods", "--output", "name", "--selector", engine.StoreLabel+"="+store) == ""
 	})
 }

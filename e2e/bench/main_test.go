@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/mcptest"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 func TestMain(m *testing.M) {
@@ -42,5 +43,5 @@ func docker(b *testing.B, args ...string) string {
 
 // settle waits for the engine to clean up, so that one sample does not pay for the last.
 func settle(b *testing.B, u *harness.User) {
-	harness.Eventually(b, "the containers are gone", func() bool { return len(u.Containers()) == 0 })
+	wait.Until(b, "the containers are gone", func() bool { return len(u.Containers()) == 0 })
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 const peerSteps = 50
@@ -67,7 +68,7 @@ func peerTask(b *testing.B, u *harness.User, peer bool, model *peerModel) (took 
 	}
 	cmd.Env = append(cmd.Env, "GOOGLE_GEMINI_BASE_URL="+server.URL)
 	took = timed(func() { u.Start(cmd).Wait().OK().Says("done") })
-	harness.Eventually(b, "the containers are gone", func() bool { return docker(b, "ps", "--all", "--quiet") == "" })
+	wait.Until(b, "the containers are gone", func() bool { return docker(b, "ps", "--all", "--quiet") == "" })
 	return took, model.check(b)
 }
 

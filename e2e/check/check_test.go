@@ -14,6 +14,7 @@ import (
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -103,9 +104,9 @@ func TestAChangeAfterTheCheckIsCheckedToo(t *testing.T) {
 	u.Model(fakemodel.Use(tools.RunShellCommand{Command: job, IsBackground: true}), shell("until grep -q 42 answer; do sleep 0.05; done"), fakemodel.Say("Done."))
 	check := fmt.Sprintf("echo checking; until [ -e %s/changed ]; do sleep 0.05; done; %s", signals, test)
 	process := u.Start(u.Command("run", "--yes", "--apply", "--mount", signals, "--check", check, "fix it"))
-	harness.Eventually(t, "the check runs", func() bool { return u.Printed("checking\n") })
+	wait.Until(t, "the check runs", func() bool { return u.Printed("checking\n") })
 	u.Write("../signals/started", "")
-	harness.Eventually(t, "the job has changed the file", func() bool { return strings.Contains(u.Run("diff").Stdout, "+late") })
+	wait.Until(t, "the job has changed the file", func() bool { return strings.Contains(u.Run("diff").Stdout, "+late") })
 	u.Write("../signals/changed", "")
 	process.Wait().Exits(5).Says("the check passed", "the check failed")
 	if u.Read("answer") != "1\n" {
@@ -199,12 +200,12 @@ func TestACheckThatHangsFailsAndOneThatIsKilledLeavesNothing(t *testing.T) {
 	u.Run("exec", "--", "touch", "other").OK()
 	id := u.Session().ID
 	process := u.Start(u.Command("apply", "--check", "echo waiting; sleep 600"))
-	harness.Eventually(t, "the check runs", func() bool { return u.Printed("waiting\n") })
+	wait.Until(t, "the check runs", func() bool { return u.Printed("waiting\n") })
 	if err := process.Process.Kill(); err != nil {
 		t.Fatal(err)
 	}
 	process.Wait()
-	harness.Eventually(t, "its container is gone", func() bool { return len(u.Containers()) == 0 })
+	wait.Until(t, "its container is gone", func() bool { return len(u.Containers()) == 0 })
 	u.Run("apply", "--check", "true").OK().Says("of session " + id)
 	if ids, _ := u.Store().IDs(); len(ids) != 2 {
 		t.Errorf("want the two commands' sessions, got %q", ids)

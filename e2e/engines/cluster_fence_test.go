@@ -11,7 +11,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
-	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -91,7 +91,7 @@ func TestProfileCheckListensInASecondPod(t *testing.T) {
 	w.run("profile", "check", "untrusted").OK().Says("Another pod cannot be reached", "nothing arrived by TCP or UDP", "not applied", "podPidsLimit")
 	w.use("untrusted", "kubernetes: {runtime_class: leaky}")
 	w.run("profile", "check", "chosen").Exits(1).Says("reached its listener by TCP and UDP")
-	harness.Eventually(t, "no pod is left", func() bool { return len(w.containers()) == 0 })
+	wait.Until(t, "no pod is left", func() bool { return len(w.containers()) == 0 })
 }
 
 func TestTheClusterLearnsNothingOfASession(t *testing.T) {
@@ -103,7 +103,7 @@ func TestTheClusterLearnsNothingOfASession(t *testing.T) {
 	model := w.Model(fakemodel.Use(tools.ReadFile{Path: "notes"}, tools.RunShellCommand{Command: script}),
 		fakemodel.Use(tools.RunShellCommand{Command: "echo at-$((1+1)); sleep 600"}))
 	w.Start(w.command("run", "--yes", "--env", "WORD=variable-canary", "--mount", w.Root+"/mounted:/mounted", "work"))
-	harness.Eventually(t, "the last command runs", func() bool { return w.Printed("at-2") })
+	wait.Until(t, "the last command runs", func() bool { return w.Printed("at-2") })
 	told := fmt.Sprint(model.Requests()[1].Results())
 	for _, want := range []string{
 		"file-canary", "mount-canary", "variable-canary", "/var/run/secrets: No such", "/sandbox-loader: No such",

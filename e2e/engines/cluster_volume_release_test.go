@@ -10,7 +10,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
-	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 func TestReleaseVolumeThatCannotBeUsed(t *testing.T) {
@@ -100,5 +100,5 @@ func TestReleaseVolumesDoNotPileUp(t *testing.T) {
 		w.sh("true", "--fresh").Omits(withoutVolume)
 	}
 	// The last start kept three beside its own.
-	harness.Eventually(t, "the oldest has gone", func() bool { return len(w.claims()) == 4 })
+	wait.Until(t, "the oldest has gone", func() bool { return len(w.claims()) == 4 })
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 func clusterWorld(t *testing.T) world {
@@ -56,7 +57,7 @@ func (w world) ownNamespace() (admin func(args ...string) string) {
 	w.T.Cleanup(func() { admin("delete", "namespace", name, "--wait=false") })
 	token := strings.TrimSpace(admin("create", "token", "sandbox"))
 	w.editKubeconfig(`"namespace": "tests"`, `"namespace": "`+name+`"`, ofKubeconfig(w.T, "token"), token)
-	harness.Eventually(w.T, "the namespace has its account", func() bool { return admin("get", "serviceaccount", "default", "--ignore-not-found") != "" })
+	wait.Until(w.T, "the namespace has its account", func() bool { return admin("get", "serviceaccount", "default", "--ignore-not-found") != "" })
 	return admin
 }
 
@@ -66,7 +67,7 @@ func (w world) pod() string { return w.Session().Container.ID }
 // awaitEndedPods waits until the pods of a host that has died run nothing, and has `sandbox prune` remove them.
 func (w world) awaitEndedPods() {
 	w.T.Helper()
-	harness.Eventually(w.T, "every pod has ended", func() bool {
+	wait.Until(w.T, "every pod has ended", func() bool {
 		phases := enginetest.ClusterAdmin(w.T, "", "get", "pods", "--selector", strings.TrimPrefix(w.filter(), "label="), "--output", "jsonpath={..phase}")
 		return !strings.Contains(phases, "Running") && !strings.Contains(phases, "Pending")
 	})

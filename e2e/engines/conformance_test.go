@@ -20,6 +20,7 @@ import (
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -44,7 +45,7 @@ func conform(t *testing.T, targets ...enginetest.Target) {
 				t.Run(check.name, func(t *testing.T) {
 					w := newWorld(t, target, binary)
 					check.run(t, w)
-					harness.Eventually(t, "no container is left", func() bool { return len(w.containers()) == 0 })
+					wait.Until(t, "no container is left", func() bool { return len(w.containers()) == 0 })
 				})
 			}
 		})
@@ -217,7 +218,7 @@ func everyByte(t *testing.T, w world) {
 func kill(t *testing.T, w world) {
 	mark := rand.Text()
 	p := w.Start(w.command("exec", "--", "sh", "-c", "trap '' HUP INT TERM; touch started; while :; do sleep 1; done # "+mark))
-	harness.Eventually(t, "the command runs", func() bool { return w.Exists(w.written("started")) })
+	wait.Until(t, "the command runs", func() bool { return w.Exists(w.written("started")) })
 	if w.target.InVM {
 		// The test sees none of its processes, and after this check waits until the engine lists no container.
 		if len(w.containers()) != 1 || p.Process.Kill() != nil {
@@ -240,9 +241,9 @@ func kill(t *testing.T, w world) {
 	}
 	p.Wait()
 	for _, trace := range traces {
-		harness.Eventually(t, "no process is named "+trace, func() bool { return !running(trace, "") })
+		wait.Until(t, "no process is named "+trace, func() bool { return !running(trace, "") })
 	}
-	harness.Eventually(t, "the private service has ended", func() bool { return !running("system\x00service", w.Home) })
+	wait.Until(t, "the private service has ended", func() bool { return !running("system\x00service", w.Home) })
 	if w.target.Client == "ctr" {
 		w.sh("true") // The next session removes the record.
 	}

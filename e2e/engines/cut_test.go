@@ -13,7 +13,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
-	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -125,7 +125,7 @@ func (w world) costsOneCall(mishap func(), told string) {
 		fakemodel.Use(tools.RunShellCommand{Command: "cat kept ~/kept"}),
 		fakemodel.Say("done"))
 	p := w.Start(w.command("run", "--yes", "work"))
-	harness.Eventually(w.T, "the second command runs", func() bool { return w.Printed("at-2") })
+	wait.Until(w.T, "the second command runs", func() bool { return w.Printed("at-2") })
 	mishap()
 	p.Wait().OK().Says("done", told)
 	requests := model.Requests()
@@ -143,7 +143,7 @@ func TestAContainerEndsWhenItsHostHasGone(t *testing.T) {
 		w.Setenv("SANDBOX_HEARTBEAT=6s")
 		// It stays quiet for longer than the timeout, and lives through that while its host is there.
 		p := w.Start(w.command("exec", "--", "sh", "-c", "sleep 8; echo at-$((1+1)); sleep 600"))
-		harness.Eventually(t, "the command has waited", func() bool { return w.Printed("at-2") })
+		wait.Until(t, "the command has waited", func() bool { return w.Printed("at-2") })
 		c.each((*strand).silence)
 		if err := p.Process.Kill(); err != nil {
 			t.Fatal(err)
@@ -152,6 +152,6 @@ func TestAContainerEndsWhenItsHostHasGone(t *testing.T) {
 		if w.target.IsCluster() {
 			w.awaitEndedPods()
 		}
-		harness.Eventually(t, "no container is left", func() bool { return len(w.containers()) == 0 })
+		wait.Until(t, "no container is left", func() bool { return len(w.containers()) == 0 })
 	})
 }

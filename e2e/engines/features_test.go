@@ -14,8 +14,8 @@ import (
 
 	"github.com/sandbox/sandbox/internal/hostrule"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
-	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/mcptest"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -60,7 +60,7 @@ func TestAServerAPortAndASecondTerminalOnACluster(t *testing.T) {
 		fakemodel.Use(tools.RunShellCommand{Command: "httpd -p 8080; echo at-$((1+1)); until [ -e joined ]; do sleep 0.1; done"}),
 		fakemodel.Say("done"))
 	p := w.Start(w.command("run", "--yes", "-p", "0:8080", "--mount", w.Root+"/tools:/tools", "work"))
-	harness.Eventually(t, "the web server runs", func() bool { return w.Printed("at-2") })
+	wait.Until(t, "the web server runs", func() bool { return w.Printed("at-2") })
 	address := regexp.MustCompile(`http://localhost:\d+`).FindString(w.run("logs").OK().Stdout)
 	response, err := http.Get(address + "/README")
 	if err != nil {
@@ -105,5 +105,5 @@ func TestABatchWaitsForAFullQuota(t *testing.T) {
 	if !strings.Contains(logs, "waiting for room in the quota") {
 		t.Errorf("no entry had to wait: %s", logs)
 	}
-	harness.Eventually(t, "no pod is left", func() bool { return len(w.containers()) == 0 })
+	wait.Until(t, "no pod is left", func() bool { return len(w.containers()) == 0 })
 }

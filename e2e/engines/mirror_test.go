@@ -13,6 +13,7 @@ import (
 	"github.com/sandbox/sandbox/internal/testing/casefs"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -166,7 +167,7 @@ func TestAContinuedSessionSendsOnlyWhatDiffers(t *testing.T) {
 	w.sh("cat same edited forged made ~/cache/read-only/file; ls").Says("first\nsecond\nfirst\nmine\nkept\n").Omits("deleted")
 	w.sentFiles("5", "2")
 
-	harness.Eventually(t, "no container is left", func() bool { return len(w.containers()) == 0 })
+	wait.Until(t, "no container is left", func() bool { return len(w.containers()) == 0 })
 	w.removesVolume("prune")
 	w.sh("cat made ~/cache/read-only/file").Says("mine\nkept\n")
 }

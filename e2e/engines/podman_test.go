@@ -7,6 +7,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 // TestReleaseRemotePodmanConforms has the whole suite.
@@ -23,7 +24,7 @@ func TestRemotePodman(t *testing.T) {
 			if engine := w.Session().Container.Engine; engine.Name != "podman" || !engine.Remote {
 				t.Errorf("it ran on %+v", engine)
 			}
-			harness.Eventually(t, "no container is left", func() bool { return len(w.containers()) == 0 })
+			wait.Until(t, "no container is left", func() bool { return len(w.containers()) == 0 })
 			w.removesVolume("discard")
 		})
 	}

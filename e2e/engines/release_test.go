@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
-	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 func TestReleaseClusterConnectionFallsSilent(t *testing.T) {
@@ -16,9 +16,9 @@ func TestReleaseClusterConnectionFallsSilent(t *testing.T) {
 func TestReleaseClusterPodEndsWhenThePolicyLapses(t *testing.T) {
 	w := clusterWorld(t)
 	p := w.Start(w.command("exec", "--", "sh", "-c", "echo at-$((1+1)); sleep 600"))
-	harness.Eventually(t, "the command runs", func() bool { return w.Printed("at-2") })
+	wait.Until(t, "the command runs", func() bool { return w.Printed("at-2") })
 	var address string
-	harness.Eventually(t, "the pod has an address", func() bool {
+	wait.Until(t, "the pod has an address", func() bool {
 		address = enginetest.ClusterAdmin(t, "", "get", "pod", w.pod(), "--output", "jsonpath={.status.podIP}")
 		return address != ""
 	})

@@ -11,7 +11,7 @@ import (
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
-	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 // serviceImage gives the engine a busybox whose entrypoint is a shell, and whose working folder is a volume.
@@ -47,12 +47,12 @@ func service(t *testing.T, w world) {
 	const script = `trap "" HUP INT TERM; chmod 700 . && echo "served by $(id -un) from $PWD" >index.html && httpd -f -p 8080`
 	w.use("standard", fmt.Sprintf("services: {web: {image: %q, ports: [8080], command: [%q]}}", w.serviceImage(t), script))
 	p := w.Start(w.command("exec", "--", "sh", "-c", "curl -sS web:8080 localhost:8080 >answers 2>&1; touch asked; sleep 600"))
-	harness.Eventually(t, "the command has asked", func() bool { return w.Exists(w.written("asked")) })
+	wait.Until(t, "the command has asked", func() bool { return w.Exists(w.written("asked")) })
 	const answer = "served by sandbox from /site\n"
 	if got := w.Read(w.written("answers")); got != answer+answer {
 		t.Errorf("got %q", got)
 	}
-	harness.Eventually(t, "the engine lists two containers", func() bool { return len(w.containers()) == 2 })
+	wait.Until(t, "the engine lists two containers", func() bool { return len(w.containers()) == 2 })
 	if err := p.Process.Kill(); err != nil {
 		t.Fatal(err)
 	}
@@ -62,7 +62,7 @@ func service(t *testing.T, w world) {
 	}
 	if w.target.Client == "ctr" {
 		// Its records stay until the next session removes them.
-		harness.Eventually(t, "the service's processes are gone", func() bool { return !running("httpd\x00-f\x00-p\x008080", "") })
+		wait.Until(t, "the service's processes are gone", func() bool { return !running("httpd\x00-f\x00-p\x008080", "") })
 		w.use("standard", "")
 		w.sh("true")
 	}

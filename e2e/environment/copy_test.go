@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 func TestAMountMayLieAmongTheEnvironmentsFiles(t *testing.T) {
@@ -37,7 +37,7 @@ func TestACopyThatFailsLeavesNoSessionAndNoContainer(t *testing.T) {
 	if latest := u.Session().ID; latest != setup {
 		t.Errorf("session %s is left", latest)
 	}
-	harness.Eventually(t, "the container is gone", func() bool { return len(u.Containers()) == 0 })
+	wait.Until(t, "the container is gone", func() bool { return len(u.Containers()) == 0 })
 	u.prints(u.task("wc -c < ~/large"), "8000000\n")
 }
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 func TestSetupReplacesTheUsersIgnoredFoldersAndChangesNothingOfTheirs(t *testing.T) {
@@ -46,7 +47,7 @@ func TestAFailedOrKilledSetupLeavesTheEarlierEnvironment(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		cmd := u.Command("setup", "--", half+"echo waiting for "+signal.String()+"; sleep 600")
 		process := u.Start(cmd)
-		harness.Eventually(t, "the set-up runs", func() bool { return u.Printed("waiting for " + signal.String()) })
+		wait.Until(t, "the set-up runs", func() bool { return u.Printed("waiting for " + signal.String()) })
 		check(t, cmd.Process.Signal(signal))
 		if result := process.Wait(); result.Code == 0 {
 			t.Errorf("it succeeded: %s", result)
@@ -113,7 +114,7 @@ func (u user) slim(ended string) {
 	input, err := cmd.StdinPipe()
 	check(u.T, err)
 	later := u.Start(cmd)
-	harness.Eventually(u.T, "the ended session's files are gone, from the trash too", func() bool {
+	wait.Until(u.T, "the ended session's files are gone, from the trash too", func() bool {
 		dir := u.Store().Paths(ended).Dir
 		return len(find(dir, "index.js"))+len(find(filepath.Join(u.state(), "trash"), "index.js")) == 0
 	})

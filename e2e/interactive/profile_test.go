@@ -7,6 +7,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -54,7 +55,7 @@ func TestATighterProfileKeepsTheWorkAndDropsTheGrants(t *testing.T) {
 
 	s.Enter("/profile tight", "network.mode: ask -> allowlist (tighter)", "Switched to tight", "tight · host · net allowlist · 1 pending")
 	s.Until("the connection is closed", happened(closed))
-	harness.Eventually(t, "only a new container is left", func() bool {
+	wait.Until(t, "only a new container is left", func() bool {
 		now := u.Containers()
 		return len(now) == 1 && !slices.Contains(old, now[0])
 	})

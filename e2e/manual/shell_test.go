@@ -11,6 +11,7 @@ import (
 	"github.com/charmbracelet/x/vt"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 const (
@@ -78,7 +79,7 @@ func (r *reader) enter(s step) string {
 	answers := answer.FindAllStringSubmatch(s.output, -1)
 	var printed string
 	for answered := 0; ; answered++ {
-		harness.Eventually(r.T, s.command+" ends or asks", func() bool {
+		wait.Until(r.T, s.command+" ends or asks", func() bool {
 			_, printed, _ = strings.Cut(r.terminal.Output()[before:], "\n")
 			return strings.Contains(printed, prompt) || strings.Count(printed, questionEnd) > answered
 		})

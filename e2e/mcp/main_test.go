@@ -11,6 +11,7 @@ import (
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/mcptest"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 func TestMain(m *testing.M) {
@@ -84,5 +85,5 @@ func mcpRecords(u *harness.User, state event.MCPState) string {
 
 func awaitStderr(u *harness.User, text string) {
 	u.T.Helper()
-	harness.Eventually(u.T, "the journal has "+text, func() bool { return strings.Contains(mcpRecords(u, event.MCPStderr), text) })
+	wait.Until(u.T, "the journal has "+text, func() bool { return strings.Contains(mcpRecords(u, event.MCPStderr), text) })
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
 	"github.com/sandbox/sandbox/internal/testing/mcptest"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 // installed returns the path of something that scripts/setup-mcp.sh installs.
@@ -36,7 +37,7 @@ func reference(t *testing.T, name string) string {
 // node runs a script on the host, in the user's world.
 func node(t *testing.T, u *harness.User, args ...string) harness.Result {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), harness.Timeout)
+	ctx, cancel := context.WithTimeout(t.Context(), wait.Timeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, installed(t, "node/bin/node"), args...)
 	cmd.Dir, cmd.Env = u.Workspace, u.Env

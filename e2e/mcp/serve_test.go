@@ -11,6 +11,7 @@ import (
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/mcptest"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 func TestServeKeepsThePolicy(t *testing.T) {
@@ -83,20 +84,20 @@ func TestServeCancelsAndEndsWithItsClient(t *testing.T) {
 	client := mcptest.Serve(u)
 	ctx, cancel := context.WithCancel(t.Context())
 	go client.Try(ctx, "run_shell_command", `{"command":"echo $$ > /tmp/pid; echo first-up; exec sleep 600"}`)
-	harness.Eventually(t, "the command runs", func() bool { return u.Printed("first-up") })
+	wait.Until(t, "the command runs", func() bool { return u.Printed("first-up") })
 	const alive = `{"command":"kill -0 $(cat /tmp/pid) 2>/dev/null && echo is-alive"}`
 	client.Call("run_shell_command", alive, "is-alive")
 	cancel()
-	harness.Eventually(t, "the command has ended", func() bool { return !strings.Contains(client.Call("run_shell_command", alive), "is-alive") })
+	wait.Until(t, "the command has ended", func() bool { return !strings.Contains(client.Call("run_shell_command", alive), "is-alive") })
 
 	go client.Try(t.Context(), "run_shell_command", `{"command":"echo kept > file; echo second-up; sleep 600"}`)
-	harness.Eventually(t, "the command runs", func() bool { return u.Printed("second-up") })
+	wait.Until(t, "the command runs", func() bool { return u.Printed("second-up") })
 	client.Leave().OK()
 	if meta := u.Session(); meta.Status != session.Done {
 		t.Errorf("the session is %s", meta.Status)
 	}
 	u.Run("diff").OK().Says("+kept")
-	harness.Eventually(t, "the container is gone", func() bool { return len(u.Containers()) == 0 })
+	wait.Until(t, "the container is gone", func() bool { return len(u.Containers()) == 0 })
 }
 
 func TestServeEndsAtASignalAndAtNonsense(t *testing.T) {
@@ -106,7 +107,7 @@ func TestServeEndsAtASignalAndAtNonsense(t *testing.T) {
 	if err := cmd.Process.Signal(syscall.SIGTERM); err != nil {
 		t.Fatal(err)
 	}
-	harness.Eventually(t, "the session is closed", func() bool { return u.Session().Status == session.Done })
+	wait.Until(t, "the session is closed", func() bool { return u.Session().Status == session.Done })
 	client.Leave().OK()
 
 	if result := u.Pipe("hello\n", "mcp", "serve").Exits(1).Says("for an MCP client to start"); result.Stdout != "" {

@@ -14,6 +14,7 @@ import (
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
 	"github.com/sandbox/sandbox/internal/testing/mcptest"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 func TestAModelUsesAServerThatRunsInTheContainer(t *testing.T) {
@@ -184,7 +185,7 @@ func TestTimeoutsCancellationAndAChangedList(t *testing.T) {
 		t.Fatal("the tool is there too early")
 	}
 	client.Call("demo__grow", "{}", "grew")
-	harness.Eventually(t, "the new tool is listed", func() bool { return slices.Contains(client.Names(), "demo__grown") })
+	wait.Until(t, "the new tool is listed", func() bool { return slices.Contains(client.Names(), "demo__grown") })
 	client.Call("demo__grown", "{}", "I am grown")
 
 	harness.Has(t, <-timedOut, "error: The MCP server hasty did not answer within 4s")
@@ -200,12 +201,12 @@ func TestServersComeBackWithinABound(t *testing.T) {
 	if out, err := machine.Client("kill", u.Containers()[0]).CombinedOutput(); err != nil {
 		t.Fatalf("docker kill: %v: %s", err, out)
 	}
-	harness.Eventually(t, "the server's end is noticed", func() bool { return mcpRecords(u, event.MCPExited) != "" })
+	wait.Until(t, "the server's end is noticed", func() bool { return mcpRecords(u, event.MCPExited) != "" })
 	client.Call("demo__echo", `{"text":"second"}`, "second")
 	for range 4 {
 		client.Call("demo__die", "{}", "ended during the call")
 	}
-	harness.Eventually(t, "its tools are withdrawn", func() bool { return len(ofServers(client.Names())) == 0 })
+	wait.Until(t, "its tools are withdrawn", func() bool { return len(ofServers(client.Names())) == 0 })
 	client.Call("run_shell_command", `{"command":"echo alive"}`, "alive")
 	client.Leave().OK().Says("it was started 5 times in 10 minutes")
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
-	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/mcptest"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 func TestServersFollowAGrantAndAProfileSwitch(t *testing.T) {
@@ -26,7 +26,7 @@ func TestServersFollowAGrantAndAProfileSwitch(t *testing.T) {
 		model.Append(fakemodel.Call("demo__echo", `{"text":"`+which+`"}`), fakemodel.Say("finished-"+which))
 		term.Type("go\r")
 		term.Expect("finished-" + which)
-		harness.Eventually(t, "the turn is over", func() bool { return u.Session().Response == "finished-"+which })
+		wait.Until(t, "the turn is over", func() bool { return u.Session().Response == "finished-"+which })
 		last := model.Requests()[len(model.Requests())-1]
 		if got := last.Results()[0].Output; !strings.HasPrefix(got, which) || slices.Contains(last.Tools, "web__echo") != withWeb {
 			t.Errorf("want %s, and web's tools %t; got %q and %q", which, withWeb, got, ofServers(last.Tools))

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 func TestAHostIsOnRecordBeforeItHearsAnything(t *testing.T) {
@@ -15,7 +15,7 @@ func TestAHostIsOnRecordBeforeItHearsAnything(t *testing.T) {
 		}
 	}))
 	p := u.Start(u.Command("exec", "--allow-host", s.host, "--", "curl", s.url+"/slow"))
-	harness.Eventually(t, "the request arrives", func() bool { return s.requests.Load() > 0 })
+	wait.Until(t, "the request arrives", func() bool { return s.requests.Load() > 0 })
 	check(t, p.Process.Kill())
 	p.Wait()
 	u.Run("logs", "--kind", "network").OK().Says("allowed " + s.host)

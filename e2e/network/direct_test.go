@@ -16,8 +16,8 @@ import (
 	"github.com/sandbox/sandbox/internal/hostrule"
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
-	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -253,7 +253,7 @@ except ConnectionError:
 		term := u.OnTerminal(u.Command("run", "--yes", "connect"))
 		term.Expect("Allow a connection to " + s.host)
 		term.Expect("[n]o")
-		harness.Eventually(t, "connect has returned", func() bool { return u.Printed("connect returned") })
+		wait.Until(t, "connect has returned", func() bool { return u.Printed("connect returned") })
 		term.Type(c.key + "\r")
 		term.Wait().OK()
 		if got := told(t, model, 1); !strings.Contains(got, c.want) || s.requests.Load() != c.visits {

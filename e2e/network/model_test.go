@@ -10,7 +10,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
-	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -144,7 +144,7 @@ time.sleep(600)
 	model := u.Model(
 		fakemodel.Use(tools.RunShellCommand{Command: "python3 flood.py", IsBackground: true}),
 		fakemodel.Func(func(fakemodel.Request) fakemodel.Step {
-			for deadline := time.Now().Add(harness.Timeout / 2); held.requests.Load() < wire.MaxGuestStreams && time.Now().Before(deadline); {
+			for deadline := time.Now().Add(wait.Timeout / 2); held.requests.Load() < wire.MaxGuestStreams && time.Now().Before(deadline); {
 				time.Sleep(10 * time.Millisecond)
 			}
 			return fakemodel.Use(tools.ReadFile{Path: "note.txt"}, tools.RunShellCommand{Command: "echo $((6*7))"})

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
-	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -42,13 +42,13 @@ func TestAPublishedPortOutlastsItsContainer(t *testing.T) {
 	u.Model(serve, then(fakemodel.Use(tools.ListJobs{})), serve, then(fakemodel.Say("done")))
 	term := u.OnTerminal(u.Command("run", "--yes", "--publish", "0:3000", "serve it"))
 	var found []string
-	harness.Eventually(t, "the port is announced", func() bool {
+	wait.Until(t, "the port is announced", func() bool {
 		found = regexp.MustCompile(`http://localhost:(\d+)\D`).FindStringSubmatch(term.Output())
 		return found != nil
 	})
 	port, _ := strconv.Atoi(found[1])
 	served := func() bool { return page(port) == "from the sandbox" }
-	harness.Eventually(t, "the server answers", served)
+	wait.Until(t, "the server answers", served)
 
 	// The kernel's table shows the bound addresses without our connecting to any.
 	table, err := os.ReadFile("/proc/net/tcp")
@@ -58,9 +58,9 @@ func TestAPublishedPortOutlastsItsContainer(t *testing.T) {
 	}
 
 	check(t, machine.Client("kill", u.Session().Container.ID).Run())
-	harness.Eventually(t, "the server is gone", func() bool { return !served() })
+	wait.Until(t, "the server is gone", func() bool { return !served() })
 	proceed <- struct{}{}
-	harness.Eventually(t, "the new container's server answers", served)
+	wait.Until(t, "the new container's server answers", served)
 	proceed <- struct{}{}
 	term.Wait().OK()
 }

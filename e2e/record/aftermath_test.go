@@ -8,7 +8,7 @@ import (
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/session/redact"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
-	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 func TestCommitsOfEarlierStepsOutlastKill9(t *testing.T) {
@@ -21,7 +21,7 @@ func TestCommitsOfEarlierStepsOutlastKill9(t *testing.T) {
 	u.Model(shell("echo new > a.txt; git -c user.name=a -c user.email=a@example.com commit -qam Mend; sleep 1"),
 		shell("echo up-$((1+1)); sleep 600"))
 	p := u.Start(u.Command("run", "-y", "task"))
-	harness.Eventually(t, "the command runs", func() bool { return u.Printed("up-2") })
+	wait.Until(t, "the command runs", func() bool { return u.Printed("up-2") })
 	kill(u, p)
 	offline(u)
 	u.Run("apply", "--branch", "work").OK()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -48,7 +49,7 @@ func waiting(u *harness.User, before string) *harness.Process {
 	u.T.Helper()
 	u.Model(shell(before + "; echo up-$((1+1)); sleep 600"))
 	p := u.Start(u.Command("run", "-y", "wait"))
-	harness.Eventually(u.T, "the command runs", func() bool { return u.Printed("up-2") })
+	wait.Until(u.T, "the command runs", func() bool { return u.Printed("up-2") })
 	return p
 }
 

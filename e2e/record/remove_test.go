@@ -7,6 +7,7 @@ import (
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 func TestRemoveKeepsWhatIsRunningOrUnapplied(t *testing.T) {
@@ -85,7 +86,7 @@ func TestStrayContainersGoByLabelAndLock(t *testing.T) {
 	u.Run("prune").OK().Says("1 stray container")
 	plant(u, gone)
 	u.Run("exec", "--", "true").OK()
-	harness.Eventually(t, "a start removes the stray", func() bool { return len(u.Containers()) == 0 })
+	wait.Until(t, "a start removes the stray", func() bool { return len(u.Containers()) == 0 })
 	if len(stranger.Containers()) != 1 {
 		t.Error("another user's container was removed")
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -22,7 +23,7 @@ func TestResumeAfterKill9BringsEverythingBack(t *testing.T) {
 	u.Model(fakemodel.Use(tools.SaveMemory{Title: "Plan", Content: "Keep the API stable."}),
 		shell("echo home > ~/h; echo pending > p; mkdir build; echo built > build/o; echo up-$((1+1)); sleep 600"))
 	p := u.Start(u.Command("run", "-y", "--profile", "mine", "--allow-host", "once.example.com", "the first task"))
-	harness.Eventually(t, "the command runs", func() bool { return u.Printed("up-2") })
+	wait.Until(t, "the command runs", func() bool { return u.Printed("up-2") })
 	kill(u, p)
 	id := u.Session().ID
 
@@ -80,7 +81,7 @@ func TestKilledAtAnyPoint(t *testing.T) {
 				shell("seq 3; echo more > b.txt"),
 				fakemodel.Say("done")).Tolerate()
 			p := u.Start(u.Command("run", "-y", "task"))
-			for deadline := time.Now().Add(harness.Timeout); time.Now().Before(deadline); time.Sleep(200 * time.Microsecond) {
+			for deadline := time.Now().Add(wait.Timeout); time.Now().Before(deadline); time.Sleep(200 * time.Microsecond) {
 				if metas, _, _ := u.Store().List(); len(metas) > 0 && (len(u.Journal()) >= records || metas[0].Status != "running") {
 					break
 				}
@@ -88,7 +89,7 @@ func TestKilledAtAnyPoint(t *testing.T) {
 			time.Sleep(delay)
 			kill(u, p)
 			// One that was created and never started runs nothing, and waits for the next start to reap it.
-			harness.Eventually(t, "no container runs", func() bool { return len(u.Containers("status=running")) == 0 })
+			wait.Until(t, "no container runs", func() bool { return len(u.Containers("status=running")) == 0 })
 
 			u.Run("logs").OK()
 			diff := u.Run("diff", u.Session().ID).OK()
@@ -99,7 +100,7 @@ func TestKilledAtAnyPoint(t *testing.T) {
 			}
 			u.Model(shell("cat a.txt"), fakemodel.Say("resumed"))
 			u.Run("run", "-y", "--resume", "latest", "go on").OK().Says("resumed")
-			harness.Eventually(t, "no container is left", func() bool { return len(u.Containers()) == 0 })
+			wait.Until(t, "no container is left", func() bool { return len(u.Containers()) == 0 })
 			if got := u.Read("a.txt"); got != "old\n" {
 				t.Errorf("the user's file holds %q", got)
 			}

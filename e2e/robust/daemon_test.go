@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
-	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 // daemon is a Docker of one test's own. It is the child of a shell that is the first process of new network, mount
@@ -63,7 +63,7 @@ func (d *daemon) succeeds(line string) bool {
 	_, err := fmt.Fprintf(d.shell, "%s; echo $? >done.new; mv done.new done\n", line)
 	must(d.t, err)
 	var status []byte
-	harness.Eventually(d.t, "the shell has run "+line, func() bool {
+	wait.Until(d.t, "the shell has run "+line, func() bool {
 		status, err = os.ReadFile(done)
 		return err == nil
 	})
@@ -80,7 +80,7 @@ func (d *daemon) start() {
 	d.t.Helper()
 	d.run(`dockerd --config-file daemon.json --host ` + d.host() + ` --pidfile $PWD/pid --exec-root $PWD/exec --data-root $PWD/data` +
 		` --bridge=none --iptables=false --ip-forward=false --ip-masq=false --storage-driver vfs </dev/null & daemon=$!`)
-	harness.Eventually(d.t, "the test's Docker answers", func() bool {
+	wait.Until(d.t, "the test's Docker answers", func() bool {
 		return exec.Command("docker", "--host", d.host(), "version").Run() == nil
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 // embedder makes this process the user's own program. When the test ends, no goroutine, open file or container that
@@ -20,7 +21,7 @@ func embedder(t *testing.T, cache string) *harness.User {
 	goroutines, files := goleak.IgnoreCurrent(), openFiles(t)
 	u := harness.New(t)
 	t.Cleanup(func() {
-		harness.Eventually(t, "the containers are gone", func() bool { return len(u.Containers()) == 0 })
+		wait.Until(t, "the containers are gone", func() bool { return len(u.Containers()) == 0 })
 		// Each look lasts half a second, which a busy machine can exceed.
 		err := goleak.Find(goroutines)
 		for tries := 0; err != nil && tries < 20; tries++ {

@@ -6,6 +6,7 @@ import (
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 // withOwnEngine runs a test for an engine that shuts down, and for one that crashes.
@@ -17,7 +18,7 @@ func withOwnEngine(t *testing.T, test func(t *testing.T, u *harness.User, d *dae
 			u, d := harness.New(t), newDaemon(t)
 			u.Setenv("SANDBOX_ENGINE=docker", "DOCKER_HOST="+d.host())
 			test(t, u, d, signal)
-			harness.Eventually(t, "no container runs", func() bool { return len(d.running()) == 0 })
+			wait.Until(t, "no container runs", func() bool { return len(d.running()) == 0 })
 		})
 	}
 }
@@ -55,11 +56,11 @@ func TestASessionWaitsOnDiskForAnEngineThatStaysAway(t *testing.T) {
 		u.Model(shell(waiting), after(t, gone, shell("cat note")))
 		p := u.Start(u.Command("run", "--yes", "task"))
 		untilWaiting(u)
-		harness.Eventually(t, "the command is seen", d.commandRuns)
+		wait.Until(t, "the command is seen", d.commandRuns)
 		d.stop(signal)
 		close(gone)
 		p.Wait().Exits(125).Says("Check that the engine is running", "--resume")
-		harness.Eventually(t, "the command has ended without the engine's help", func() bool { return !d.commandRuns() })
+		wait.Until(t, "the command has ended without the engine's help", func() bool { return !d.commandRuns() })
 		u.Run("diff").OK().Says("+kept")
 
 		model := u.Model(shell("cat note"), fakemodel.Say("finished"))

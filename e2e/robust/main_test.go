@@ -6,6 +6,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -23,7 +24,7 @@ func shell(text string) fakemodel.Step { return fakemodel.Use(command(text)) }
 
 func untilWaiting(u *harness.User) {
 	u.T.Helper()
-	harness.Eventually(u.T, "the command runs", func() bool { return u.Printed(waitingSign) })
+	wait.Until(u.T, "the command runs", func() bool { return u.Printed(waitingSign) })
 }
 
 // lastResult returns what the model was last told of a call.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/sandbox"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -86,7 +87,7 @@ func concurrentCalls(t *testing.T, u *harness.User) {
 
 // cancelStart gives each start twice as long as the last, until one succeeds.
 func cancelStart(t *testing.T, u *harness.User) {
-	for delay := time.Duration(0); delay < harness.Timeout; delay = max(2*delay, 500*time.Microsecond) {
+	for delay := time.Duration(0); delay < wait.Timeout; delay = max(2*delay, 500*time.Microsecond) {
 		ctx, cancel := context.WithCancel(t.Context())
 		timer := time.AfterFunc(delay, cancel)
 		box, err := sandbox.Start(ctx, sandbox.Options{Workspace: u.Workspace})

@@ -12,6 +12,7 @@ import (
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -91,7 +92,7 @@ func TestNoContainerOutlivesKill9(t *testing.T) {
 	u := newUser(t)
 	u.Model(shell("echo kept > f; trap '' TERM HUP; setsid sleep 600 & echo up-$((1+1)); sleep 600"))
 	p := u.Start(u.Command("run", "-y", "task"))
-	harness.Eventually(t, "the command runs", func() bool { return u.Printed("up-2") })
+	wait.Until(t, "the command runs", func() bool { return u.Printed("up-2") })
 	if n := len(u.Containers()); n != 1 {
 		t.Fatalf("%d containers run", n)
 	}
@@ -99,7 +100,7 @@ func TestNoContainerOutlivesKill9(t *testing.T) {
 		t.Fatal(err)
 	}
 	p.Wait()
-	harness.Eventually(t, "the container is gone", func() bool { return len(u.Containers()) == 0 })
+	wait.Until(t, "the container is gone", func() bool { return len(u.Containers()) == 0 })
 	u.Run("diff").OK().Says("+kept")
 }
 

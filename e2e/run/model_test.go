@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -63,12 +64,12 @@ func TestInterruptEndsAStalledReply(t *testing.T) {
 	u := newUser(t)
 	model := u.Model(fakemodel.Say("so far").Stall())
 	p := u.Start(u.Command("run", "task"))
-	harness.Eventually(t, "the model is asked", func() bool { return len(model.Requests()) == 1 })
+	wait.Until(t, "the model is asked", func() bool { return len(model.Requests()) == 1 })
 	if err := p.Process.Signal(syscall.SIGINT); err != nil {
 		t.Fatal(err)
 	}
 	p.Wait().Exits(130)
-	harness.Eventually(t, "the container is gone", func() bool { return len(u.Containers()) == 0 })
+	wait.Until(t, "the container is gone", func() bool { return len(u.Containers()) == 0 })
 }
 
 // The model answers only once the container is up, which it never would be if it waited for the answer.
@@ -82,7 +83,7 @@ func TestContainerStartsDuringTheFirstRequest(t *testing.T) {
 	}))
 	p := u.Start(u.Command("run", "task"))
 	<-asked
-	harness.Eventually(t, "the container starts", func() bool { return u.Session().Container.ID != "" })
+	wait.Until(t, "the container starts", func() bool { return u.Session().Container.ID != "" })
 	close(started)
 	p.Wait().OK()
 }

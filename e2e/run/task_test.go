@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -152,7 +153,7 @@ func TestInterruptKeepsTheWorkAndTheOutput(t *testing.T) {
 	model := u.Model(fakemodel.Use(
 		tools.RunShellCommand{Command: "echo kept > f; echo so-$((1+1))-far; sleep 600"}, tools.RunShellCommand{Command: "touch never"}))
 	p := u.Start(u.Command("run", "-y", "-o", "json", "task"))
-	harness.Eventually(t, "the command runs", func() bool { return u.Printed("so-2-far") })
+	wait.Until(t, "the command runs", func() bool { return u.Printed("so-2-far") })
 	if err := p.Process.Signal(syscall.SIGINT); err != nil {
 		t.Fatal(err)
 	}

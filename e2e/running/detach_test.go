@@ -11,6 +11,7 @@ import (
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 // inShell runs a line of sh on a terminal, with the binary as $SANDBOX.
@@ -38,7 +39,7 @@ func TestADetachedTaskOutlivesItsTerminalAndWaitsForAnswers(t *testing.T) {
 	closeTerminal(t, starter)
 	starter.Wait()
 
-	harness.Eventually(t, "a question waits", func() bool { return u.Session().Question != "" })
+	wait.Until(t, "a question waits", func() bool { return u.Session().Question != "" })
 	if r := list(u)[0]; r.Status != "running" || !r.Waiting || r.Question == "" {
 		t.Errorf("ls gives %+v", r)
 	}
@@ -77,7 +78,7 @@ func TestAllowAnswersTheQuestionOfADetachedTask(t *testing.T) {
 	host, fetch := localServer(t)
 	u.Model(shell(fetch), shell("true"))
 	id := detach(u, "--yes", "--max-turns", "2", "fetch it")
-	harness.Eventually(t, "a question waits", func() bool { return strings.Contains(u.Session().Question, host) })
+	wait.Until(t, "a question waits", func() bool { return strings.Contains(u.Session().Question, host) })
 	u.Run("allow", host, id).OK()
 	u.Run("wait", id).Exits(4).Says("--max-turns", "--resume "+id)
 	if !u.Printed("served") {
@@ -156,7 +157,7 @@ func TestClosingTheTerminalWindsATaskDown(t *testing.T) {
 	awaitBegun(u)
 	closeTerminal(t, term)
 	// A shell sends a hang-up of its own to the whole job. These arrive at every step of the winding down.
-	harness.Eventually(t, "the session has ended", func() bool {
+	wait.Until(t, "the session has ended", func() bool {
 		_ = syscall.Kill(-term.Cmd.Process.Pid, syscall.SIGHUP)
 		return u.Session().Status != session.Running
 	})

@@ -15,7 +15,7 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/sandbox/sandbox/internal/hostrule"
-	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 func TestACommandJoinsARunningContainer(t *testing.T) {
@@ -40,12 +40,12 @@ func TestACommandJoinsARunningContainer(t *testing.T) {
 	cmd := u.Command(joined("trap 'exit 9' TERM; echo tr''apped; while :; do sleep 0.05; done")...)
 	cmd.Stdin = strings.NewReader(strings.Repeat(input, 8))
 	signalled := u.Start(cmd)
-	harness.Eventually(t, "the trap is set", func() bool { return u.Printed("trapped") })
+	wait.Until(t, "the trap is set", func() bool { return u.Printed("trapped") })
 	_ = signalled.Process.Signal(syscall.SIGTERM)
 	signalled.Wait().Exits(9)
 
 	killed := u.Start(u.Command(joined("echo $$ > /tmp/pid; echo sle''eping; exec sleep 600")...))
-	harness.Eventually(t, "the command sleeps", func() bool { return u.Printed("sleeping") })
+	wait.Until(t, "the command sleeps", func() bool { return u.Printed("sleeping") })
 	_ = killed.Process.Kill()
 	killed.Wait()
 	u.Run(joined("while kill -0 $(cat /tmp/pid); do sleep 0.05; done")...).OK()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -28,7 +29,7 @@ const untilReleased = "echo work > made.txt; echo beg''un; until [ -e /tmp/go ];
 
 func awaitBegun(u *harness.User) {
 	u.T.Helper()
-	harness.Eventually(u.T, "the command has begun", func() bool { return u.Printed("begun") })
+	wait.Until(u.T, "the command has begun", func() bool { return u.Printed("begun") })
 }
 
 // release does not look at its own result, since the session may end before its command has.
@@ -63,7 +64,7 @@ func stopAtEnd(u *harness.User, ref string) {
 
 func awaitNoContainer(u *harness.User) {
 	u.T.Helper()
-	harness.Eventually(u.T, "no container runs", func() bool { return len(u.Containers("status=running")) == 0 })
+	wait.Until(u.T, "no container runs", func() bool { return len(u.Containers("status=running")) == 0 })
 }
 
 // row is an entry of `ls --json`, as a script would declare it.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 // freePort returns a port below the range that the kernel hands out, so that nobody takes it before the server does.
@@ -31,7 +32,7 @@ func serve(t *testing.T, server *exec.Cmd, probe ...string) {
 		_ = server.Process.Signal(syscall.SIGINT)
 		_ = server.Wait()
 	})
-	harness.Eventually(t, "the server answers", func() bool { return exec.Command(probe[0], probe[1:]...).Run() == nil })
+	wait.Until(t, "the server answers", func() bool { return exec.Command(probe[0], probe[1:]...).Run() == nil })
 }
 
 // checkGrants runs a client, whose script takes the host as $1, with no grant, with one, and with a forwarded port.

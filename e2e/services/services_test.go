@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -21,7 +22,7 @@ func userWith(t *testing.T, services string) *harness.User {
 }
 
 func noContainerIsLeft(u *harness.User) {
-	harness.Eventually(u.T, "no container is left", func() bool { return len(u.Containers()) == 0 })
+	wait.Until(u.T, "no container is left", func() bool { return len(u.Containers()) == 0 })
 }
 
 func TestACheckGetsTheServicesWithoutTheSessionsData(t *testing.T) {
@@ -102,7 +103,7 @@ func TestTheModelHearsOfAServiceAndOfItsEnd(t *testing.T) {
 	check(t, os.Mkdir(signal, 0o755))
 	p := u.Start(u.Command("run", "--yes", "--mount", signal+":/signal", "work"))
 	const news = "the service cache exited with status 0"
-	harness.Eventually(t, "the end is on record", func() bool { return strings.Contains(u.Run("logs").Stdout, news) })
+	wait.Until(t, "the end is on record", func() bool { return strings.Contains(u.Run("logs").Stdout, news) })
 	u.Write(filepath.Join(signal, "go"), "")
 	p.Wait().OK().Says(news)
 	if told := string(model.Requests()[1].Body); !strings.Contains(told, news) || !strings.Contains(told, "The service cache") {

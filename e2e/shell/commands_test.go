@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -38,7 +39,7 @@ func TestCommandsNeitherHangNorLinger(t *testing.T) {
 	harness.Lacks(t, told[2], "sleep 70")
 	harness.Has(t, told[3], "the first commit", "read 1", "No such device", "terminal prompts disabled")
 	harness.Has(t, told[4], `a\x00b caf\xe9 é`)
-	harness.Eventually(t, "the container is gone, with its job", func() bool { return len(u.Containers()) == 0 })
+	wait.Until(t, "the container is gone, with its job", func() bool { return len(u.Containers()) == 0 })
 }
 
 func TestAnInterruptEndsTheCommandAndKeepsItsOutput(t *testing.T) {
@@ -46,7 +47,7 @@ func TestAnInterruptEndsTheCommandAndKeepsItsOutput(t *testing.T) {
 	u := harness.New(t)
 	u.Model(fakemodel.Use(command("trap 'echo tidied; exit' TERM; sleep 600 & echo begun; wait")))
 	p := u.Start(u.Command("run", "--yes", "go"))
-	harness.Eventually(t, "the command runs", func() bool { return u.Printed("begun") })
+	wait.Until(t, "the command runs", func() bool { return u.Printed("begun") })
 	_ = p.Process.Signal(os.Interrupt)
 	p.Wait().Exits(130)
 	var result string

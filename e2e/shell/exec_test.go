@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 func TestExecPassesBytesAndTheExitCodeThrough(t *testing.T) {
@@ -70,7 +71,7 @@ func TestTheThirdInterruptKills(t *testing.T) {
 	p, _ := reading(t, u, `trap 'echo caught $((++n))' INT; sleep 600 & echo ready; while :; do wait; done`)
 	for _, caught := range []string{"caught 1", "caught 2"} {
 		_ = p.Process.Signal(os.Interrupt)
-		harness.Eventually(t, caught, func() bool { return u.Printed(caught) })
+		wait.Until(t, caught, func() bool { return u.Printed(caught) })
 	}
 	_ = p.Process.Signal(os.Interrupt)
 	p.Wait().Exits(130)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -61,5 +62,5 @@ func TestALyingGuest(t *testing.T) {
 	if u.Read(target) != secret || u.Exists("link") {
 		t.Error("the host followed the guest's paths")
 	}
-	harness.Eventually(t, "no container is left", func() bool { return len(u.Containers()) == 0 })
+	wait.Until(t, "no container is left", func() bool { return len(u.Containers()) == 0 })
 }

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 func TestSecretFilesAreHidden(t *testing.T) {
@@ -127,7 +127,7 @@ func TestSocketsDoNotAnswer(t *testing.T) {
 	// A socket that is made after the start has no mask, and answers even through a read-only mount.
 	p := u.Start(u.Command("exec", "--profile", "trusted", "--mount", mount, "--", "sh", "-c",
 		"touch started; until test -e served; do sleep 0.05; done; "+ask+" late /tools/late"))
-	harness.Eventually(t, "the command runs", func() bool { return u.Exists("started") })
+	wait.Until(t, "the command runs", func() bool { return u.Exists("started") })
 	serve("late")
 	u.Write("served", "")
 	u.equal(p.Wait().OK().Stdout, "silent\nsilent\nlate\nlate\n")

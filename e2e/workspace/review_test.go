@@ -10,6 +10,7 @@ import (
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -63,7 +64,7 @@ func TestDiffAndApply(t *testing.T) {
 func TestChangesOutliveAKilledHost(t *testing.T) {
 	u := newUser(t, "echo 1 > a"+commitAll)
 	p := u.Start(u.Command("exec", "--", "sh", "-c", "echo 2 > a; git commit -qam work; echo 3 > b; sleep 600"))
-	harness.Eventually(t, "the running session has both changes", func() bool {
+	wait.Until(t, "the running session has both changes", func() bool {
 		var listing struct{ Changes []struct{} }
 		return json.Unmarshal([]byte(u.Run("diff", "--json").Stdout), &listing) == nil && len(listing.Changes) == 2
 	})

@@ -21,6 +21,7 @@ import (
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 const busybox = "localhost/sandbox-test-engine:1"
@@ -64,7 +65,7 @@ func TestEngines(t *testing.T) {
 			t.Run("failed start", s.failedStart)
 			t.Run("pull", s.pull)
 			t.Run("build", s.build)
-			enginetest.Eventually(t, "no container is left", func() bool { return len(s.own(t)) == 0 })
+			wait.Until(t, "no container is left", func() bool { return len(s.own(t)) == 0 })
 			if err := errors.Join(e.Close(), e.Close()); err != nil {
 				t.Error(err)
 			}
@@ -102,7 +103,7 @@ func TestPodmanBringsNoSubscriptionKeys(t *testing.T) {
 	if got := s.output(t, busybox, "cat /run/control/key /run/secrets/key"); got != "canary " {
 		t.Errorf("the container read %q", got)
 	}
-	enginetest.Eventually(t, "no container is left", func() bool { return len(s.own(t)) == 0 })
+	wait.Until(t, "no container is left", func() bool { return len(s.own(t)) == 0 })
 }
 
 func (s subject) importBusybox(t *testing.T, rootfs []byte) {

@@ -15,6 +15,7 @@ import (
 	"github.com/sandbox/sandbox/internal/mounts"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/profiles"
 )
 
@@ -47,7 +48,7 @@ func Isolate(u *harness.User, handler http.Handler) *Isolated {
 	if err != nil {
 		u.T.Fatal(err)
 	}
-	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler, ReadHeaderTimeout: harness.Timeout}}
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler, ReadHeaderTimeout: wait.Timeout}}
 	server.Start()
 	u.T.Cleanup(server.Close)
 

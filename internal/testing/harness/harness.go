@@ -18,10 +18,8 @@ import (
 	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
-
-// Timeout bounds any one wait, and is reached only when something hangs.
-const Timeout = 2 * time.Minute
 
 const binaryVariable = "SANDBOX_TEST_BINARY"
 
@@ -111,9 +109,9 @@ func (u *User) Model(steps ...fakemodel.Step) *fakemodel.Server {
 	return server
 }
 
-// Command returns the binary's command, not started. It has no terminal, and is killed after Timeout or with the test.
+// Command returns the binary's command, not started. It has no terminal, and is killed after wait.Timeout or with the test.
 func (u *User) Command(args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(u.T.Context(), Timeout)
+	ctx, cancel := context.WithTimeout(u.T.Context(), wait.Timeout)
 	u.T.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, Binary(), args...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = u.Workspace, append([]string(nil), u.Env...), 5*time.Second
@@ -133,14 +131,4 @@ func (u *User) Pipe(input string, args ...string) Result {
 	cmd := u.Command(args...)
 	cmd.Stdin = strings.NewReader(input)
 	return u.Start(cmd).Wait()
-}
-
-// Eventually waits until done is true, and ends the test if that takes longer than Timeout.
-func Eventually(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(Timeout); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
+
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 // Terminal is a command on a pseudo-terminal of 120 by 40, which is also its controlling terminal.
@@ -81,7 +83,7 @@ func (t *Terminal) Output() string {
 // Expect waits for text to follow what the last Expect found.
 func (t *Terminal) Expect(text string) {
 	t.t.Helper()
-	deadline := time.After(Timeout)
+	deadline := time.After(wait.Timeout)
 	for ended := false; ; {
 		if i := strings.Index(t.Output()[t.seen:], text); i >= 0 {
 			t.seen += i + len(text)

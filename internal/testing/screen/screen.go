@@ -16,6 +16,7 @@ import (
 	"github.com/moby/term"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 // Screen is a command on a terminal.
@@ -54,7 +55,7 @@ func Start(u *harness.User, width, height int, args ...string) *Screen {
 	s.modes = s.state()
 	// The test's end hangs the terminal up. A kill just before could leave a container that the engine was still creating.
 	s.Cmd.Cancel = nil
-	s.Cmd.WaitDelay = harness.Timeout
+	s.Cmd.WaitDelay = wait.Timeout
 	s.Cmd.Stdin, s.Cmd.Stdout, s.Cmd.Stderr, s.Cmd.SysProcAttr.Setctty = tty, tty, tty, true
 	s.check(s.Cmd.Start())
 	go func() {
@@ -67,7 +68,7 @@ func Start(u *harness.User, width, height int, args ...string) *Screen {
 		s.HangUp()
 		<-s.exited
 		_ = s.tty.Close()
-		harness.Eventually(u.T, "the containers are gone", func() bool { return len(u.Containers()) == 0 })
+		wait.Until(u.T, "the containers are gone", func() bool { return len(u.Containers()) == 0 })
 	})
 	return s
 }
@@ -161,7 +162,7 @@ func (s *Screen) Expect(texts ...string) {
 // Until waits for a condition, and shows the screen if it does not come.
 func (s *Screen) Until(what string, done func() bool) {
 	s.t.Helper()
-	for deadline := time.Now().Add(harness.Timeout / 2); !done(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(wait.Timeout / 2); !done(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			text := s.Text()
 			s.t.Fatalf("gave up waiting until %s; the terminal shows:\n%s", what, text[max(len(text)-6000, 0):])

@@ -19,6 +19,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/termtext"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/profiles"
 )
 
@@ -121,12 +122,12 @@ func TestClientsPastTheBoundAreTurnedAway(t *testing.T) {
 	for range maxClients {
 		idle = w.open("")
 	}
-	eventually(t, "the gateway is full", func() bool { return len(w.clients) == maxClients })
+	wait.Until(t, "the gateway is full", func() bool { return len(w.clients) == maxClients })
 	if r := w.open("").reply(); r.status != http.StatusServiceUnavailable {
 		t.Errorf("the answer is %v", r)
 	}
 	idle.Close()
-	eventually(t, "there is room again", func() bool { return w.get("http://a.test/").status == http.StatusOK })
+	wait.Until(t, "there is room again", func() bool { return w.get("http://a.test/").status == http.StatusOK })
 }
 
 func TestAFloodIsRecordedInTotals(t *testing.T) {

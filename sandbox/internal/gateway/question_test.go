@@ -13,6 +13,7 @@ import (
 	"github.com/sandbox/sandbox/internal/hostrule"
 	"github.com/sandbox/sandbox/internal/session/ask"
 	"github.com/sandbox/sandbox/internal/session/event"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/profiles"
 )
 
@@ -46,7 +47,7 @@ func (u user) config() Config {
 
 func (w *world) awaitWaiting(n int) {
 	w.t.Helper()
-	eventually(w.t, fmt.Sprint(n, " connections wait"), func() bool {
+	wait.Until(w.t, fmt.Sprint(n, " connections wait"), func() bool {
 		w.questions.mu.Lock()
 		defer w.questions.mu.Unlock()
 		waiting := 0
@@ -128,7 +129,7 @@ func TestAClientThatGivesUpWithdrawsItsQuestion(t *testing.T) {
 		c := w.open(request)
 		<-u.asked
 		c.Close()
-		eventually(t, "the question is withdrawn", func() bool { return len(u.withdrawn) == 1 })
+		wait.Until(t, "the question is withdrawn", func() bool { return len(u.withdrawn) == 1 })
 		w.Close()
 		if e := w.last(); e.Allowed || e.Flag != "--allow-host a.test" {
 			t.Errorf("recorded %+v", e)

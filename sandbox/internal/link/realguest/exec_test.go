@@ -13,6 +13,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -29,7 +30,7 @@ func (s *screen) Write(p []byte) (int, error) {
 }
 
 func (s *screen) await(t testing.TB, text string) {
-	harness.Eventually(t, text+" is shown", func() bool {
+	wait.Until(t, text+" is shown", func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		return strings.Contains(s.text.String(), text)
@@ -102,7 +103,7 @@ func TestSignalsOvertakeUnreadInput(t *testing.T) {
 	if _, err := b.Exec(ctx, wire.Command{Argv: sh("sleep 601 & echo again; wait"), Stdin: endless, Stdout: shown}); !errors.Is(err, context.Canceled) {
 		t.Error(err)
 	}
-	harness.Eventually(t, "the group is gone", func() bool { return !strings.Contains(b.run("ps"), "sleep 601") })
+	wait.Until(t, "the group is gone", func() bool { return !strings.Contains(b.run("ps"), "sleep 601") })
 }
 
 func TestUnderGVisor(t *testing.T) {

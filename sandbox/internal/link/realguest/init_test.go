@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -27,7 +28,7 @@ func TestTheGuestExitsWithTheStream(t *testing.T) {
 	b := start(t, options{})
 	b.run("sleep 600 &")
 	b.Close()
-	harness.Eventually(t, "the container is gone", func() bool { return machine.Client("inspect", b.container.ID()).Run() != nil })
+	wait.Until(t, "the container is gone", func() bool { return machine.Client("inspect", b.container.ID()).Run() != nil })
 }
 
 func TestOrphansAreReapedAndNoStatusIsLost(t *testing.T) {
@@ -45,7 +46,7 @@ func TestOrphansAreReapedAndNoStatusIsLost(t *testing.T) {
 		})
 	}
 	callers.Wait()
-	harness.Eventually(t, "no zombie is left", func() bool { return b.run("cat /proc/[0-9]*/stat 2>&- | grep -c ') Z '") == "Stdout:\n0\nExit code: 1" })
+	wait.Until(t, "no zombie is left", func() bool { return b.run("cat /proc/[0-9]*/stat 2>&- | grep -c ') Z '") == "Stdout:\n0\nExit code: 1" })
 }
 
 func TestChildrenCannotDisturbTheGuest(t *testing.T) {
@@ -78,7 +79,7 @@ func TestTheGuestOutlivesMemoryHogs(t *testing.T) {
 	harness.Has(t, b.run("tail /dev/zero"), "memory limit of 128 MiB", "Exit code: 137")
 	// Each of these is smaller than the guest, which the kernel would otherwise choose first.
 	b.call(tools.RunShellCommand{Command: `mkfifo unread; for i in $(seq 60); do dd if=/dev/zero bs=3M 1<>unread & done; wait`, IsBackground: true})
-	harness.Eventually(t, "the limit is named", func() bool { return strings.Contains(b.call(tools.ReadJob{ID: 1}), "memory limit") })
+	wait.Until(t, "the limit is named", func() bool { return strings.Contains(b.call(tools.ReadJob{ID: 1}), "memory limit") })
 	b.call(tools.StopJob{ID: 1})
 	harness.Has(t, b.run("echo alive"), "alive\nExit code: 0")
 }
@@ -110,7 +111,7 @@ func TestTheGuestOutlivesForkBombs(t *testing.T) {
 			})
 		}
 		said := b.run(bomb)
-		harness.Eventually(t, "the bomb is gone", func() bool {
+		wait.Until(t, "the bomb is gone", func() bool {
 			result := b.run("ps | grep -c 'sleep 60[0]'")
 			said += result
 			return result == "Stdout:\n1\nExit code: 0"

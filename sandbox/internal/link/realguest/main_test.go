@@ -18,6 +18,7 @@ import (
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/sandbox/internal/link"
 	"github.com/sandbox/sandbox/tools"
@@ -122,7 +123,7 @@ func startWithMounts(t testing.TB, runtime string, mounts []engine.Mount, comman
 func start(t testing.TB, o options) *box {
 	t.Helper()
 	b := &box{t: t, container: startWithMounts(t, o.runtime, o.mounts, guestCommand(wire.GuestPath)...)}
-	o.setup.Workspace, o.setup.CommandTimeout = "/work", harness.Timeout
+	o.setup.Workspace, o.setup.CommandTimeout = "/work", wait.Timeout
 	sink := func(e event.Event) {
 		b.mu.Lock()
 		defer b.mu.Unlock()
@@ -165,7 +166,7 @@ func (b *box) printed(job int) (pieces []string) {
 }
 
 func (b *box) await(job int, text string) {
-	harness.Eventually(b.t, text+" is printed", func() bool { return strings.Contains(strings.Join(b.printed(job), ""), text) })
+	wait.Until(b.t, text+" is printed", func() bool { return strings.Contains(strings.Join(b.printed(job), ""), text) })
 }
 
 // confined ends the test unless the limits are in force, so that it may go on to do harm.

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/sandbox/internal/link"
 	"github.com/sandbox/sandbox/tools"
@@ -43,10 +44,10 @@ func TestAFloodOfProxyClientsWaitsAndLeavesToolsWorking(t *testing.T) {
 	const clients = wire.MaxGuestStreams + 50
 	// Each client leaves at once; its connection stays the host's until the host closes it.
 	harness.Has(t, b.run(fmt.Sprintf("for i in $(seq %d); do nc 127.0.0.1 ${HTTP_PROXY##*:} -e true; done", clients)), "Exit code: 0")
-	harness.Eventually(t, "the host has its share", func() bool { return open.Load() == wire.MaxGuestStreams })
+	wait.Until(t, "the host has its share", func() bool { return open.Load() == wire.MaxGuestStreams })
 	harness.Has(t, b.run("echo alive"), "alive")
 	close(release)
-	harness.Eventually(t, "the rest are served", func() bool { return served.Load() == clients })
+	wait.Until(t, "the rest are served", func() bool { return served.Load() == clients })
 }
 
 func TestDial(t *testing.T) {
@@ -57,7 +58,7 @@ func TestDial(t *testing.T) {
 	}
 	b.call(tools.RunShellCommand{Command: "nc -l -p 8000 -e wc -c", IsBackground: true})
 	var conn net.Conn
-	harness.Eventually(t, "the server listens", func() bool {
+	wait.Until(t, "the server listens", func() bool {
 		conn, _ = b.Dial(t.Context(), 8000)
 		return conn != nil
 	})

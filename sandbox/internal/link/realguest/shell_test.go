@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -88,7 +89,7 @@ func TestJobs(t *testing.T) {
 	b.await(1, "one")
 	harness.Has(t, b.call(tools.ReadJob{ID: 1}), "Stdout:\none\n", "Job 1 is running")
 	b.run("echo two >go")
-	harness.Eventually(t, "the job ends", func() bool { return strings.Contains(b.call(tools.ListJobs{}), "Job 1 ended with exit code 4") })
+	wait.Until(t, "the job ends", func() bool { return strings.Contains(b.call(tools.ListJobs{}), "Job 1 ended with exit code 4") })
 	harness.Has(t, b.call(tools.ReadJob{ID: 1}), "Stdout:\ntwo\n")
 	harness.Has(t, b.call(tools.ReadJob{ID: 1}), "No new output")
 	harness.Has(t, b.call(tools.StopJob{ID: 9}), "no job 9")
