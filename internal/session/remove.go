@@ -2,10 +2,8 @@ package session
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -29,10 +27,10 @@ func (st Store) Remove(id string, check func() error) error {
 		return err
 	}
 	aside := filepath.Join(st.Dir, removedPrefix+id)
-	if err = os.Rename(paths.Dir, aside); err == nil {
-		err = nofollow.RemoveAll(aside)
+	if err := os.Rename(paths.Dir, aside); err != nil {
+		return storageError("remove session "+id, err)
 	}
-	return storageError("remove session "+id, err)
+	return storageError("remove session "+id, nofollow.RemoveAll(aside))
 }
 
 // Sweep deletes what a crash left of sessions that were being created or removed, and of checks.
@@ -40,20 +38,37 @@ func (st Store) Sweep() error {
 	entries, _ := os.ReadDir(st.Dir) // Without the folder there is nothing to sweep.
 	failures := []error{st.sweepNames()}
 	for _, entry := range entries {
-		dir := filepath.Join(st.Dir, entry.Name())
-		info, err := entry.Info()
-		if err != nil || st.InUse(entry.Name()) {
+		id := entry.Name()
+		paths := st.Paths(id)
+		if st.InUse(id) {
 			continue
 		}
-		inside, _ := os.ReadDir(dir)
-		abandoned := entry.IsDir() && time.Since(info.ModTime()) > time.Minute &&
-			!slices.ContainsFunc(inside, func(e fs.DirEntry) bool { return e.Name() != lockFile && e.Name() != metaFile+hostfs.DraftSuffix })
-		if meta, err := readMeta(Paths{Dir: dir}, entry.Name()); err == nil && meta.Kind == KindCheck {
-			failures = append(failures, st.Remove(meta.ID, func() error { return nil }))
+		if strings.HasPrefix(id, removedPrefix) || isHalfCreated(paths.Dir) {
+			failures = append(failures, nofollow.RemoveAll(paths.Dir))
+			continue
 		}
-		if abandoned || strings.HasPrefix(entry.Name(), removedPrefix) {
-			failures = append(failures, nofollow.RemoveAll(dir))
+		if meta, err := readMeta(paths, id); err == nil && meta.Kind == KindCheck {
+			failures = append(failures, st.Remove(id, func() error { return nil }))
 		}
 	}
 	return storageError("clean the sessions folder", errors.Join(failures...))
+}
+
+// isHalfCreated reports whether the process that made a session's folder died before it stored anything there.
+func isHalfCreated(dir string) bool {
+	info, err := os.Lstat(dir)
+	// In a younger folder, that process may still be at work.
+	if err != nil || !info.IsDir() || time.Since(info.ModTime()) <= time.Minute {
+		return false
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return false // A folder that cannot be listed may hold work.
+	}
+	for _, entry := range entries {
+		if entry.Name() != lockFile && entry.Name() != metaFile+hostfs.DraftSuffix {
+			return false
+		}
+	}
+	return true
 }
