@@ -12,7 +12,9 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/sandbox/sandbox/internal/engine/registry"
 	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/hostfs/textfile"
 )
 
 // destination is a connection that `podman system connection add` has stored.
@@ -57,21 +59,36 @@ type connections struct {
 	}
 }
 
-func readConnections() (c connections, err error) {
-	dir := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config")), "containers")
-	for file, decode := range map[string]func([]byte) error{
-		cmp.Or(os.Getenv("PODMAN_CONNECTIONS_CONF"), filepath.Join(dir, "podman-connections.json")): func(data []byte) error { return json.Unmarshal(data, &c.recent) },
-		cmp.Or(os.Getenv("CONTAINERS_CONF"), filepath.Join(dir, "containers.conf")):                 func(data []byte) error { return toml.Unmarshal(data, &c.older) },
-	} {
-		data, err := os.ReadFile(file)
-		if err == nil {
-			err = decode(data)
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return connections{}, fmt.Errorf("%s: %w", file, fault.WithoutPath(err))
-		}
+func readConnections() (connections, error) {
+	var c connections
+	if err := readPodmanFile("PODMAN_CONNECTIONS_CONF", "podman-connections.json", json.Unmarshal, &c.recent); err != nil {
+		return connections{}, err
+	}
+	if err := readPodmanFile("CONTAINERS_CONF", "containers.conf", toml.Unmarshal, &c.older); err != nil {
+		return connections{}, err
 	}
 	return c, nil
+}
+
+// readPodmanFile decodes the file that a variable names, or else the one of that name in Podman's folder. A file that
+// is missing sets nothing, and neither does a relative path, which would lead into the workspace.
+func readPodmanFile(variable, name string, unmarshal func([]byte, any) error, into any) error {
+	file := cmp.Or(os.Getenv(variable), filepath.Join(registry.PodmanConfigDir(), name))
+	if !filepath.IsAbs(file) {
+		return nil
+	}
+	data, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", file, fault.WithoutPath(err))
+	}
+	text, _ := textfile.Decode(data)
+	if err := unmarshal(text, into); err != nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	return nil
 }
 
 // named returns a destination with no URI if there is none of that name.
@@ -101,7 +118,8 @@ func podmanDefault() (endpoint, error) {
 	stored, _ := readConnections() // Podman reports a faulty file when it is started.
 	name := cmp.Or(stored.recent.Connection.Default, stored.older.Engine.Default)
 	d := stored.named(name)
-	if d.URI == "" || d.IsMachine || runtime.GOOS == "linux" && !stored.older.Engine.Remote {
+	usesConnections := runtime.GOOS != "linux" || stored.older.Engine.Remote
+	if !usesConnections || d.URI == "" || d.IsMachine {
 		return endpoint{}, nil
 	}
 	e := endpoint{

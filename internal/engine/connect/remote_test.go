@@ -47,11 +47,12 @@ func TestWhatSSHIsAskedToDo(t *testing.T) {
 		file, content string
 		want          string
 	}{
-		"DOCKER_HOST":    {env: []string{"DOCKER_HOST", "ssh://me@engine.invalid:2222"}, want: "-- engine.invalid docker system dial-stdio"},
-		"context":        {env: []string{"DOCKER_CONTEXT", "far"}, want: "-- engine.invalid docker '--host=unix:///a b.sock' system dial-stdio"},
-		"CONTAINER_HOST": {env: []string{"CONTAINER_HOST", "ssh://me@engine.invalid/run/p.sock?secure=true", "CONTAINER_SSHKEY", "/key"}, want: podman},
-		"Podman 5":       {env: []string{"CONTAINER_CONNECTION", "far"}, file: "podman-connections.json", content: podman5, want: podman},
-		"Podman 4":       {env: []string{"CONTAINER_CONNECTION", "far"}, file: "containers.conf", content: podman4, want: podman},
+		"DOCKER_HOST":       {env: []string{"DOCKER_HOST", "ssh://me@engine.invalid:2222"}, want: "-- engine.invalid docker system dial-stdio"},
+		"context":           {env: []string{"DOCKER_CONTEXT", "far"}, want: "-- engine.invalid docker '--host=unix:///a b.sock' system dial-stdio"},
+		"CONTAINER_HOST":    {env: []string{"CONTAINER_HOST", "ssh://me@engine.invalid/run/p.sock?secure=true", "CONTAINER_SSHKEY", "/key"}, want: podman},
+		"Podman 5":          {env: []string{"CONTAINER_CONNECTION", "far"}, file: "podman-connections.json", content: podman5, want: podman},
+		"Podman 4":          {env: []string{"CONTAINER_CONNECTION", "far"}, file: "containers.conf", content: podman4, want: podman},
+		"a byte order mark": {env: []string{"CONTAINER_CONNECTION", "far"}, file: "containers.conf", content: "\ufeff" + podman4, want: podman},
 		"both variables": {
 			env:  []string{"CONTAINER_CONNECTION", "far", "CONTAINER_HOST", "ssh://other.invalid"},
 			file: "containers.conf", content: podman4, want: podman,
@@ -88,6 +89,19 @@ func TestADefaultConnectionThatPodmanWouldNotUseIsPassedOver(t *testing.T) {
 		write(t, f.home+"/.config/containers/containers.conf", content)
 		_ = f.refuses(t, "podman", "no container engine is running", "Install Podman")
 	}
+}
+
+func TestARelativeSettingsFolderIsNotReadFromTheWorkspace(t *testing.T) {
+	const far = "[engine]\nremote = true\nactive_service = \"far\"\n[engine.service_destinations.far]\nuri = \"ssh://engine.invalid\"\n"
+	f := bare(t)
+	workspace := t.TempDir()
+	t.Chdir(workspace)
+	write(t, workspace+"/config/containers/containers.conf", far)
+
+	t.Setenv("XDG_CONFIG_HOME", workspace+"/config")
+	_ = f.refuses(t, "podman", "ssh://engine.invalid", "podman system connection default")
+	t.Setenv("XDG_CONFIG_HOME", "config")
+	_ = f.refuses(t, "podman", "no container engine is running", "Install Podman")
 }
 
 func TestTheServerOfTLSIsVerified(t *testing.T) {

@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -25,41 +24,14 @@ type Login struct {
 // hubServer is the name under which Docker keeps the login to docker.io.
 const hubServer = "https://index.docker.io/v1/"
 
-// DockerConfigDir is the folder of Docker's own client, or "" if there is none to trust.
-func DockerConfigDir() string {
-	dir := cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(os.Getenv("HOME"), ".docker"))
-	if !filepath.IsAbs(dir) {
-		return "" // It would be read from the workspace.
-	}
-	return dir
-}
-
-// LoadConfig reads Docker's config.json, or Podman's auth.json, which has the same format. A file that cannot be
-// opened counts as empty. Even with an error, the result holds the settings that could be read.
-func LoadConfig(name string) (*configfile.ConfigFile, error) {
-	data, _ := os.ReadFile(name)
-	file := configfile.New(name)
-	if file.LoadFromReader(bytes.NewReader(bytes.TrimPrefix(data, []byte("\uFEFF")))) == nil {
-		return file, nil
-	}
-	// Docker's parser stops at the first login that it cannot decode, so give it the remaining ones singly.
-	for key, entry := range file.AuthConfigs {
-		single := configfile.New(name)
-		single.AuthConfigs[key] = entry
-		_ = single.LoadFromReader(strings.NewReader("{}")) // A faulty login stays undecoded.
-		file.AuthConfigs[key] = single.AuthConfigs[key]
-	}
-	// The parser's own message could quote a secret.
-	return file, fmt.Errorf("%s is not valid", name)
-}
-
+// authFiles reads the files that may hold logins, in the order in which they are searched.
 func authFiles() (files []*configfile.ConfigFile, failure error) {
 	for _, name := range []string{
 		os.Getenv("REGISTRY_AUTH_FILE"),
 		filepath.Join(DockerConfigDir(), "config.json"),
 		filepath.Join(os.Getenv("XDG_RUNTIME_DIR"), "containers/auth.json"),
 		fmt.Sprintf("/run/containers/%d/auth.json", os.Getuid()),
-		filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config")), "containers/auth.json"),
+		filepath.Join(PodmanConfigDir(), "auth.json"),
 	} {
 		if !filepath.IsAbs(name) {
 			continue
