@@ -40,26 +40,32 @@ func (r *Resolved) foldImage() (err error) {
 func (r Resolved) FlaggedHosts() []string { return r.flagged }
 
 func (r *Resolved) foldHosts() error {
-	network := &r.Profile.Network
 	r.flagged = nil
 	for _, entry := range slices.Concat(r.saved.Hosts, r.flags.AllowHosts) {
 		rule, err := hostrule.Parse(entry)
 		if err != nil {
 			return fmt.Errorf("--allow-host: %w", err)
 		}
-		if network.Mode == profiles.NetworkNone {
+		if r.Profile.Network.Mode == profiles.NetworkNone {
 			return fault.New(fault.Usage, fmt.Errorf("--allow-host %s: the profile %s has no network", entry, r.Profile.Name),
 				"Drop --allow-host, or choose a profile with a network, such as --profile untrusted.")
 		}
-		if !slices.Contains(network.Allow, rule.String()) {
-			network.Allow = append(slices.Clip(network.Allow), rule.String())
-			r.flagged = append(r.flagged, rule.String())
-		}
-		if host, _, _ := strings.Cut(rule.String(), ":"); host == "localhost" {
+		r.allowByFlag(rule.String())
+		host, _, _ := strings.Cut(rule.String(), ":")
+		if host == "localhost" {
 			r.notice("localhost is the container itself. To reach this machine, use --forward PORT, or allow and use %s:PORT.", hostrule.Loopback)
 		}
 	}
 	return nil
+}
+
+// allowByFlag adds an entry to the profile's network.allow and to FlaggedHosts, unless the profile has it already.
+func (r *Resolved) allowByFlag(entry string) {
+	network := &r.Profile.Network
+	if !slices.Contains(network.Allow, entry) {
+		network.Allow = append(slices.Clip(network.Allow), entry)
+		r.flagged = append(r.flagged, entry)
+	}
 }
 
 func (r *Resolved) foldMounts() error {

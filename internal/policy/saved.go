@@ -38,6 +38,14 @@ func (r *Resolved) chooseSaved() {
 	if r.Profile.Network.Mode == profiles.NetworkNone {
 		r.saved.Hosts, r.saved.Forward = nil, nil
 	}
+	r.saved.Forward = slices.DeleteFunc(slices.Clone(r.saved.Forward), func(text string) bool {
+		port, _ := parsePort(text) // foldForwards reports one that is not valid.
+		service := r.serviceOn(port)
+		if service != "" {
+			r.notice("The saved --forward %s is left out: the service %s has that port.", text, service)
+		}
+		return service != ""
+	})
 	if r.flags.Image != "" || os.Getenv("SANDBOX_IMAGE") != "" {
 		r.saved.Image = ""
 	}
