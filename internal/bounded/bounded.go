@@ -3,6 +3,7 @@
 package bounded
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"strings"
@@ -50,8 +51,8 @@ func (h *Head) Write(data []byte) (int, error) {
 
 func (h *Head) String() string { return string(h.kept) }
 
-// DefaultTail is the limit of a Tail that sets none: enough for a program's last error messages.
-const DefaultTail = 8 << 10
+// defaultTail is the limit of a Tail that sets none: enough for a program's last error messages.
+const defaultTail = 8 << 10
 
 // Tail keeps the last Limit bytes. It may be used from many goroutines.
 type Tail struct {
@@ -65,10 +66,7 @@ type Tail struct {
 func (t *Tail) Write(data []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	limit := t.Limit
-	if limit == 0 {
-		limit = DefaultTail
-	}
+	limit := cmp.Or(t.Limit, defaultTail)
 	t.written += int64(len(data))
 	t.kept = append(t.kept, last(data, limit)...)
 	t.kept = last(t.kept, limit)

@@ -19,7 +19,9 @@ func TestLimits(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var passed strings.Builder
-			writer, head, tail := &Writer{W: &passed, Limit: 4}, &Head{Limit: 4}, &Tail{Limit: 4}
+			writer := &Writer{W: &passed, Limit: 4}
+			head := &Head{Limit: 4}
+			tail := &Tail{Limit: 4}
 			var lastErr error
 			for _, text := range c.writes {
 				_, lastErr = io.WriteString(writer, text)
@@ -27,8 +29,11 @@ func TestLimits(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			if passed.String() != c.head || writer.Exceeded() != c.exceeded || errors.Is(lastErr, ErrTooLarge) != c.exceeded {
-				t.Errorf("Writer passed %q: %v", &passed, lastErr)
+			if passed.String() != c.head {
+				t.Errorf("Writer passed %q", &passed)
+			}
+			if writer.Exceeded() != c.exceeded || errors.Is(lastErr, ErrTooLarge) != c.exceeded {
+				t.Errorf("Writer exceeded %t, with the error %v", writer.Exceeded(), lastErr)
 			}
 			if head.String() != c.head {
 				t.Errorf("Head kept %q", head)

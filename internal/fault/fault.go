@@ -14,13 +14,13 @@ type Kind string
 
 // The kinds of failure.
 const (
-	Failed      Kind = "failed"
-	Usage       Kind = "usage"
-	Unattended  Kind = "approval_needed"
-	Bound       Kind = "bound"
-	CheckFailed Kind = "check_failed"
-	Startup     Kind = "startup"
-	Interrupted Kind = "interrupted"
+	Failed      Kind = "failed"          // any failure that has no other kind
+	Usage       Kind = "usage"           // a flag, an argument or a setting is wrong
+	Unattended  Kind = "approval_needed" // a question came up, and nobody could answer it
+	Bound       Kind = "bound"           // the task reached a limit, such as the number of turns
+	CheckFailed Kind = "check_failed"    // the command of --check failed
+	Startup     Kind = "startup"         // the engine or the container could not be started
+	Interrupted Kind = "interrupted"     // the user stopped it
 )
 
 // ExitCode is the process's status for a failure of this kind.
@@ -59,7 +59,7 @@ func New(kind Kind, err error, hint string) error {
 	return &Error{Kind: kind, Err: err, Hint: hint}
 }
 
-// Default gives err a kind unless it has one. A nil error stays nil.
+// Default gives err a kind unless it has one. A nil error stays nil, and a cancellation stays an interruption.
 func Default(kind Kind, err error) error {
 	var known *Error
 	if err == nil || errors.As(err, &known) || errors.Is(err, context.Canceled) {

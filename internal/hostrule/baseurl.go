@@ -20,17 +20,19 @@ type BaseURL struct {
 // since it may hold a password.
 func ParseBaseURL(text string) (BaseURL, error) {
 	u, err := url.Parse(strings.TrimSpace(text))
-	if err != nil || u.Scheme != "https" && u.Scheme != "http" {
+	if err != nil || (u.Scheme != "https" && u.Scheme != "http") {
 		return BaseURL{}, errors.New("is not a URL that starts with https:// or http://")
 	}
 	if u.User != nil || u.RawQuery != "" || u.Fragment != "" {
 		return BaseURL{}, errors.New("has a user, a query or a fragment")
 	}
 	base := BaseURL{Secure: u.Scheme == "https"}
-	if base.Server, err = ParseTarget(u.Host, base.defaultPort()); err != nil {
+	base.Server, err = ParseTarget(u.Host, base.defaultPort())
+	if err != nil {
 		return BaseURL{}, fmt.Errorf("has no valid host: %w", err)
 	}
 	path, err := CanonicalPath("/" + u.EscapedPath())
+	// The path becomes part of a rule's pattern, in which these characters have a meaning.
 	if err != nil || strings.ContainsAny(path, "*{}[]") {
 		return BaseURL{}, errors.New("has a path that is not plain")
 	}
@@ -50,5 +52,6 @@ func (b BaseURL) String() string {
 	if b.Secure {
 		scheme = "https://"
 	}
-	return scheme + strings.TrimSuffix(b.Server.String(), fmt.Sprintf(":%d", b.defaultPort())) + b.Path
+	server := strings.TrimSuffix(b.Server.String(), fmt.Sprintf(":%d", b.defaultPort()))
+	return scheme + server + b.Path
 }

@@ -27,13 +27,15 @@ func CanonicalPath(escaped string) (string, error) {
 	if escaped[0] != '/' {
 		return "", errors.New("a path starts with a slash")
 	}
-	spelled, err := respell(escaped)
+	spelled, err := normalizeEscapes(escaped)
 	if err != nil {
 		return "", err
 	}
 	canonical := path.Clean(spelled)
-	last := spelled[strings.LastIndexByte(spelled, '/')+1:]
-	if canonical != "/" && (last == "" || last == "." || last == "..") {
+	// Clean drops the slash that ends a folder's path, and to a server that slash matters.
+	_, last := path.Split(spelled)
+	isFolder := last == "" || last == "." || last == ".."
+	if isFolder && canonical != "/" {
 		canonical += "/"
 	}
 	if err := checkDecoded(canonical); err != nil {
@@ -42,20 +44,23 @@ func CanonicalPath(escaped string) (string, error) {
 	return canonical, nil
 }
 
-// respell decodes the escapes that are not needed, adds those that are, and writes them in upper case.
-func respell(escaped string) (string, error) {
+// normalizeEscapes decodes the escapes that are not needed, adds those that are, and writes them in upper case.
+func normalizeEscapes(escaped string) (string, error) {
 	var out strings.Builder
 	for i := 0; i < len(escaped); i++ {
-		c, plain := escaped[i], unreserved+delimiters
+		c := escaped[i]
+		needsNoEscape := unreserved + delimiters
 		if c == '%' {
 			decoded, err := url.PathUnescape(escaped[i:min(i+3, len(escaped))])
 			if err != nil {
 				return "", errors.New("a percent sign is not followed by two hexadecimal digits")
 			}
-			c, plain = decoded[0], unreserved
+			c = decoded[0]
+			// An escaped delimiter means something else than a plain one, so it stays escaped.
+			needsNoEscape = unreserved
 			i += 2
 		}
-		if strings.IndexByte(plain, c) >= 0 {
+		if strings.IndexByte(needsNoEscape, c) >= 0 {
 			out.WriteByte(c)
 		} else {
 			fmt.Fprintf(&out, "%%%02X", c)
@@ -73,6 +78,7 @@ func checkDecoded(canonical string) error {
 	if strings.ContainsFunc(decoded, unicode.IsControl) || strings.Contains(decoded, `\`) {
 		return errors.New("it holds a control character or a backslash")
 	}
+	// A server that decodes again would read these as a dot, a slash, a backslash or one more escape.
 	lower := strings.ToLower(decoded)
 	for _, twice := range []string{"%2e", "%2f", "%5c", "%25", "%u00"} {
 		if strings.Contains(lower, twice) {

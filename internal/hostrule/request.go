@@ -74,7 +74,8 @@ func ParsePathPattern(written string) (string, error) {
 	return pattern, nil
 }
 
-// Covers reports whether the rule is one of t's. With no port it covers every port, so that none leads round it.
+// Covers reports whether the rule applies to requests to t. With no port it applies to every port, so that a program
+// cannot avoid it by choosing another.
 func (r RequestRule) Covers(t Target) bool { return r.host.Denies(t) }
 
 // Allows reports whether the rule matches a request. The path is a result of CanonicalPath.
@@ -85,7 +86,8 @@ func (r RequestRule) Allows(method, path string) bool {
 	return len(r.paths) == 0 || slices.ContainsFunc(r.paths, func(pattern string) bool { return matchPath(pattern, path) })
 }
 
-// matchPath wants a match whether or not the server takes an escaped slash for a slash.
+// matchPath reports whether a path matches in both readings: some servers take an escaped slash for a slash, and
+// others do not.
 func matchPath(pattern, path string) bool {
 	unescape := func(s string) string { return strings.ReplaceAll(s, "%2F", "/") }
 	return doublestar.MatchUnvalidated(pattern, path) && doublestar.MatchUnvalidated(unescape(pattern), unescape(path))

@@ -62,13 +62,14 @@ func parse(entry string) (Rule, error) {
 	}
 	entry, wildcard := strings.CutPrefix(entry, "*.")
 	host, port, err := split(entry)
-	if err == nil {
-		host, err = Normalize(host)
-	}
 	if err != nil {
 		return Rule{}, fmt.Errorf("%w; %s", err, forms)
 	}
-	if _, isAddr := (Target{Host: host}).Addr(); isAddr && wildcard {
+	host, err = Normalize(host)
+	if err != nil {
+		return Rule{}, fmt.Errorf("%w; %s", err, forms)
+	}
+	if wildcard && isAddress(host) {
 		return Rule{}, errors.New("a wildcard goes before a domain, not an address")
 	}
 	return Rule{host: host, port: port, wildcard: wildcard}, nil
@@ -101,22 +102,27 @@ func (r Rule) Allows(t Target) bool {
 	if t.Host == Loopback {
 		return r == Rule{host: Loopback, port: t.Port}
 	}
-	return r.names(t.Host) && (r.port == t.Port || r.port == 0 && isWebPort(t.Port))
+	if r.port == 0 {
+		return r.matchesHost(t.Host) && isWebPort(t.Port)
+	}
+	return r.matchesHost(t.Host) && r.port == t.Port
 }
 
 // Denies reports whether r, as an entry that denies, matches t. With no port it matches every port.
-func (r Rule) Denies(t Target) bool { return r.names(t.Host) && (r.port == t.Port || r.port == 0) }
+func (r Rule) Denies(t Target) bool {
+	return r.matchesHost(t.Host) && (r.port == t.Port || r.port == 0)
+}
 
 // Overlaps reports whether some target could be denied by both entries.
 func (r Rule) Overlaps(other Rule) bool {
 	samePort := r.port == other.port || r.port == 0 || other.port == 0
-	return samePort && (r.host == other.host || r.names(other.host) || other.names(r.host))
+	return samePort && (r.host == other.host || r.matchesHost(other.host) || other.matchesHost(r.host))
 }
 
-func (r Rule) names(host string) bool {
+func (r Rule) matchesHost(host string) bool {
 	if !r.wildcard {
 		return host == r.host
 	}
-	below, ok := strings.CutSuffix(host, r.host)
-	return ok && strings.HasSuffix(below, ".")
+	subdomain, ok := strings.CutSuffix(host, r.host)
+	return ok && strings.HasSuffix(subdomain, ".")
 }

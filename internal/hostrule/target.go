@@ -1,6 +1,7 @@
 package hostrule
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -15,10 +16,11 @@ import (
 // Loopback is the name that stands for the host's loopback inside a sandbox.
 const Loopback = "host.sandbox.internal"
 
-// The bounds of DNS, and one on a spelling before it is mapped.
 const (
-	maxName     = 253
-	maxLabel    = 63
+	// maxName and maxLabel are the limits of DNS on a name, and on each part of it.
+	maxName  = 253
+	maxLabel = 63
+	// maxSpelling bounds a name as it was written, before an international one is turned into ASCII.
 	maxSpelling = 1024
 )
 
@@ -35,13 +37,12 @@ func ParseTarget(hostport string, defaultPort uint16) (Target, error) {
 	if err != nil {
 		return Target{}, err
 	}
-	if port == 0 {
-		port = defaultPort
-	}
+	port = cmp.Or(port, defaultPort)
 	if port == 0 {
 		return Target{}, errors.New("the port is missing")
 	}
-	if host, err = Normalize(host); err != nil {
+	host, err = Normalize(host)
+	if err != nil {
 		return Target{}, err
 	}
 	return Target{Host: host, Port: port}, nil
@@ -57,7 +58,7 @@ func (t Target) Addr() (netip.Addr, bool) {
 
 // Rule returns the rule that a user would write to allow t: the bare name for the web's ports, else with the port.
 func (t Target) Rule() Rule {
-	if _, isAddr := t.Addr(); !isAddr && t.Host != Loopback && isWebPort(t.Port) {
+	if !isAddress(t.Host) && t.Host != Loopback && isWebPort(t.Port) {
 		return Rule{host: t.Host}
 	}
 	return Rule{host: t.Host, port: t.Port}
@@ -111,11 +112,24 @@ func checkName(name string) error {
 		}
 		last = label
 	}
-	hex, isHex := strings.CutPrefix(last, "0x")
-	if strings.Trim(last, "0123456789") == "" || isHex && strings.Trim(hex, "0123456789abcdef") == "" {
+	// Some resolvers read a name that ends in a number as an address.
+	if isNumber(last) {
 		return errors.New("an IPv4 address is four decimal numbers up to 255, with no leading zeros")
 	}
 	return nil
+}
+
+// isNumber reports whether a label is a decimal or a hexadecimal number.
+func isNumber(label string) bool {
+	if digits, isHex := strings.CutPrefix(label, "0x"); isHex {
+		return strings.Trim(digits, "0123456789abcdef") == ""
+	}
+	return strings.Trim(label, "0123456789") == ""
+}
+
+func isAddress(host string) bool {
+	_, err := netip.ParseAddr(host)
+	return err == nil
 }
 
 // split cuts off the port, which is zero if there is none, and the brackets of an IPv6 address.
@@ -128,7 +142,8 @@ func split(hostport string) (host string, port uint16, err error) {
 		var closed bool
 		host, rest, closed = strings.Cut(hostport[1:], "]")
 		digits, hasPort = strings.CutPrefix(rest, ":")
-		if !closed || !hasPort && rest != "" || !strings.Contains(host, ":") {
+		endsWell := hasPort || rest == ""
+		if !closed || !endsWell || !strings.Contains(host, ":") {
 			return "", 0, errors.New("brackets go around an IPv6 address")
 		}
 	case strings.Count(hostport, ":") == 1:

@@ -2,12 +2,13 @@ package notation
 
 import "strings"
 
-const longest = 64
+// maxWord is how many bytes of a word are compared, since a hostile file may hold a very long one.
+const maxWord = 64
 
 // Nearest returns the closest of words, and how many edits away it is. Letter case costs nothing.
 func Nearest(word string, words []string) (nearest string, edits int) {
-	word = strings.ToLower(word[:min(len(word), longest)])
-	edits = 2 * longest
+	word = strings.ToLower(word[:min(len(word), maxWord)])
+	edits = 2 * maxWord
 	for _, candidate := range words {
 		if d := distance(word, strings.ToLower(candidate)); d < edits {
 			nearest, edits = candidate, d
@@ -16,8 +17,9 @@ func Nearest(word string, words []string) (nearest string, edits int) {
 	return nearest, edits
 }
 
-// distance counts insertions, deletions, substitutions and swaps of neighbours.
+// distance counts the insertions, deletions, substitutions and swaps of neighbours that turn a into b.
 func distance(a, b string) int {
+	// d[i][j] is the distance between a[:i] and b[:j].
 	d := make([][]int, len(a)+1)
 	for i := range d {
 		d[i] = make([]int, len(b)+1)
@@ -26,12 +28,15 @@ func distance(a, b string) int {
 				d[i][j] = i + j
 				continue
 			}
-			cost := 1
-			if a[i-1] == b[j-1] {
-				cost = 0
+			deletion := d[i-1][j] + 1
+			insertion := d[i][j-1] + 1
+			substitution := d[i-1][j-1]
+			if a[i-1] != b[j-1] {
+				substitution++
 			}
-			d[i][j] = min(d[i-1][j]+1, d[i][j-1]+1, d[i-1][j-1]+cost)
-			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+			d[i][j] = min(deletion, insertion, substitution)
+			swapped := i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]
+			if swapped {
 				d[i][j] = min(d[i][j], d[i-2][j-2]+1)
 			}
 		}

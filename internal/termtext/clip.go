@@ -19,7 +19,9 @@ func Clip(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	head, tail := limit*2/3, len(text)-limit/3
+	// Two thirds come from the start and one from the end. Neither cut falls inside a character.
+	head := limit * 2 / 3
+	tail := len(text) - limit/3
 	for head > 0 && !utf8.RuneStart(text[head]) {
 		head--
 	}

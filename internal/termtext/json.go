@@ -24,24 +24,25 @@ func WriteJSON[T any](w io.Writer, v T) error {
 // SafeJSON escapes the characters in valid JSON that JSON itself lets through and a terminal acts on.
 func SafeJSON(data []byte) []byte {
 	var out []byte
-	kept := 0
+	copied := 0 // data[:copied] is in out already.
 	for i := 0; i < len(data); {
-		if data[i] < 0x7f {
+		// JSON has escaped the controls below the space.
+		if data[i] <= '~' {
 			i++
 			continue
 		}
 		r, size := utf8.DecodeRune(data[i:])
 		if spellInProse(r, size, data[i]) != "" {
-			out = append(out, data[kept:i]...)
+			out = append(out, data[copied:i]...)
 			for _, unit := range utf16.AppendRune(nil, r) {
 				out = fmt.Appendf(out, `\u%04x`, unit)
 			}
-			kept = i + size
+			copied = i + size
 		}
 		i += size
 	}
-	if kept == 0 {
+	if copied == 0 {
 		return data
 	}
-	return append(out, data[kept:]...)
+	return append(out, data[copied:]...)
 }

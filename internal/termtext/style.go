@@ -29,10 +29,10 @@ func (s Style) paint(code, text string) string {
 	return "\x1b[" + code + "m" + text + "\x1b[0m"
 }
 
-// Bold stresses text.
+// Bold marks text that matters most.
 func (s Style) Bold(text string) string { return s.paint("1", text) }
 
-// Dim plays text down.
+// Dim marks text that matters less.
 func (s Style) Dim(text string) string { return s.paint("2", text) }
 
 // Red marks a failure or a removal.

@@ -21,37 +21,50 @@ func Line(s string) string { return escape(s, false, spell) }
 
 // Short is Line, cut to at most limit characters with an ellipsis.
 func Short(s string, limit int) string {
-	if len(s) > utf8.UTFMax*(limit+1) {
-		s = s[:utf8.UTFMax*(limit+1)]
-	}
-	runes := []rune(Line(s))
+	// So many bytes hold more than limit characters, and the rest need not be escaped.
+	enough := utf8.UTFMax * (limit + 1)
+	runes := []rune(Line(s[:min(len(s), enough)]))
 	if len(runes) <= limit {
 		return string(runes)
 	}
 	return string(runes[:max(limit-1, 0)]) + "…"
 }
 
+// escape replaces each character for which spell has a spelling. It allocates nothing if there is none.
 func escape(s string, multiline bool, spell func(r rune, size int, first byte) string) string {
 	var b strings.Builder
-	kept := 0
+	copied := 0 // s[:copied] is in b already.
 	for i := 0; i < len(s); {
-		if c := s[i]; c >= ' ' && c < 0x7f || multiline && (c == '\n' || c == '\t') {
+		c := s[i]
+		if isPrintableASCII(c) || (multiline && (c == '\n' || c == '\t')) {
 			i++
 			continue
 		}
 		r, size := utf8.DecodeRuneInString(s[i:])
-		if spelling := spell(r, size, s[i]); spelling != "" {
-			b.WriteString(s[kept:i])
+		if spelling := spell(r, size, c); spelling != "" {
+			b.WriteString(s[copied:i])
 			b.WriteString(spelling)
-			kept = i + size
+			copied = i + size
 		}
 		i += size
 	}
-	if kept == 0 {
+	if copied == 0 {
 		return s
 	}
-	b.WriteString(s[kept:])
+	b.WriteString(s[copied:])
 	return b.String()
+}
+
+func isPrintableASCII(c byte) bool { return c >= ' ' && c <= '~' }
+
+// invisible has the characters that a terminal acts on or draws as nothing.
+var invisible = []*unicode.RangeTable{
+	unicode.Cc, // controls
+	unicode.Cf, // formatting, such as a change of direction
+	unicode.Zl, // the line separator
+	unicode.Zp, // the paragraph separator
+	unicode.Variation_Selector,
+	unicode.Other_Default_Ignorable_Code_Point,
 }
 
 func spellInProse(r rune, size int, first byte) string {
@@ -61,7 +74,8 @@ func spellInProse(r rune, size int, first byte) string {
 	return spell(r, size, first)
 }
 
-// spell returns how to write r, or nothing if it can stand for itself.
+// spell returns how to write r, or nothing if it can stand for itself. r is not printable ASCII. It was decoded from
+// size bytes, which begin with first.
 func spell(r rune, size int, first byte) string {
 	switch {
 	case r == '\n':
@@ -70,9 +84,9 @@ func spell(r rune, size int, first byte) string {
 		return `\r`
 	case r == '\t':
 		return `\t`
-	case size == 1:
+	case size == 1: // an ASCII control, or a byte that is not UTF-8
 		return fmt.Sprintf(`\x%02x`, first)
-	case !unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point):
+	case !unicode.In(r, invisible...):
 		return ""
 	case r > 0xffff:
 		return fmt.Sprintf(`\U%08x`, r)
