@@ -5,10 +5,6 @@ import (
 	"time"
 )
 
-// Kubernetes is the name of the one engine that is a cluster. It holds no images that could be listed or built, and
-// its Start takes as long as the cluster does.
-const Kubernetes = "kubernetes"
-
 // Cluster says where pods run. It has the fields of a profile's `kubernetes`, and each may be left empty.
 type Cluster struct {
 	Context, Namespace, RuntimeClass, LoaderImage, Arch string
@@ -36,7 +32,7 @@ type Fenced interface {
 	TryFence(ctx context.Context) (passed []string, err error)
 }
 
-// Claimant is a container that may have its folders on a volume of a fixed size, which it can do without.
+// Claimant is a container that keeps its folders on a volume of a fixed size if it can get one, and else runs without.
 type Claimant interface {
 	HasVolume() bool
 }

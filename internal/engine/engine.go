@@ -3,11 +3,19 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"time"
+)
+
+// The names of the engines, as --engine and Info.Name spell them.
+const (
+	Docker     = "docker"
+	Podman     = "podman"
+	Containerd = "containerd"
+	// Kubernetes is the one engine that is a cluster. It holds no images that could be listed or built, and its Start
+	// takes as long as the cluster does.
+	Kubernetes = "kubernetes"
 )
 
 // SessionLabel is on every container that we create; its value is the session's id.
@@ -33,7 +41,7 @@ type Engine interface {
 
 // Info describes an engine.
 type Info struct {
-	Name     string `json:"name"` // docker, podman, containerd or kubernetes
+	Name     string `json:"name"`
 	Version  string `json:"version"`
 	Endpoint string `json:"endpoint"`
 	// Arch is the containers' architecture, as GOARCH spells it.
@@ -49,64 +57,6 @@ type Info struct {
 	// UID and GID are the ids inside a container whose files belong to the user outside.
 	UID int `json:"uid"`
 	GID int `json:"gid"`
-}
-
-// Spec is what varies between containers. The rest cannot be turned off: no network but loopback, no capabilities,
-// no new privileges, the default seccomp profile, a read-only root, no log driver, Info's user, no swap, and
-// neither the image's entrypoint, health check nor volumes. The container is removed when it ends, and its stdin
-// closes when our process dies.
-type Spec struct {
-	Image    string
-	Command  []string
-	Hostname string
-	Labels   map[string]string
-	// Runtime is an OCI runtime's name, or empty for the engine's default.
-	Runtime string
-	// Mounts may come in any order: outer ones are mounted first.
-	Mounts []Mount
-	// Shipment is for a remote engine.
-	Shipment Shipment
-	// A limit of zero is no limit. One that the engine cannot apply is dropped: read them from inside.
-	Memory int64
-	CPUs   float64
-	PIDs   int64
-	// User, if set, takes the place of Info's.
-	User *User
-	// Scratch lists empty folders in memory, outer ones first, that belong to the user and end with the container.
-	// ScratchSize bounds each, unless it is zero.
-	Scratch     []string
-	ScratchSize int64
-	// Delay is told when the start has to wait. A cluster needs it.
-	Delay func(Delay)
-	// Companion says that another container is of no use until this one runs. It does not wait for room without end,
-	// since those that hold the room may all be waiting for their own companions.
-	Companion bool
-}
-
-// SharedMemory returns the size of /dev/shm. What is written there counts against the limit on memory.
-func (s Spec) SharedMemory() int64 {
-	const withoutLimit = 4 << 30
-	return cmp.Or(s.Memory, withoutLimit)
-}
-
-// User is the ids of a container's processes.
-type User struct{ UID, GID int }
-
-// RunsAs returns the container's user on an engine.
-func (s Spec) RunsAs(info Info) User {
-	if s.User != nil {
-		return *s.User
-	}
-	return User{UID: info.UID, GID: info.GID}
-}
-
-func (u User) String() string { return fmt.Sprintf("%d:%d", u.UID, u.GID) }
-
-// Mount binds Source, a path that the engine resolves, without the mounts beneath it.
-type Mount struct {
-	Source   string `json:"source"`
-	Target   string `json:"target"`
-	Writable bool   `json:"writable"`
 }
 
 // Container is a running process's stdin and stdout.
@@ -140,4 +90,9 @@ type Record struct {
 	Session string
 	Store   string
 	Created time.Time
+}
+
+// NewRecord returns the record of a container, or of a session's folders, that has these labels.
+func NewRecord(id string, labels map[string]string, created time.Time) Record {
+	return Record{ID: id, Session: labels[SessionLabel], Store: labels[StoreLabel], Created: created}
 }

@@ -2,13 +2,9 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"io"
 	"time"
 )
-
-// ErrNoImage says that the engine does not hold an image. Start wraps it too.
-var ErrNoImage = errors.New("no such image")
 
 // Images is an engine's store of images. What is written to progress is escaped already.
 type Images interface {

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
@@ -23,15 +24,6 @@ func OCIMounts(mounts []Mount) []specs.Mount {
 	return binds
 }
 
-// ScratchOptions are the options of the tmpfs for each of a spec's scratch folders, but for its owner.
-func ScratchOptions(spec Spec) []string {
-	options := []string{"rw", "nosuid", "nodev", "exec", "mode=755"}
-	if spec.ScratchSize > 0 {
-		options = append(options, fmt.Sprint("size=", spec.ScratchSize))
-	}
-	return options
-}
-
 // OwnerOptions give a tmpfs to the user.
 func (u User) OwnerOptions() []string {
 	return []string{fmt.Sprint("uid=", u.UID), fmt.Sprint("gid=", u.GID)}
@@ -39,11 +31,26 @@ func (u User) OwnerOptions() []string {
 
 // OCIScratch spells a spec's scratch folders as an OCI runtime takes them, each with these further options.
 func OCIScratch(spec Spec, more ...string) []specs.Mount {
+	options := []string{"rw", "nosuid", "nodev", "exec", "mode=755"}
+	if spec.ScratchSize > 0 {
+		options = append(options, fmt.Sprint("size=", spec.ScratchSize))
+	}
 	var mounts []specs.Mount
 	for _, folder := range spec.Scratch {
-		mounts = append(mounts, specs.Mount{Type: "tmpfs", Source: "tmpfs", Destination: folder, Options: append(ScratchOptions(spec), more...)})
+		mounts = append(mounts, OCITmpfs(folder, slices.Concat(options, more)...))
 	}
 	return mounts
+}
+
+// OCISharedMemory spells a spec's /dev/shm as an OCI runtime takes it, with these further options.
+func OCISharedMemory(spec Spec, more ...string) specs.Mount {
+	options := []string{"nosuid", "noexec", "nodev", "mode=1777", fmt.Sprint("size=", spec.SharedMemory())}
+	return OCITmpfs("/dev/shm", append(options, more...)...)
+}
+
+// OCITmpfs spells a folder in memory as an OCI runtime takes it.
+func OCITmpfs(target string, options ...string) specs.Mount {
+	return specs.Mount{Type: "tmpfs", Source: "tmpfs", Destination: target, Options: options}
 }
 
 // Sysctls let any process listen on any port of the container's own network, as the guest does for DNS. Docker sets
@@ -62,7 +69,7 @@ func OCIResources(spec Spec, swap bool) *specs.LinuxResources {
 		}
 	}
 	if spec.CPUs > 0 {
-		const period = 100_000
+		const period = 100_000 // microseconds
 		limits.CPU = &specs.LinuxCPU{Period: new(uint64(period)), Quota: new(int64(spec.CPUs * period))}
 	}
 	if spec.PIDs > 0 {
@@ -79,12 +86,17 @@ func OCIRlimits() []specs.POSIXRlimit {
 	if text, err := os.ReadFile("/proc/sys/kernel/pid_max"); err == nil {
 		_, _ = fmt.Sscan(string(text), &pids)
 	}
-	own := func(name string, resource int, most uint64) specs.POSIXRlimit {
-		var limit unix.Rlimit
-		if unix.Getrlimit(resource, &limit) == nil {
-			most = min(most, limit.Max)
-		}
-		return specs.POSIXRlimit{Type: name, Soft: most, Hard: most}
+	return []specs.POSIXRlimit{
+		ownRlimit("RLIMIT_NOFILE", unix.RLIMIT_NOFILE, plenty),
+		ownRlimit("RLIMIT_NPROC", unix.RLIMIT_NPROC, min(pids, plenty)),
 	}
-	return []specs.POSIXRlimit{own("RLIMIT_NOFILE", unix.RLIMIT_NOFILE, plenty), own("RLIMIT_NPROC", unix.RLIMIT_NPROC, min(pids, plenty))}
+}
+
+// ownRlimit returns this process's hard limit on a resource, or most if that is lower.
+func ownRlimit(name string, resource int, most uint64) specs.POSIXRlimit {
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(resource, &limit); err == nil {
+		most = min(most, limit.Max)
+	}
+	return specs.POSIXRlimit{Type: name, Soft: most, Hard: most}
 }

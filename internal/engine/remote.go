@@ -13,7 +13,7 @@ type Shipment struct {
 	Guest   string
 	Files   []File
 	Folders []Folder
-	// Keep says that the session is likely to be continued. It is for an engine on which keeping the Folders has a price.
+	// Keep says that the session is likely to be continued. A cluster keeps the Folders only then, since that takes a volume.
 	Keep bool
 }
 
@@ -23,8 +23,8 @@ type File struct {
 	Content []byte
 }
 
-// Folder is a place at which a container sees a folder on the engine's disk, which the container's user can write
-// through each place that is Writable. No Target lies in another, but one may lie in a scratch folder.
+// Folder mounts a folder of the engine's own disk at Target. It belongs to the container's user. No Target lies in
+// another, but one may lie in a scratch folder.
 type Folder struct {
 	// Name is of lower-case letters and digits. Folders of one name are the same folder. It starts empty, or else as
 	// the last container of the same session left it.
@@ -33,7 +33,8 @@ type Folder struct {
 	Writable bool
 }
 
-// Keeper is a remote engine that keeps a session's folders for its next container. They only spare a transfer.
+// Keeper is a remote engine that keeps a session's folders for its next container. They are a cache: the host has
+// the same files, and sends them again if they are gone.
 type Keeper interface {
 	// Kept lists the sessions' folders, one record for each session.
 	Kept(ctx context.Context) ([]Record, error)

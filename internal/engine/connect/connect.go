@@ -34,7 +34,7 @@ var ErrNotPermitted = errors.New("you are not permitted")
 const answerTimeout = 30 * time.Second
 
 // Names lists the engines in the order in which they are tried.
-func Names() []string { return []string{"docker", "podman", "containerd"} }
+func Names() []string { return []string{engine.Docker, engine.Podman, engine.Containerd} }
 
 // OpenOn is [Open] for a name that may be that of a cluster. No cluster is used unless it is named.
 func OpenOn(ctx context.Context, name string, cluster engine.Cluster) (engine.Engine, error) {
@@ -68,23 +68,26 @@ func (f finder) open(ctx context.Context, name string) (engine.Engine, error) {
 	} else if name != "" {
 		return nil, fault.New(fault.Usage, fmt.Errorf("unknown engine %q", name), "Choose docker, podman, containerd or kubernetes.")
 	}
-	if at, err := chosen(names); err != nil {
+	at, err := chosen(names)
+	if err != nil {
 		return nil, err
-	} else if at.isSet() {
+	}
+	if at.isSet() {
 		return f.openChosen(ctx, at)
 	}
-	var first error
+	// An engine that is there and fails says more than those that are absent.
+	var firstFailure error
 	for _, name := range names {
 		e, err := f.search(ctx, name)
 		if err == nil || ctx.Err() != nil {
 			return e, err
 		}
-		if first == nil && !errors.Is(err, ErrNoEngine) {
-			first = err
+		if firstFailure == nil && !errors.Is(err, ErrNoEngine) {
+			firstFailure = err
 		}
 	}
-	if first != nil {
-		return nil, first
+	if firstFailure != nil {
+		return nil, firstFailure
 	}
 	return nil, fault.New(fault.Startup, fmt.Errorf("%w (looked for %s)", ErrNoEngine, strings.Join(names, ", ")), installHint(name))
 }
@@ -101,31 +104,34 @@ func (f finder) openChosen(ctx context.Context, at endpoint) (engine.Engine, err
 	return e, err
 }
 
-// search tries the places where an engine usually listens.
+// search tries the places where an engine usually listens. It returns the first failure of an engine that is there,
+// or else ErrNoEngine.
 func (f finder) search(ctx context.Context, name string) (engine.Engine, error) {
-	if name == "podman" {
-		if at, err := podmanDefault(); err != nil {
+	if name == engine.Podman {
+		at, err := podmanDefault()
+		if err != nil {
 			return nil, err
-		} else if at.isSet() {
+		}
+		if at.isSet() {
 			return f.openChosen(ctx, at)
 		}
 	}
 	failure := ErrNoEngine
-	try := func(e engine.Engine, err error) engine.Engine {
-		if err != nil && errors.Is(failure, ErrNoEngine) {
+	for _, socket := range f.usualSockets(name) {
+		e, err := f.dial(ctx, endpoint{engine: name, socket: socket})
+		if err == nil {
+			return e, nil
+		}
+		if errors.Is(failure, ErrNoEngine) {
 			failure = err
 		}
-		return e
 	}
-	for _, socket := range f.usualSockets(name) {
-		if e := try(f.dial(ctx, endpoint{engine: name, socket: socket})); e != nil {
-			return e, nil
-		}
+	if name != engine.Podman {
+		return nil, failure
 	}
-	if name == "podman" {
-		if e := try(f.startPodman(ctx)); e != nil {
-			return e, nil
-		}
+	e, err := f.startPodman(ctx)
+	if err == nil || errors.Is(failure, ErrNoEngine) {
+		return e, err
 	}
 	return nil, failure
 }
@@ -145,7 +151,7 @@ func (f finder) dial(parent context.Context, at endpoint) (engine.Engine, error)
 	}
 	_ = conn.Close()
 	var e engine.Engine
-	if at.engine == "containerd" {
+	if at.engine == engine.Containerd {
 		e, err = containerd.Open(ctx, at.socket, f.cache)
 	} else {
 		e, err = docker.Open(ctx, at.socket)
@@ -164,11 +170,11 @@ func (f finder) dial(parent context.Context, at endpoint) (engine.Engine, error)
 
 func installHint(name string) string {
 	switch {
-	case name == "containerd":
+	case name == engine.Containerd:
 		return "Start it (`sudo systemctl start containerd`), or set CONTAINERD_ADDRESS to its socket."
-	case name == "podman" && runtime.GOOS == "darwin":
+	case name == engine.Podman && runtime.GOOS == "darwin":
 		return "Install Podman (`brew install podman`), then run `podman machine init` and `podman machine start`."
-	case name == "podman":
+	case name == engine.Podman:
 		return "Install Podman (on Debian or Ubuntu: `sudo apt install podman uidmap`); it needs no daemon."
 	case runtime.GOOS == "darwin":
 		return "Install and start Docker Desktop, OrbStack or Colima (`brew install colima docker && colima start`)."
@@ -177,7 +183,7 @@ func installHint(name string) string {
 }
 
 func permissionHint(name string) string {
-	if name == "docker" && os.Getuid() != 0 {
+	if name == engine.Docker && os.Getuid() != 0 {
 		return "Join its group (`sudo usermod -aG docker $USER`, which amounts to root) and log in again, or install Podman, which needs no such right."
 	}
 	return "Run as a user who may write to that socket, or use rootless Podman."

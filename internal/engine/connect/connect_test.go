@@ -24,8 +24,8 @@ func write(t *testing.T, path, content string) {
 	}
 }
 
-// bare is a machine with no engine.
-func bare(t *testing.T) finder {
+// withoutEngines is a machine with no engine.
+func withoutEngines(t *testing.T) finder {
 	dir := enginetest.ShortDir(t)
 	for _, name := range []string{
 		"DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "CONTAINER_HOST", "CONTAINERD_ADDRESS",
@@ -59,7 +59,8 @@ func (f finder) reaches(t *testing.T, name, socket string) {
 func (f finder) refuses(t *testing.T, name, cause, fix string) error {
 	t.Helper()
 	_, err := f.open(t.Context(), name)
-	if kind, hint := fault.Describe(err); kind != fault.Startup || !strings.Contains(err.Error(), cause) || !strings.Contains(hint, fix) {
+	kind, hint := fault.Describe(err)
+	if kind != fault.Startup || !strings.Contains(err.Error(), cause) || !strings.Contains(hint, fix) {
 		t.Fatalf("got %v (%s), want %q with the fix %q", err, hint, cause, fix)
 	}
 	return err
@@ -76,7 +77,7 @@ func TestUsualSockets(t *testing.T) {
 		"home/.colima/default/docker.sock", "home/.config/colima/default/docker.sock", "home/.rd/docker.sock", "home/.lima/docker/sock/docker.sock",
 	} {
 		t.Run(socket, func(t *testing.T) {
-			f := bare(t)
+			f := withoutEngines(t)
 			// A socket that its daemon left behind comes first, and is passed over.
 			write(t, f.root+"/var/run/keep", "")
 			stale, err := net.ListenUnix("unix", &net.UnixAddr{Name: f.root + "/var/run/docker.sock"})
@@ -93,7 +94,7 @@ func TestUsualSockets(t *testing.T) {
 }
 
 func TestChoiceBeatsSearch(t *testing.T) {
-	f := bare(t)
+	f := withoutEngines(t)
 	for _, name := range []string{"var/run/docker.sock", "current", "named", "host", "podman"} {
 		standIn(t, filepath.Join(f.root, name))
 		f.addContext(t, name, "unix://"+filepath.Join(f.root, name))
@@ -118,7 +119,7 @@ func TestChoiceBeatsSearch(t *testing.T) {
 }
 
 func TestBrokenEngines(t *testing.T) {
-	f := bare(t)
+	f := withoutEngines(t)
 	if _, err := f.open(t.Context(), "dokcer"); err == nil || !strings.Contains(err.Error(), `unknown engine "dokcer"`) {
 		t.Errorf("got %v", err)
 	}
@@ -134,7 +135,7 @@ func TestBrokenEngines(t *testing.T) {
 }
 
 func TestPodmanMachine(t *testing.T) {
-	f := bare(t)
+	f := withoutEngines(t)
 	write(t, f.root+"/podman", "#!/bin/sh\n[ \"$1 $2\" = 'machine inspect' ] && echo "+f.root+"/machine.sock\n")
 	if _, err := f.podmanMachine(t.Context(), f.root+"/podman"); !errors.Is(err, ErrNoEngine) {
 		t.Errorf("a stopped machine gave %v", err)

@@ -12,6 +12,7 @@ import (
 	clicontext "github.com/docker/cli/cli/context"
 	"github.com/docker/cli/cli/context/store"
 
+	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/internal/engine/registry"
 	"github.com/sandbox/sandbox/internal/fault"
 )
@@ -21,7 +22,7 @@ type endpoint struct {
 	engine, socket string
 	remote         *url.URL
 	access         access
-	// origin is what the user chose it with, and undo how to take that back.
+	// origin is what the user chose it with, such as DOCKER_HOST, and undo tells how to take that choice back.
 	origin, undo string
 }
 
@@ -29,33 +30,39 @@ func (e endpoint) isSet() bool { return e.remote != nil || e.socket != "" }
 
 // chosen returns the endpoint that the user has set for one of these engines, if any.
 func chosen(names []string) (endpoint, error) {
-	variables := map[string]string{"docker": "DOCKER_HOST", "podman": "CONTAINER_HOST", "containerd": "CONTAINERD_ADDRESS"}
+	variables := map[string]string{engine.Docker: "DOCKER_HOST", engine.Podman: "CONTAINER_HOST", engine.Containerd: "CONTAINERD_ADDRESS"}
+	connection := os.Getenv("CONTAINER_CONNECTION")
 	for _, name := range names {
 		// As in Podman's own client, a connection wins over CONTAINER_HOST.
-		if connection := os.Getenv("CONTAINER_CONNECTION"); name == "podman" && connection != "" {
+		if name == engine.Podman && connection != "" {
 			return podmanConnection(connection)
 		}
-		if variable := variables[name]; os.Getenv(variable) != "" {
-			e := endpoint{engine: name, origin: variable, undo: "unset " + variable, access: dockerVariables()}
-			if name == "podman" {
-				e.access = destination{}.access()
-			}
-			return e.at(os.Getenv(variable))
+		variable := variables[name]
+		address := os.Getenv(variable)
+		if address == "" {
+			continue
 		}
+		e := endpoint{engine: name, origin: variable, undo: "unset " + variable, access: dockerVariables()}
+		if name == engine.Podman {
+			e.access = destination{}.access()
+		}
+		return e.at(address)
 	}
-	if slices.Contains(names, "docker") {
+	if slices.Contains(names, engine.Docker) {
 		return dockerContext()
 	}
 	return endpoint{}, nil
 }
 
+// at returns e with an address, which is a socket's path, a unix:// URL or the URL of another machine.
 func (e endpoint) at(address string) (endpoint, error) {
-	e.socket = strings.TrimPrefix(address, "unix://")
-	if filepath.IsAbs(e.socket) {
+	socket := strings.TrimPrefix(address, "unix://")
+	if filepath.IsAbs(socket) {
+		e.socket = socket
 		return e, nil
 	}
-	if scheme, _, ok := strings.Cut(address, "://"); ok && scheme != "unix" {
-		e.socket = ""
+	scheme, _, isURL := strings.Cut(address, "://")
+	if isURL && scheme != "unix" {
 		return e.atRemote(address)
 	}
 	return endpoint{}, fault.New(fault.Startup, fmt.Errorf("%s is not the address of a Unix socket", e.origin),
@@ -83,7 +90,7 @@ func dockerContext() (endpoint, error) {
 		return endpoint{}, fault.New(fault.Startup, fmt.Errorf("read %s: %w", origin, err),
 			fmt.Sprintf("Choose one from `docker context ls`, or %s.", undo))
 	}
-	return endpoint{engine: "docker", origin: origin, undo: undo, access: access}.at(host)
+	return endpoint{engine: engine.Docker, origin: origin, undo: undo, access: access}.at(host)
 }
 
 // readContext returns the engine's address in a context, or "" if the context has none.
@@ -120,11 +127,11 @@ func (f finder) usualSockets(name string) []string {
 	home := func(path string) string { return filepath.Join(f.home, path) }
 	session := cmp.Or(runtimeDir(), machine(fmt.Sprint("run/user/", os.Getuid())))
 	switch {
-	case name == "containerd":
+	case name == engine.Containerd:
 		return []string{machine("run/containerd/containerd.sock")}
-	case name == "podman" && os.Getuid() == 0:
+	case name == engine.Podman && os.Getuid() == 0:
 		return []string{machine("run/podman/podman.sock")}
-	case name == "podman":
+	case name == engine.Podman:
 		return []string{filepath.Join(session, "podman/podman.sock")}
 	}
 	return []string{

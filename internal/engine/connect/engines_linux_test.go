@@ -57,7 +57,7 @@ func TestEngines(t *testing.T) {
 				t.Fatalf("%v; run scripts/setup.sh --tests", err)
 			}
 			defer e.Close()
-			s := subject{e, name, rand.Text(), registry, t.TempDir()}
+			s := subject{Engine: e, name: name, session: rand.Text(), registry: registry, dockerConfig: t.TempDir()}
 			t.Setenv("DOCKER_CONFIG", s.dockerConfig)
 			s.importBusybox(t, rootfs)
 			t.Run("stream", s.stream)
@@ -192,7 +192,7 @@ func (s subject) remove(t *testing.T) {
 	if err := errors.Join(s.Remove(t.Context(), c.ID()), s.Remove(t.Context(), c.ID())); err != nil {
 		t.Fatal(err)
 	}
-	if exit, err := c.Wait(t.Context()); err != nil || exit != (engine.Exit{Code: 137}) {
+	if exit, err := c.Wait(t.Context()); err != nil || exit != (engine.Exit{Code: engine.ExitKilled}) {
 		t.Errorf("exit %+v, %v", exit, err)
 	}
 }
@@ -209,7 +209,9 @@ func (s subject) failedStart(t *testing.T) {
 		spec := s.spec(busybox, "cat")
 		change(&spec)
 		_, err := s.Start(t.Context(), spec)
-		if kind, hint := fault.Describe(err); kind != fault.Startup || !strings.Contains(err.Error(), want) || hint == "" && want != missing {
+		kind, hint := fault.Describe(err)
+		needsHint := want != missing
+		if kind != fault.Startup || !strings.Contains(err.Error(), want) || (needsHint && hint == "") {
 			t.Errorf("want an error naming %s, with a fix; got %v (%s)", want, err, hint)
 		}
 	}

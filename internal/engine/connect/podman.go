@@ -20,9 +20,10 @@ import (
 	"github.com/sandbox/sandbox/internal/hostfs/program"
 )
 
-// serviceScript runs Podman's service beside a watcher. The watcher reads a pipe that only we can write, so it
-// wakes however we end, and then signals the process group that the two have to themselves. A container's monitor
-// is not in that group: it sees its stdin close, and removes the container without the service.
+// serviceScript runs Podman's service ($1) on a socket in a folder ($2), and beside it a watcher. The watcher reads a
+// pipe that only our process holds open, so its read returns when our process ends, even by kill -9. It then removes
+// the socket and kills its process group, which holds only itself and the service. A container's monitor is not in that
+// group: it sees its stdin close, and removes the container without the service.
 const serviceScript = `
 (read -r _ <&3; rm -f "$2/podman.sock"; rmdir "$2"; kill 0) >/dev/null 2>&1 &
 exec "$1" system service --time=0 "unix://$2/podman.sock" 3<&-`
@@ -56,20 +57,22 @@ func (f finder) startPodman(ctx context.Context) (engine.Engine, error) {
 		return f.podmanMachine(ctx, podman)
 	}
 	socket, stop, err := f.serve(ctx, podman)
-	if ctx.Err() != nil && err != nil {
+	if err != nil && ctx.Err() != nil {
 		return nil, ctx.Err()
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fault.New(fault.Startup, fmt.Errorf("start podman's service: %w", err),
 			"Mend what `podman info` reports. Rootless Podman needs the package uidmap, and your name in /etc/subuid and /etc/subgid.")
 	}
-	e, err := f.dial(ctx, endpoint{engine: "podman", socket: socket})
+	e, err := f.dial(ctx, endpoint{engine: engine.Podman, socket: socket})
 	if err != nil {
 		stop()
 		return nil, err
 	}
-	return service{e, podman, stop}, nil
+	return service{Engine: e, program: podman, stop: stop}, nil
 }
 
+// podmanMachine reaches the VM of `podman machine`, wherever its socket is.
 func (f finder) podmanMachine(ctx context.Context, podman string) (engine.Engine, error) {
 	limited, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
@@ -78,7 +81,7 @@ func (f finder) podmanMachine(ctx context.Context, podman string) (engine.Engine
 	if err != nil {
 		return nil, ErrNoEngine
 	}
-	return f.dial(ctx, endpoint{engine: "podman", socket: strings.TrimSpace(string(output))})
+	return f.dial(ctx, endpoint{engine: engine.Podman, socket: strings.TrimSpace(string(output))})
 }
 
 // serve starts the service and returns once it listens.
@@ -87,59 +90,75 @@ func (f finder) serve(ctx context.Context, podman string) (socket string, stop f
 	if err != nil {
 		return "", nil, err
 	}
-	watched, lifeline, err := os.Pipe()
+	watched, held, err := os.Pipe()
 	if err != nil {
 		return "", nil, errors.Join(err, os.Remove(dir))
 	}
 	defer watched.Close()
 	var stderr bounded.Tail
 	cmd := program.Command(context.WithoutCancel(ctx), "/bin/sh", "-c", serviceScript, "sandbox-podman", podman, dir)
-	cmd.Env, cmd.ExtraFiles, cmd.Stderr = serviceEnv(cmd.Env), []*os.File{watched}, &stderr
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, 100*time.Millisecond
+	cmd.Env = serviceEnv(cmd.Env)
+	cmd.ExtraFiles = []*os.File{watched}
+	cmd.Stderr = &stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.WaitDelay = 100 * time.Millisecond
 	if err := cmd.Start(); err != nil {
-		return "", nil, errors.Join(err, lifeline.Close(), os.Remove(dir))
+		return "", nil, errors.Join(err, held.Close(), os.Remove(dir))
 	}
 	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }()
+	go func() {
+		status := cmd.Wait()
+		ended <- fmt.Errorf("it ended (%v): %s", status, strings.TrimSpace(stderr.String())) //nolint:errorlint // The status may be nil.
+	}()
 	stop = sync.OnceFunc(func() {
 		_ = os.RemoveAll(dir)
-		_ = lifeline.Close()
+		_ = held.Close()
 	})
 	socket = filepath.Join(dir, "podman.sock")
-	for deadline := time.After(answerTimeout); err == nil; {
+	if err := awaitListener(ctx, socket, ended); err != nil {
+		stop()
+		return "", nil, err
+	}
+	return socket, stop, nil
+}
+
+// awaitListener returns once the service accepts connections, or with the error from ended if it ends first.
+func awaitListener(ctx context.Context, socket string, ended <-chan error) error {
+	deadline := time.After(answerTimeout)
+	for {
 		if conn, err := net.Dial("unix", socket); err == nil {
 			_ = conn.Close()
-			return socket, stop, nil
+			return nil
 		}
 		select {
 		case <-time.After(2 * time.Millisecond):
-		case status := <-ended:
-			err = fmt.Errorf("it ended (%v): %s", status, strings.TrimSpace(stderr.String())) //nolint:errorlint // The status may be nil.
+		case err := <-ended:
+			return err
 		case <-deadline:
-			err = fmt.Errorf("it did not listen within %v", answerTimeout)
+			return fmt.Errorf("it did not listen within %v", answerTimeout)
 		case <-ctx.Done():
-			err = ctx.Err()
+			return ctx.Err()
 		}
 	}
-	stop()
-	return "", nil, err
 }
 
-// socketDir prefers folders that no container is given. A socket's path has room for about 100 bytes.
+// socketDir makes a private folder for the socket. It prefers parents that no container is given.
 func (f finder) socketDir() (dir string, err error) {
+	// A socket's whole path has room for about 100 bytes.
+	const maxParent = 64
 	for _, parent := range []string{f.cache, runtimeDir(), "/tmp"} {
-		if parent == "" || len(parent) > 64 {
+		if parent == "" || len(parent) > maxParent {
 			continue
 		}
-		err = os.MkdirAll(parent, 0o700)
+		if err = os.MkdirAll(parent, 0o700); err != nil {
+			continue
+		}
+		dir, err = os.MkdirTemp(parent, "sandbox-podman-")
 		if err == nil {
-			dir, err = os.MkdirTemp(parent, "sandbox-podman-")
-			if err == nil {
-				break
-			}
+			return dir, nil
 		}
 	}
-	return dir, err
+	return "", err
 }
 
 // serviceEnv keeps what configures Podman, so that no key reaches a process that starts containers.

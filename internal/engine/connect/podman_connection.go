@@ -12,6 +12,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/internal/engine/registry"
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/hostfs/textfile"
@@ -98,7 +99,7 @@ func (c connections) named(name string) destination {
 
 // podmanConnection returns the endpoint of the stored connection of this name.
 func podmanConnection(name string) (endpoint, error) {
-	e := endpoint{engine: "podman", origin: fmt.Sprintf("the Podman connection %q", name), undo: "unset CONTAINER_CONNECTION"}
+	e := endpoint{engine: engine.Podman, origin: fmt.Sprintf("the Podman connection %q", name), undo: "unset CONTAINER_CONNECTION"}
 	stored, err := readConnections()
 	d := stored.named(name)
 	if err == nil && d.URI == "" {
@@ -123,7 +124,7 @@ func podmanDefault() (endpoint, error) {
 		return endpoint{}, nil
 	}
 	e := endpoint{
-		engine: "podman", access: d.access(),
+		engine: engine.Podman, access: d.access(),
 		origin: fmt.Sprintf("Podman's default connection %q", name), undo: "choose another with `podman system connection default`",
 	}
 	return e.at(d.URI)

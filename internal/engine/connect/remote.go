@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"net/url"
 	"os"
@@ -17,7 +18,7 @@ import (
 	"github.com/sandbox/sandbox/internal/fault"
 )
 
-// access is how the user's client proves itself to a remote engine, and knows it.
+// access has what it takes to log in to a remote engine, and to verify it.
 type access struct {
 	// identity is the file of a key for ssh, or empty for ssh's own choice.
 	identity string
@@ -30,19 +31,24 @@ type access struct {
 // certificates are PEM. Without an authority the machine's own are trusted.
 type certificates struct{ authority, certificate, key []byte }
 
-// certificateFiles reads the files that have a name. Of optional ones, those that are missing are left out.
+// certificateFiles returns a function that reads the files whose name is not empty. If they are optional, one that
+// is missing is no error.
 func certificateFiles(authority, certificate, key string, optional bool) func() (certificates, error) {
-	return func() (certificates, error) {
-		var failure error
-		read := func(name string) []byte {
-			data, err := os.ReadFile(name)
-			if name != "" && (!optional || !os.IsNotExist(err)) {
-				failure = cmp.Or(failure, err)
-			}
-			return data
+	read := func(name string) ([]byte, error) {
+		if name == "" {
+			return nil, nil
 		}
-		found := certificates{authority: read(authority), certificate: read(certificate), key: read(key)}
-		return found, failure
+		data, err := os.ReadFile(name)
+		if optional && errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		}
+		return data, err
+	}
+	return func() (certificates, error) {
+		authorityPEM, authorityErr := read(authority)
+		certificatePEM, certificateErr := read(certificate)
+		keyPEM, keyErr := read(key)
+		return certificates{authority: authorityPEM, certificate: certificatePEM, key: keyPEM}, cmp.Or(authorityErr, certificateErr, keyErr)
 	}
 }
 
@@ -71,9 +77,9 @@ func (e endpoint) atRemote(address string) (endpoint, error) {
 	}
 	parsed, err := url.Parse(address)
 	switch {
-	case e.engine == "containerd":
+	case e.engine == engine.Containerd:
 		return refuse("names a remote engine, which only Docker and Podman can be", "Run sandbox on containerd's machine")
-	case err != nil || parsed.Hostname() == "" || parsed.Scheme != "ssh" && parsed.Scheme != "tcp":
+	case err != nil || parsed.Hostname() == "" || (parsed.Scheme != "ssh" && parsed.Scheme != "tcp"):
 		return refuse("is no address of an engine", "Write it as ssh://USER@HOST, tcp://HOST:2376 or unix:///absolute/path")
 	case parsed.Scheme == "tcp" && e.access.certificates == nil:
 		return refuse("names an engine without verified TLS, so that anybody on the way could read your files", e.access.howToTLS+", use ssh://")
@@ -98,23 +104,28 @@ func (e endpoint) overTLS() (dialer, error) {
 		return nil, err
 	}
 	config, err := found.config(e.remote.Hostname())
+	if err != nil {
+		return nil, err
+	}
 	return func(ctx context.Context) (net.Conn, error) {
 		d := tls.Dialer{NetDialer: &net.Dialer{Timeout: answerTimeout}, Config: config}
 		return d.DialContext(ctx, "tcp", e.remote.Host)
-	}, err
+	}, nil
 }
 
 func (e endpoint) openRemote(parent context.Context) (engine.Engine, error) {
-	way, hint := e.overTLS, "Check that the engine listens there, that its certificate is for that name, and that it accepts yours"
+	newDialer := e.overTLS
+	hint := "Check that the engine listens there, that its certificate is for that name, and that it accepts yours"
 	if e.remote.Scheme == "ssh" {
-		way, hint = e.overSSH, fmt.Sprintf("Check that `ssh` gets there without a question (a key in your agent, the host in known_hosts), "+
+		newDialer = e.overSSH
+		hint = fmt.Sprintf("Check that `ssh` gets there without a question (a key in your agent, the host in known_hosts), "+
 			"and that `%s version` works there", e.engine)
 	}
-	dial, err := way()
+	dial, err := newDialer()
 	if err != nil {
 		return nil, fault.New(fault.Startup, fmt.Errorf("use %s, which %s names: %w", e.remote, e.origin, err), fmt.Sprintf("Mend that, or %s.", e.undo))
 	}
-	// Docker's client puts words of its own in the place of a dial's error.
+	// Docker's client replaces a dial's error with a message of its own, so keep the real one.
 	var dialErr atomic.Pointer[error]
 	ctx, cancel := context.WithTimeout(parent, answerTimeout)
 	defer cancel()

@@ -30,7 +30,7 @@ func TestAddressesThatAreRefused(t *testing.T) {
 		{"CONTAINERD_ADDRESS", "ssh://me:secret@engine.invalid", "only Docker and Podman"},
 		{"CONTAINER_CONNECTION", "unknown", "none of that name"},
 	} {
-		f := bare(t)
+		f := withoutEngines(t)
 		t.Setenv(c.variable, c.address)
 		if err := f.refuses(t, "", c.cause, "unset "+c.variable); strings.Contains(err.Error(), "secret") {
 			t.Errorf("%v quotes a password", err)
@@ -60,7 +60,7 @@ func TestWhatSSHIsAskedToDo(t *testing.T) {
 		"the default connection": {file: "containers.conf", content: "[engine]\nremote = true\nactive_service = \"far\"\n" + podman4, want: podman},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := bare(t)
+			f := withoutEngines(t)
 			f.addContext(t, "far", "ssh://me@engine.invalid/a b.sock")
 			if c.file != "" {
 				write(t, f.home+"/.config/containers/"+c.file, c.content)
@@ -85,7 +85,7 @@ func TestADefaultConnectionThatPodmanWouldNotUseIsPassedOver(t *testing.T) {
 		contents = append(contents, "[engine]\n"+far)
 	}
 	for _, content := range contents {
-		f := bare(t)
+		f := withoutEngines(t)
 		write(t, f.home+"/.config/containers/containers.conf", content)
 		_ = f.refuses(t, "podman", "no container engine is running", "Install Podman")
 	}
@@ -93,7 +93,7 @@ func TestADefaultConnectionThatPodmanWouldNotUseIsPassedOver(t *testing.T) {
 
 func TestARelativeSettingsFolderIsNotReadFromTheWorkspace(t *testing.T) {
 	const far = "[engine]\nremote = true\nactive_service = \"far\"\n[engine.service_destinations.far]\nuri = \"ssh://engine.invalid\"\n"
-	f := bare(t)
+	f := withoutEngines(t)
 	workspace := t.TempDir()
 	t.Chdir(workspace)
 	write(t, workspace+"/config/containers/containers.conf", far)
@@ -134,21 +134,21 @@ func TestTheServerOfTLSIsVerified(t *testing.T) {
 		}
 	}
 
-	f := bare(t)
+	f := withoutEngines(t)
 	t.Setenv("DOCKER_HOST", address)
 	t.Setenv("DOCKER_TLS_VERIFY", "1")
 	_ = f.refuses(t, "", "unknown authority", "its certificate")
 	write(t, f.home+"/.docker/ca.pem", authority)
 	reaches(f)
 
-	f = bare(t)
+	f = withoutEngines(t)
 	f.addContext(t, "far", address)
 	t.Setenv("DOCKER_CONTEXT", "far")
 	_ = f.refuses(t, "", "without verified TLS", "Give the context its ca")
 	write(t, fmt.Sprintf("%s/.docker/contexts/tls/%x/docker/ca.pem", f.home, sha256.Sum256([]byte("far"))), authority)
 	reaches(f)
 
-	f = bare(t)
+	f = withoutEngines(t)
 	t.Setenv("CONTAINER_CONNECTION", "far")
 	write(t, f.home+"/.config/containers/podman-connections.json",
 		fmt.Sprintf(`{"Connection": {"Connections": {"far": {"URI": %q, "TLSCA": %q}}}}`, address, f.home+"/ca.pem"))

@@ -13,6 +13,7 @@ import (
 	"github.com/docker/cli/cli/connhelper/ssh"
 
 	"github.com/sandbox/sandbox/internal/bounded"
+	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/internal/hostfs/program"
 	"github.com/sandbox/sandbox/internal/termtext"
 )
@@ -32,11 +33,20 @@ func (e endpoint) overSSH() (dialer, error) {
 		flags = append(flags, "-i", e.access.identity)
 	}
 	command := []string{e.engine}
-	if socketFlag := map[string]string{"docker": "--host", "podman": "--url"}[e.engine]; strings.Trim(spec.Path, "/") != "" {
+	// The address's path, if it has one, is the engine's socket on that machine.
+	if strings.Trim(spec.Path, "/") != "" {
+		socketFlag := "--host"
+		if e.engine == engine.Podman {
+			socketFlag = "--url"
+		}
 		command = append(command, socketFlag+"=unix://"+spec.Path)
 	}
-	args, err := spec.Command(flags, append(command, "system", "dial-stdio")...)
-	return func(ctx context.Context) (net.Conn, error) { return startSSH(ctx, args) }, err
+	command = append(command, "system", "dial-stdio")
+	args, err := spec.Command(flags, command...)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context) (net.Conn, error) { return startSSH(ctx, args) }, nil
 }
 
 // sshConn is the stdin and stdout of an ssh. They close when we die, which ends it.
@@ -57,7 +67,8 @@ func startSSH(ctx context.Context, args []string) (net.Conn, error) {
 	defer ours.Close()
 	defer theirs.Close()
 	c := &sshConn{ended: make(chan struct{})}
-	if c.Conn, err = net.FileConn(ours); err != nil {
+	c.Conn, err = net.FileConn(ours)
+	if err != nil {
 		return nil, err
 	}
 	// The connection outlives the request that it was opened for.
@@ -65,7 +76,8 @@ func startSSH(ctx context.Context, args []string) (net.Conn, error) {
 	cmd := program.Command(ctx, "ssh", args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs, theirs, &c.stderr
 	// In a session of its own, it does not get the Ctrl-C that is meant to end one call.
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, 100*time.Millisecond
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.WaitDelay = 100 * time.Millisecond
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
@@ -99,7 +111,7 @@ func (c *sshConn) Write(p []byte) (int, error) {
 	return n, c.explain(err)
 }
 
-// explain puts the last words of an ssh that has failed in the place of a mere end of file.
+// explain replaces the error of a read or a write, often just an end of file, with the stderr of an ssh that has failed.
 func (c *sshConn) explain(err error) error {
 	if err == nil || errors.Is(err, net.ErrClosed) || errors.Is(err, os.ErrDeadlineExceeded) {
 		return err
@@ -107,14 +119,16 @@ func (c *sshConn) explain(err error) error {
 	select {
 	case <-c.ended:
 		if c.status != nil {
-			return fmt.Errorf("ssh ended (%w): %s", c.status, termtext.Short(strings.Join(strings.Fields(c.stderr.String()), " "), 600))
+			const maxQuoted = 600
+			oneLine := strings.Join(strings.Fields(c.stderr.String()), " ")
+			return fmt.Errorf("ssh ended (%w): %s", c.status, termtext.Short(oneLine, maxQuoted))
 		}
 	case <-time.After(time.Second):
 	}
 	return err
 }
 
-// Close gives ssh a moment to pass the end on.
+// Close kills ssh only after a while, so that it can still tell the other machine that the stream has ended.
 func (c *sshConn) Close() error {
 	time.AfterFunc(5*time.Second, c.kill)
 	return c.Conn.Close()

@@ -20,11 +20,8 @@ import (
 	"github.com/sandbox/sandbox/internal/fault"
 )
 
-const (
-	startLimit = 2 * time.Minute
-	// exitGrace is how long a process has to notice that its stdin is closed.
-	exitGrace = 2 * time.Second
-)
+// exitGrace is how long a process has to notice that its stdin is closed.
+const exitGrace = 2 * time.Second
 
 // running is a container and its one task.
 type running struct {
@@ -33,7 +30,7 @@ type running struct {
 	task   client.Task
 	pipes  *pipes
 	stderr bounded.Tail
-	// lastOOM is when the kernel last killed one of its processes for memory, in Unix seconds.
+	// lastOOM is when the kernel last killed one of its processes for memory, in Unix milliseconds.
 	lastOOM atomic.Int64
 	// exit and exitErr are set when ended is closed, and removeErr when removed is.
 	ended, removed     chan struct{}
@@ -43,27 +40,30 @@ type running struct {
 
 func (d *daemon) Start(ctx context.Context, spec engine.Spec) (engine.Container, error) {
 	c := &running{daemon: d, id: "sandbox-" + strings.ToLower(rand.Text()), ended: make(chan struct{}), removed: make(chan struct{})}
-	// A request that is given up half-way can leave a shim that no record leads to.
-	steady, cancel := context.WithTimeout(context.WithoutCancel(d.scope(ctx)), startLimit)
+	// The requests run to their end even if ctx is cancelled: one that is given up half-way can leave a shim that no
+	// record leads to.
+	uncancelled, cancel := context.WithTimeout(context.WithoutCancel(d.scope(ctx)), engine.StartTimeout)
 	defer cancel()
-	err := c.start(steady, spec)
-	if err == nil && ctx.Err() != nil {
+	if err := c.start(uncancelled, spec); err != nil {
+		if c.pipes != nil {
+			_ = c.pipes.Close()
+		}
+		cleanup, cancel := engine.Detach(ctx)
+		defer cancel()
+		err = errors.Join(err, d.Remove(cleanup, c.id))
+		return nil, fault.Default(fault.Startup, fmt.Errorf("start a container: %w", err))
+	}
+	if ctx.Err() != nil {
 		return nil, errors.Join(ctx.Err(), c.Close())
-	} else if err == nil {
-		return c, nil
 	}
-	if c.pipes != nil {
-		_ = c.pipes.Close()
-	}
-	cleanup, cancel := engine.Detach(ctx)
-	defer cancel()
-	return nil, fault.Default(fault.Startup, fmt.Errorf("start a container: %w", errors.Join(err, d.Remove(cleanup, c.id))))
+	return c, nil
 }
 
 func (c *running) start(ctx context.Context, spec engine.Spec) error {
-	missing := engine.NoRuntime("containerd", spec.Runtime, "Put its shim on containerd's PATH (for gVisor: containerd-shim-runsc-v1).")
+	noRuntime := engine.NoRuntime(engine.Containerd, spec.Runtime, "Put its shim on containerd's PATH (for gVisor: containerd-shim-runsc-v1).")
+	// containerd would run a path as a program.
 	if strings.Contains(spec.Runtime, "/") {
-		return missing
+		return noRuntime
 	}
 	record, err := c.create(ctx, spec)
 	if err != nil {
@@ -74,9 +74,10 @@ func (c *running) start(ctx context.Context, spec engine.Spec) error {
 		return err
 	}
 	c.task, err = record.NewTask(ctx, func(string) (cio.IO, error) { return borrowed{c.pipes}, nil })
-	if err != nil && spec.Runtime != "" && (strings.Contains(err.Error(), "binary not installed") || strings.Contains(err.Error(), "executable file not found")) {
-		return missing
-	} else if err != nil {
+	if err != nil && spec.Runtime != "" && isMissingProgram(err) {
+		return noRuntime
+	}
+	if err != nil {
 		return err
 	}
 	// The shim holds stdin open as well. Once it lets go, the container's stdin ends when our process does.
@@ -98,6 +99,11 @@ func (c *running) start(ctx context.Context, spec engine.Spec) error {
 		c.finish(lasting, status)
 	}()
 	return nil
+}
+
+// isMissingProgram reports whether containerd failed to find a runtime or its shim. It says so only in text.
+func isMissingProgram(err error) bool {
+	return strings.Contains(err.Error(), "binary not installed") || strings.Contains(err.Error(), "executable file not found")
 }
 
 // borrowed keeps the client from closing pipes that may still hold output.
@@ -135,7 +141,7 @@ func (c *running) watchMemory(ctx context.Context) {
 	for {
 		select {
 		case <-events:
-			c.lastOOM.Store(time.Now().Unix())
+			c.lastOOM.Store(time.Now().UnixMilli())
 		case <-ended:
 			return
 		}
@@ -153,10 +159,11 @@ func (c *running) finish(ctx context.Context, status <-chan client.ExitStatus) {
 	_ = c.pipes.stdin.Close()
 	select {
 	case <-drained:
-	case <-time.After(200 * time.Millisecond):
+	case <-time.After(engine.StderrTimeout):
 	}
-	const killed = 128 + 9
-	c.exit, c.exitErr = engine.Exit{Code: int(code), OOMKilled: code == killed && time.Now().Unix()-c.lastOOM.Load() <= 5}, err
+	recentOOM := time.Since(time.UnixMilli(c.lastOOM.Load())) <= engine.OOMWindow
+	c.exit = engine.Exit{Code: int(code), OOMKilled: code == engine.ExitKilled && recentOOM}
+	c.exitErr = err
 	close(c.ended)
 	cleanup, cancel := engine.Detach(ctx)
 	defer cancel()

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"runtime"
 	"sync"
@@ -13,10 +12,9 @@ import (
 	"github.com/containerd/containerd/v2/defaults"
 	"github.com/containerd/containerd/v2/pkg/namespaces"
 	"github.com/containerd/errdefs"
-	"github.com/containerd/log"
-	"github.com/sirupsen/logrus"
 
 	"github.com/sandbox/sandbox/internal/engine"
+	"github.com/sandbox/sandbox/internal/engine/registry"
 )
 
 // daemon is a connection to one namespace of a containerd.
@@ -25,7 +23,6 @@ type daemon struct {
 	info                   engine.Info
 	namespace, snapshotter string
 	pipeDir                string
-	silent                 *logrus.Entry
 	close                  func() error
 }
 
@@ -45,9 +42,8 @@ func Open(ctx context.Context, socket, pipeDir string) (engine.Engine, error) {
 	return &daemon{
 		api: api, namespace: namespace, pipeDir: pipeDir, close: sync.OnceValue(api.Close),
 		snapshotter: cmp.Or(os.Getenv("CONTAINERD_SNAPSHOTTER"), defaults.DefaultSnapshotter),
-		silent:      logrus.NewEntry(&logrus.Logger{Out: io.Discard}),
 		info: engine.Info{
-			Name: "containerd", Version: version.Version, Endpoint: "unix://" + socket, Arch: runtime.GOARCH,
+			Name: engine.Containerd, Version: version.Version, Endpoint: "unix://" + socket, Arch: runtime.GOARCH,
 			CPUs: runtime.NumCPU(), Native: true, UID: os.Getuid(), GID: os.Getgid(),
 		},
 	}, nil
@@ -55,7 +51,7 @@ func Open(ctx context.Context, socket, pipeDir string) (engine.Engine, error) {
 
 // scope names the namespace, and keeps the client from logging to the user's terminal.
 func (d *daemon) scope(ctx context.Context) context.Context {
-	return log.WithLogger(namespaces.WithNamespace(ctx, d.namespace), d.silent)
+	return registry.WithoutLog(namespaces.WithNamespace(ctx, d.namespace))
 }
 
 func (d *daemon) Info() engine.Info { return d.info }
@@ -68,7 +64,7 @@ func (d *daemon) Containers(ctx context.Context) ([]engine.Record, error) {
 	}
 	records := make([]engine.Record, len(list))
 	for i, c := range list {
-		records[i] = engine.Record{ID: c.ID, Session: c.Labels[engine.SessionLabel], Store: c.Labels[engine.StoreLabel], Created: c.CreatedAt}
+		records[i] = engine.NewRecord(c.ID, c.Labels, c.CreatedAt)
 	}
 	return records, nil
 }

@@ -29,7 +29,7 @@ func (d *daemon) find(ctx context.Context, ref string) (client.Image, error) {
 		return nil, fault.Default(fault.Startup, fmt.Errorf("look up image %s: %w", ref, err))
 	}
 	if len(found) == 0 {
-		return nil, engine.NoImage("containerd", ref)
+		return nil, engine.NoImage(engine.Containerd, ref)
 	}
 	return found[0], nil
 }
@@ -81,13 +81,14 @@ func (d *daemon) Pull(ctx context.Context, ref string, progress io.Writer) error
 		if images.IsLayerType(part.MediaType) {
 			mu.Lock()
 			defer mu.Unlock()
-			fmt.Fprintf(progress, "%s: Downloading %s\n", termtext.Line(fmt.Sprintf("%.19s", part.Digest)), units.HumanSize(float64(part.Size)))
+			shortDigest := fmt.Sprintf("%.19s", part.Digest) // "sha256:" and twelve digits
+			fmt.Fprintf(progress, "%s: Downloading %s\n", termtext.Line(shortDigest), units.HumanSize(float64(part.Size)))
 		}
 		return nil, nil
 	})
 	_, err = d.api.Pull(ctx, pull.Ref, client.WithResolver(pull.Resolver(ctx)),
 		client.WithImageHandler(announce), client.WithPullUnpack, client.WithPullSnapshotter(d.snapshotter))
-	return pull.Explain(ctx, "containerd", err)
+	return pull.Explain(ctx, engine.Containerd, err)
 }
 
 func (d *daemon) Build(_ context.Context, build engine.Build, _ io.Writer) error {

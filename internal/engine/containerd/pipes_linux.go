@@ -1,6 +1,7 @@
 package containerd
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -23,23 +24,25 @@ func openPipes(parent string) (*pipes, error) {
 	if err != nil {
 		return nil, err
 	}
-	open := func(name string, mode int) (file *os.File) {
-		if err == nil {
-			err = unix.Mkfifo(name, 0o600)
-		}
-		if err == nil {
-			file, err = os.OpenFile(name, mode|unix.O_NONBLOCK, 0)
-		}
-		return file
-	}
 	p := &pipes{dir: dir}
 	names := p.Config()
+	var stdinErr, stdoutErr, stderrErr error
 	// Opened for writing alone, stdin would have to wait for its reader.
-	p.stdin, p.stdout, p.stderr = open(names.Stdin, os.O_RDWR), open(names.Stdout, os.O_RDONLY), open(names.Stderr, os.O_RDONLY)
-	if err != nil {
+	p.stdin, stdinErr = makePipe(names.Stdin, os.O_RDWR)
+	p.stdout, stdoutErr = makePipe(names.Stdout, os.O_RDONLY)
+	p.stderr, stderrErr = makePipe(names.Stderr, os.O_RDONLY)
+	if err := cmp.Or(stdinErr, stdoutErr, stderrErr); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
 	return p, nil
+}
+
+// makePipe creates a named pipe, and opens it without waiting for its other end.
+func makePipe(name string, mode int) (*os.File, error) {
+	if err := unix.Mkfifo(name, 0o600); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(name, mode|unix.O_NONBLOCK, 0)
 }
 
 func (p *pipes) Config() cio.Config {

@@ -2,7 +2,6 @@ package containerd
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -22,7 +21,8 @@ import (
 // namespaces, masked kernel paths and no access to devices. The runtime brings loopback up.
 func (d *daemon) configure(spec engine.Spec, imageEnv []string) oci.SpecOpts {
 	return func(_ context.Context, _ oci.Client, _ *containers.Container, s *oci.Spec) error {
-		s.Hostname, s.Root.Readonly = spec.Hostname, true
+		s.Hostname = spec.Hostname
+		s.Root.Readonly = true
 		user := spec.RunsAs(d.info)
 		s.Process = &specs.Process{
 			Args: spec.Command, Env: imageEnv, Cwd: "/",
@@ -35,19 +35,17 @@ func (d *daemon) configure(spec engine.Spec, imageEnv []string) oci.SpecOpts {
 		// The profile depends on the capabilities, so it comes after them.
 		s.Linux.Seccomp = seccomp.DefaultProfile(s)
 
-		unified := exists("/sys/fs/cgroup/cgroup.controllers")
-		if unified {
+		cgroupV2 := exists("/sys/fs/cgroup/cgroup.controllers")
+		if cgroupV2 {
 			s.Linux.Namespaces = append(s.Linux.Namespaces, specs.LinuxNamespace{Type: specs.CgroupNamespace})
 		}
-		limits := engine.OCIResources(spec, unified || exists("/sys/fs/cgroup/memory/memory.memsw.limit_in_bytes"))
+		countsSwap := cgroupV2 || exists("/sys/fs/cgroup/memory/memory.memsw.limit_in_bytes")
+		limits := engine.OCIResources(spec, countsSwap)
 		limits.Devices = s.Linux.Resources.Devices
 		s.Linux.Resources = limits
 
 		s.Mounts = slices.DeleteFunc(s.Mounts, func(m specs.Mount) bool { return m.Destination == "/run" || m.Destination == "/dev/shm" })
-		s.Mounts = append(s.Mounts, specs.Mount{
-			Type: "tmpfs", Source: "shm", Destination: "/dev/shm",
-			Options: []string{"nosuid", "noexec", "nodev", "mode=1777", fmt.Sprint("size=", spec.SharedMemory())},
-		})
+		s.Mounts = append(s.Mounts, engine.OCISharedMemory(spec))
 		// The guest reads its limits here.
 		s.Mounts = append(s.Mounts, specs.Mount{
 			Type: "cgroup", Source: "cgroup", Destination: "/sys/fs/cgroup", Options: []string{"ro", "nosuid", "noexec", "nodev"},

@@ -60,7 +60,8 @@ func (c *running) start(ctx context.Context, spec engine.Spec) (err error) {
 	e := c.engine
 	var volume string
 	if e.Info().Remote {
-		if volume, spec.Mounts, err = e.ship(ctx, spec); err != nil {
+		volume, spec.Mounts, err = e.ship(ctx, spec)
+		if err != nil {
 			return err
 		}
 	}
@@ -74,10 +75,10 @@ func (c *running) start(ctx context.Context, spec engine.Spec) (err error) {
 		create = e.createPodman
 	}
 	// A daemon finishes a request that its client gave up, and we would not learn the id to remove.
-	steady, cancel := context.WithTimeout(context.WithoutCancel(ctx), startLimit)
+	uncancelled, cancel := context.WithTimeout(context.WithoutCancel(ctx), engine.StartTimeout)
 	defer cancel()
 	var warnings []string
-	c.id, warnings, err = create(steady, fitted)
+	c.id, warnings, err = create(uncancelled, fitted)
 	if err != nil {
 		return err
 	}
@@ -86,15 +87,13 @@ func (c *running) start(ctx context.Context, spec engine.Spec) (err error) {
 		return err
 	}
 	c.watch(ctx)
-	if err := e.api.ContainerStart(steady, c.id, container.StartOptions{}); err != nil {
+	if err := e.api.ContainerStart(uncancelled, c.id, container.StartOptions{}); err != nil {
 		return err
 	}
 	return ctx.Err()
 }
 
-const startLimit = 2 * time.Minute
-
-func (c *running) attach(ctx context.Context) (err error) {
+func (c *running) attach(ctx context.Context) error {
 	// Podman looks for its detach keys even without a terminal, unless they are given as empty, which ContainerAttach cannot do.
 	url := fmt.Sprintf("http://engine/v%s/containers/%s/attach?stream=1&stdin=1&stdout=1&stderr=1&detachKeys=", c.engine.api.ClientVersion(), c.id)
 	conn, err := c.engine.api.DialHijack(ctx, url, "tcp", nil)
@@ -136,28 +135,27 @@ func (c *running) Wait(ctx context.Context) (engine.Exit, error) {
 	select {
 	case <-c.ended:
 	case <-ctx.Done():
-		// If the network has failed, the connections that wait for a request are dead too.
+		// The network may have failed, and then the client's idle connections are dead too. This drops only those.
 		_ = c.engine.api.Close()
 		return engine.Exit{}, ctx.Err()
 	}
 	// The last of stderr may be on its way, or stuck behind output that nobody reads.
 	select {
 	case <-c.drained:
-	case <-time.After(200 * time.Millisecond):
+	case <-time.After(engine.StderrTimeout):
 	}
 	exit := c.exit
-	const killed = 128 + 9
-	exit.OOMKilled = exit.Code == killed && c.sawOOM(ctx)
+	exit.OOMKilled = exit.Code == engine.ExitKilled && c.sawOOM(ctx)
 	return exit, c.exitErr
 }
 
-// sawOOM asks the daemon's recent events, which outlast the container. An older one was a child's.
+// sawOOM reports whether the kernel has just killed for memory. It asks the daemon's events, which outlast the container.
 func (c *running) sawOOM(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	now := time.Now()
 	messages, ended := c.engine.api.Events(ctx, events.ListOptions{
-		Since: strconv.FormatInt(now.Unix()-5, 10), Until: now.Format(time.RFC3339Nano),
+		Since: strconv.FormatInt(now.Add(-engine.OOMWindow).Unix(), 10), Until: now.Format(time.RFC3339Nano),
 		Filters: filters.NewArgs(filters.Arg("container", c.id), filters.Arg("event", string(events.ActionOOM))),
 	})
 	select {

@@ -16,7 +16,7 @@ import (
 )
 
 func (e *Engine) createDocker(ctx context.Context, spec plan) (id string, warnings []string, err error) {
-	image, err := e.inspected(ctx, spec.Image)
+	image, err := e.cachedImage(ctx, spec.Image)
 	if err != nil {
 		return "", nil, err
 	}
@@ -49,7 +49,7 @@ func (d daemon) configure(spec plan) (*container.Config, *container.HostConfig) 
 		Image: spec.Image, Entrypoint: spec.Command, WorkingDir: "/", Hostname: spec.Hostname, Labels: spec.Labels,
 		User:        spec.RunsAs(d.Info).String(),
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
-		// The guest ignores the polite signal, and a daemon that shuts down would wait for it.
+		// The guest ignores SIGTERM, and a daemon that shuts down would wait for it.
 		StopSignal: "SIGKILL",
 		// Unlike the network "none" alone, this skips Docker's network set-up, which is most of a container's start.
 		NetworkDisabled: true,
@@ -101,13 +101,16 @@ func (d daemon) configure(spec plan) (*container.Config, *container.HostConfig) 
 // and each would be writable space that no disk limit counts.
 func (p *plan) coverVolumes(volumes []string) error {
 	for _, volume := range volumes {
-		if slices.Contains(p.Scratch, volume) || slices.ContainsFunc(p.Mounts, func(m engine.Mount) bool { return m.Target == volume }) {
+		isMounted := slices.ContainsFunc(p.Mounts, func(m engine.Mount) bool { return m.Target == volume })
+		if isMounted || slices.Contains(p.Scratch, volume) {
 			continue
 		}
-		if i := slices.IndexFunc(p.Mounts, func(m engine.Mount) bool { return dirs.Within(m.Target, volume) }); i >= 0 {
-			return fault.New(fault.Startup,
-				fmt.Errorf("image %s declares the volume %s, which would cover a part of %s", p.Image, volume, p.Mounts[i].Target),
-				"Use an image without that VOLUME line.")
+		for _, m := range p.Mounts {
+			if dirs.Within(m.Target, volume) {
+				return fault.New(fault.Startup,
+					fmt.Errorf("image %s declares the volume %s, which would cover a part of %s", p.Image, volume, m.Target),
+					"Use an image without that VOLUME line.")
+			}
 		}
 		p.blanks = append(p.blanks, volume)
 	}

@@ -19,12 +19,15 @@ import (
 type daemon struct {
 	Info engine.Info
 	// Remapped says that the daemon shifts user ids, which would make the user's files foreign.
-	Remapped, SELinux, Seccomp bool
-	Memory, Swap, CPU, PIDs    bool
+	Remapped bool
+	// SELinux and Seccomp say that it applies them to containers.
+	SELinux, Seccomp bool
+	// These say which limits it can apply.
+	Memory, Swap, CPU, PIDs bool
 }
 
 func (e *Engine) describe(ctx context.Context, socket string) (err error) {
-	if e.isPodman(ctx) {
+	if e.answersAsPodman(ctx) {
 		e.daemon, err = e.describePodman(ctx)
 	} else {
 		e.daemon, err = e.describeDocker(ctx, socket, os.Getuid(), os.Getgid())
@@ -45,22 +48,23 @@ func (e *Engine) describeDocker(ctx context.Context, socket string, uid, gid int
 		return daemon{}, fault.New(fault.Startup, fmt.Errorf("the engine at %s runs %s containers", socket, info.OSType),
 			"Switch it to Linux containers.")
 	}
+	// A security option reads as in "name=seccomp,profile=builtin".
 	option := func(name string) bool {
 		return slices.ContainsFunc(info.SecurityOptions, func(o string) bool {
 			return strings.HasPrefix(o+",", "name="+name+",") && !strings.Contains(o, "profile=unconfined")
 		})
 	}
-	limits := info.CgroupDriver != "none"
+	hasCgroups := info.CgroupDriver != "none"
 	d := daemon{
 		Info: engine.Info{
-			Name: "docker", Version: info.ServerVersion, Arch: goArch(info.Architecture), CPUs: info.NCPU,
+			Name: engine.Docker, Version: info.ServerVersion, Arch: goArch(info.Architecture), CPUs: info.NCPU,
 			Rootless: option("rootless"), UID: uid, GID: gid,
 			Native: info.OperatingSystem != "Docker Desktop" && native(info.KernelVersion, info.Name),
 			Snap:   strings.HasPrefix(info.DockerRootDir, "/var/snap/"),
 		},
 		Remapped: option("userns"), SELinux: option("selinux"), Seccomp: option("seccomp"),
-		Memory: limits && info.MemoryLimit, Swap: limits && info.SwapLimit,
-		CPU: limits && info.CPUCfsQuota, PIDs: limits && info.PidsLimit,
+		Memory: hasCgroups && info.MemoryLimit, Swap: hasCgroups && info.SwapLimit,
+		CPU: hasCgroups && info.CPUCfsQuota, PIDs: hasCgroups && info.PidsLimit,
 	}
 	// Rootless Docker and Docker Desktop for Linux show the user's files as root's.
 	if d.Info.Rootless || strings.HasSuffix(socket, "/.docker/desktop/docker.sock") {
@@ -69,7 +73,8 @@ func (e *Engine) describeDocker(ctx context.Context, socket string, uid, gid int
 	return d, nil
 }
 
-// native is false for a VM, and for a socket that was handed into the container that we run in.
+// native reports whether a daemon has our own kernel and host name. That is false for a VM, and for a socket that was
+// handed into the container that we run in.
 func native(kernel, hostname string) bool {
 	var self unix.Utsname
 	return runtime.GOOS == "linux" && unix.Uname(&self) == nil &&

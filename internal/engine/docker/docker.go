@@ -6,6 +6,7 @@ package docker
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
@@ -21,8 +22,9 @@ import (
 type Engine struct {
 	api    *client.Client
 	daemon daemon
-	images imageCache
-	stock  stock
+	// lastImage spares Start a second look at the image that its caller has just looked up.
+	lastImage atomic.Pointer[engine.Image]
+	uploads   uploads
 }
 
 // Open connects to Docker or Podman, whichever answers at the socket.
@@ -35,7 +37,7 @@ func open(ctx context.Context, socket string, options ...client.Opt) (*Engine, e
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{api: api, stock: stock{has: map[string]bool{}}}
+	e := &Engine{api: api, uploads: uploads{done: map[string]bool{}}}
 	ping, err := api.Ping(ctx)
 	if err == nil {
 		api.NegotiateAPIVersionPing(ping)
@@ -52,7 +54,7 @@ func open(ctx context.Context, socket string, options ...client.Opt) (*Engine, e
 func (e *Engine) Info() engine.Info { return e.daemon.Info }
 
 func (e *Engine) name() string { return e.daemon.Info.Name }
-func (e *Engine) podman() bool { return e.name() == "podman" }
+func (e *Engine) podman() bool { return e.name() == engine.Podman }
 
 // Containers implements engine.Engine.
 func (e *Engine) Containers(ctx context.Context) ([]engine.Record, error) {
@@ -64,9 +66,7 @@ func (e *Engine) Containers(ctx context.Context) ([]engine.Record, error) {
 	}
 	records := make([]engine.Record, len(list))
 	for i, c := range list {
-		records[i] = engine.Record{
-			ID: c.ID, Session: c.Labels[engine.SessionLabel], Store: c.Labels[engine.StoreLabel], Created: time.Unix(c.Created, 0),
-		}
+		records[i] = engine.NewRecord(c.ID, c.Labels, time.Unix(c.Created, 0))
 	}
 	return records, nil
 }
@@ -78,7 +78,8 @@ func (e *Engine) Remove(ctx context.Context, id string) error {
 		return nil
 	}
 	// A container that has ended is removed by the daemon, and our request can collide with that.
-	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline) && ctx.Err() == nil; {
+	deadline := time.Now().Add(10 * time.Second)
+	for time.Now().Before(deadline) && ctx.Err() == nil {
 		_, err := e.api.ContainerInspect(ctx, id)
 		if cerrdefs.IsNotFound(err) {
 			return nil

@@ -53,33 +53,70 @@ func requested(t *testing.T, socket, info string) (container.CreateRequest, []st
 	return <-requests, spec.warnings
 }
 
-func TestKindsOfDaemon(t *testing.T) {
-	plain, warnings := requested(t, "/d.sock", `"SecurityOptions": ["name=seccomp,profile=builtin"]`)
-	if h := plain.HostConfig; len(warnings) > 0 || h.Memory != 1<<30 || h.MemorySwap != 1<<30 || h.NanoCPUs != 2e9 || *h.PidsLimit != 99 ||
-		plain.User != "1000:100" || h.UsernsMode != "" || slices.Contains(h.SecurityOpt, "label=disable") {
-		t.Errorf("an ordinary daemon: %+v, %q", h, warnings)
+func TestAnOrdinaryDaemonGetsEveryLimit(t *testing.T) {
+	request, warnings := requested(t, "/d.sock", `"SecurityOptions": ["name=seccomp,profile=builtin"]`)
+	host := request.HostConfig
+	if host.Memory != 1<<30 || host.MemorySwap != 1<<30 || *host.PidsLimit != 99 {
+		t.Errorf("the limits are %+v", host.Resources)
 	}
-	if desktop, _ := requested(t, "/.docker/desktop/docker.sock", `"OperatingSystem": "Docker Desktop"`); desktop.User != "0:0" {
-		t.Errorf("Docker Desktop for Linux: user %s", desktop.User)
+	if host.NanoCPUs != 2e9 {
+		t.Errorf("a daemon with two processors was asked for %d nanoCPUs", host.NanoCPUs)
 	}
-	selinux, _ := requested(t, "/d.sock", `"SecurityOptions": ["name=selinux"]`)
-	if h := selinux.HostConfig; !slices.Contains(h.SecurityOpt, "label=disable") || len(h.Binds) > 0 {
-		t.Errorf("with SELinux, nothing may be relabelled: %+v", h)
+	if request.User != "1000:100" || host.UsernsMode != "" {
+		t.Errorf("the user is %s, in the namespace %q", request.User, host.UsernsMode)
 	}
-	if remapped, _ := requested(t, "/d.sock", `"SecurityOptions": ["name=userns"]`); remapped.HostConfig.UsernsMode != "host" {
-		t.Errorf("with userns-remap: %+v", remapped.HostConfig)
+	if slices.Contains(host.SecurityOpt, "label=disable") {
+		t.Error("SELinux is turned off where there is none")
 	}
-	rootless, warnings := requested(t, "/d.sock", `"CgroupDriver": "none", "SecurityOptions": ["name=seccomp", "name=rootless"]`)
-	if h := rootless.HostConfig; rootless.User != "0:0" || h.Memory != 0 || h.NanoCPUs != 0 || h.PidsLimit != nil || len(warnings) > 0 {
-		t.Errorf("rootless without cgroups: user %s, %+v, %q", rootless.User, h, warnings)
+	if len(warnings) > 0 {
+		t.Errorf("the warnings are %q", warnings)
 	}
-	if _, warnings := requested(t, "/d.sock", `"SecurityOptions": ["name=seccomp,profile=unconfined"]`); !strings.Contains(strings.Join(warnings, ""), "seccomp") {
-		t.Errorf("without seccomp: %q", warnings)
+}
+
+func TestDockerDesktopForLinuxRunsAsRoot(t *testing.T) {
+	request, _ := requested(t, "/.docker/desktop/docker.sock", `"OperatingSystem": "Docker Desktop"`)
+	if request.User != "0:0" {
+		t.Errorf("the user is %s", request.User)
+	}
+}
+
+func TestWithSELinuxNothingIsRelabelled(t *testing.T) {
+	request, _ := requested(t, "/d.sock", `"SecurityOptions": ["name=selinux"]`)
+	host := request.HostConfig
+	if !slices.Contains(host.SecurityOpt, "label=disable") || len(host.Binds) > 0 {
+		t.Errorf("the options are %q, and the binds %q", host.SecurityOpt, host.Binds)
+	}
+}
+
+func TestADaemonThatRemapsUsersKeepsOurs(t *testing.T) {
+	request, _ := requested(t, "/d.sock", `"SecurityOptions": ["name=userns"]`)
+	if request.HostConfig.UsernsMode != "host" {
+		t.Errorf("the user namespace is %q", request.HostConfig.UsernsMode)
+	}
+}
+
+func TestARootlessDaemonWithoutCgroupsGetsNoLimit(t *testing.T) {
+	request, warnings := requested(t, "/d.sock", `"CgroupDriver": "none", "SecurityOptions": ["name=seccomp", "name=rootless"]`)
+	host := request.HostConfig
+	if host.Memory != 0 || host.NanoCPUs != 0 || host.PidsLimit != nil {
+		t.Errorf("the limits are %+v", host.Resources)
+	}
+	if request.User != "0:0" || len(warnings) > 0 {
+		t.Errorf("the user is %s, and the warnings are %q", request.User, warnings)
+	}
+}
+
+func TestADaemonWithoutSeccompGetsAWarning(t *testing.T) {
+	_, warnings := requested(t, "/d.sock", `"SecurityOptions": ["name=seccomp,profile=unconfined"]`)
+	if !strings.Contains(strings.Join(warnings, ""), "seccomp") {
+		t.Errorf("the warnings are %q", warnings)
 	}
 }
 
 func TestPodmanWithSELinux(t *testing.T) {
-	if off, on := (daemon{}).configurePodman(plan{}), (daemon{SELinux: true}).configurePodman(plan{}); off.SELinux != nil || !slices.Equal(on.SELinux, []string{"disable"}) {
+	off := daemon{}.configurePodman(plan{})
+	on := daemon{SELinux: true}.configurePodman(plan{})
+	if off.SELinux != nil || !slices.Equal(on.SELinux, []string{"disable"}) {
 		t.Errorf("off %q, on %q", off.SELinux, on.SELinux)
 	}
 }
@@ -119,8 +156,13 @@ func TestSubmounts(t *testing.T) {
 		{Source: "/a", Target: "/in"}, {Source: "/mask", Target: "/in/src"}, {Source: "/b", Target: "/b"}, {Source: "/bin", Target: "/x"},
 	}}}
 	p.coverSubmounts([]string{"/", "/a/lib/inner", "/a/lib", "/a/lib", "/a/src/disk", "/ab", "/b", "/bin/sh"})
-	if !slices.Equal(p.blanks, []string{"/in/lib"}) || !slices.Equal(slices.Compact(p.recursive), []string{"/in", "/x"}) ||
-		!slices.Equal(p.Mounts[4:], []engine.Mount{{Source: os.DevNull, Target: "/x/sh"}}) {
-		t.Errorf("got %+v", p)
+	if !slices.Equal(slices.Compact(p.recursive), []string{"/in", "/x"}) {
+		t.Errorf("the recursive mounts are %q", p.recursive)
+	}
+	if !slices.Equal(p.blanks, []string{"/in/lib"}) {
+		t.Errorf("the covered folders are %q", p.blanks)
+	}
+	if added := p.Mounts[4:]; !slices.Equal(added, []engine.Mount{{Source: os.DevNull, Target: "/x/sh"}}) {
+		t.Errorf("the covered files are %+v", added)
 	}
 }

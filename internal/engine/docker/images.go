@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"path"
-	"sync"
 	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
@@ -19,50 +17,33 @@ import (
 	"github.com/sandbox/sandbox/internal/fault"
 )
 
-// imageCache spares Start a second look at the image that its caller has just looked up.
-type imageCache struct {
-	mu   sync.Mutex
-	last engine.Image
-}
-
 // Image implements engine.Images.
 func (e *Engine) Image(ctx context.Context, ref string) (engine.Image, error) {
-	return e.inspect(ctx, ref)
-}
-
-func (e *Engine) inspected(ctx context.Context, ref string) (engine.Image, error) {
-	e.images.mu.Lock()
-	last := e.images.last
-	e.images.mu.Unlock()
-	// A name may have moved to another image since; an id cannot.
-	if ref != "" && ref == last.ID {
-		return last, nil
-	}
-	return e.inspect(ctx, ref)
-}
-
-func (e *Engine) inspect(ctx context.Context, ref string) (engine.Image, error) {
 	if err := engine.CheckRef(ref); err != nil {
 		return engine.Image{}, err
 	}
 	answer, err := e.api.ImageInspect(ctx, ref)
 	if cerrdefs.IsNotFound(err) {
 		return engine.Image{}, engine.NoImage(e.name(), ref)
-	} else if err != nil {
+	}
+	if err != nil {
 		return engine.Image{}, fault.Default(fault.Startup, fmt.Errorf("look up image %s: %w", ref, err))
 	}
 	created, _ := time.Parse(time.RFC3339Nano, answer.Created) // An image need not have a date.
 	found := engine.Image{Ref: ref, ID: answer.ID, Size: answer.Size, Created: created}
 	if answer.Config != nil {
-		found.Defaults = engine.Defaults{Entrypoint: answer.Config.Entrypoint, Command: answer.Config.Cmd, WorkingDir: answer.Config.WorkingDir}
-		for volume := range answer.Config.Volumes {
-			found.Defaults.Volumes = append(found.Defaults.Volumes, path.Join("/", volume))
-		}
+		found.Defaults = registry.DefaultsOf(answer.Config.ImageConfig)
 	}
-	e.images.mu.Lock()
-	defer e.images.mu.Unlock()
-	e.images.last = found
+	e.lastImage.Store(&found)
 	return found, nil
+}
+
+// cachedImage is Image, without a request if ref is the id of the last one. A name may have moved to another image since.
+func (e *Engine) cachedImage(ctx context.Context, ref string) (engine.Image, error) {
+	if last := e.lastImage.Load(); last != nil && last.ID == ref {
+		return *last, nil
+	}
+	return e.Image(ctx, ref)
 }
 
 // ListImages implements engine.Images.
@@ -89,10 +70,8 @@ func (e *Engine) Pull(ctx context.Context, ref string, progress io.Writer) error
 		return err
 	}
 	var options image.PullOptions
-	if login := pull.Login; login != (registry.Login{}) {
-		options.RegistryAuth, err = dockerregistry.EncodeAuthConfig(dockerregistry.AuthConfig{
-			ServerAddress: pull.Host, Username: login.Username, Password: login.Password, IdentityToken: login.IdentityToken,
-		})
+	if pull.Login != (registry.Login{}) {
+		options.RegistryAuth, err = dockerregistry.EncodeAuthConfig(authConfig(pull.Host, pull.Login))
 		if err != nil {
 			return err
 		}
@@ -104,6 +83,10 @@ func (e *Engine) Pull(ctx context.Context, ref string, progress io.Writer) error
 	return pull.Explain(ctx, e.name(), err)
 }
 
+func authConfig(server string, login registry.Login) dockerregistry.AuthConfig {
+	return dockerregistry.AuthConfig{ServerAddress: server, Username: login.Username, Password: login.Password, IdentityToken: login.IdentityToken}
+}
+
 // Build implements engine.Images.
 func (e *Engine) Build(ctx context.Context, b engine.Build, progress io.Writer) error {
 	options := build.ImageBuildOptions{
@@ -112,9 +95,7 @@ func (e *Engine) Build(ctx context.Context, b engine.Build, progress io.Writer) 
 	}
 	options.AuthConfigs = map[string]dockerregistry.AuthConfig{}
 	for server, login := range registry.All(ctx) {
-		options.AuthConfigs[server] = dockerregistry.AuthConfig{
-			ServerAddress: server, Username: login.Username, Password: login.Password, IdentityToken: login.IdentityToken,
-		}
+		options.AuthConfigs[server] = authConfig(server, login)
 	}
 	for name, value := range b.Args {
 		options.BuildArgs[name] = &value

@@ -61,7 +61,7 @@ func (d daemon) fit(spec engine.Spec) (plan, error) {
 // coverSubmounts is for a rootless engine, which the kernel does not let bind a folder without the mounts beneath
 // it. They come along, and each is covered, since it would stay writable under a read-only mount.
 func (p *plan) coverSubmounts(points []string) {
-	slices.Sort(points)
+	slices.Sort(points) // Outer ones come first.
 	asked := engine.OuterFirst(p.Mounts)
 	p.Mounts = slices.Clone(asked)
 	for _, m := range asked {
@@ -73,9 +73,11 @@ func (p *plan) coverSubmounts(points []string) {
 			}
 			p.recursive = append(p.recursive, m.Target)
 			target := path.Join(m.Target, rest)
-			hides := func(outer string) bool { return dirs.Within(outer, target) }
-			if slices.ContainsFunc(covered, hides) ||
-				slices.ContainsFunc(asked, func(inner engine.Mount) bool { return len(inner.Target) > len(m.Target) && hides(inner.Target) }) {
+			underCover := slices.ContainsFunc(covered, func(cover string) bool { return dirs.Within(cover, target) })
+			underInnerMount := slices.ContainsFunc(asked, func(inner engine.Mount) bool {
+				return len(inner.Target) > len(m.Target) && dirs.Within(inner.Target, target)
+			})
+			if underCover || underInnerMount {
 				continue
 			}
 			covered = append(covered, target)

@@ -32,7 +32,8 @@ func (e *Engine) address(route string) string {
 	return "http://" + daemon.Host + route
 }
 
-func (e *Engine) isPodman(ctx context.Context) bool {
+// answersAsPodman asks the daemon which of the two it is.
+func (e *Engine) answersAsPodman(ctx context.Context) bool {
 	request, err := http.NewRequestWithContext(ctx, http.MethodHead, e.address("/_ping"), nil)
 	if err != nil {
 		return false
@@ -61,10 +62,12 @@ func (e *Engine) libpod(ctx context.Context, route string, body []byte, answer a
 		return err
 	}
 	defer response.Body.Close()
-	decoder := json.NewDecoder(io.LimitReader(response.Body, 4<<20))
 	if response.StatusCode == http.StatusNoContent {
 		return nil
-	} else if response.StatusCode < http.StatusMultipleChoices {
+	}
+	const maxAnswer = 4 << 20
+	decoder := json.NewDecoder(io.LimitReader(response.Body, maxAnswer))
+	if response.StatusCode < http.StatusMultipleChoices {
 		return decoder.Decode(answer)
 	}
 	failure := struct{ Message string }{response.Status}
@@ -93,11 +96,12 @@ func (e *Engine) describePodman(ctx context.Context) (daemon, error) {
 			"Install Podman 4 or later, or use --engine docker.")
 	}
 	host := info.Host
-	delegated := !host.Security.Rootless || host.CgroupVersion == "v2" && host.CgroupManager == "systemd"
+	// An ordinary user can set limits only in a cgroup that systemd has delegated.
+	delegated := !host.Security.Rootless || (host.CgroupVersion == "v2" && host.CgroupManager == "systemd")
 	controls := func(name string) bool { return delegated && slices.Contains(host.CgroupControllers, name) }
 	return daemon{
 		Info: engine.Info{
-			Name: "podman", Version: info.Version.Version, Arch: host.Arch, CPUs: host.CPUs, Rootless: host.Security.Rootless,
+			Name: engine.Podman, Version: info.Version.Version, Arch: host.Arch, CPUs: host.CPUs, Rootless: host.Security.Rootless,
 			Native: native(host.Kernel, host.Hostname), UID: os.Getuid(), GID: os.Getgid(),
 		},
 		SELinux: host.Security.SELinuxEnabled, Seccomp: host.Security.SeccompEnabled,
@@ -107,7 +111,7 @@ func (e *Engine) describePodman(ctx context.Context) (daemon, error) {
 
 // createPodman does not use the compatible API, which breaks on a comma in a path and cannot ignore volumes.
 func (e *Engine) createPodman(ctx context.Context, spec plan) (id string, warnings []string, err error) {
-	image, err := e.inspected(ctx, spec.Image)
+	image, err := e.cachedImage(ctx, spec.Image)
 	if err != nil {
 		return "", nil, err
 	}
@@ -134,8 +138,11 @@ func (e *Engine) createPodman(ctx context.Context, spec plan) (id string, warnin
 // checkPodmanRuntime is needed because the service takes its default runtime whatever is asked for, and says nothing.
 func (e *Engine) checkPodmanRuntime(ctx context.Context, id, want string) error {
 	var created struct{ OCIRuntime string }
-	if err := e.libpod(ctx, "/containers/"+id+"/json", nil, &created); err != nil || path.Base(created.OCIRuntime) == want {
+	if err := e.libpod(ctx, "/containers/"+id+"/json", nil, &created); err != nil {
 		return err
+	}
+	if path.Base(created.OCIRuntime) == want {
+		return nil
 	}
 	return fault.New(fault.Startup, fmt.Errorf("podman would use the runtime %q, and not %q", created.OCIRuntime, want),
 		fmt.Sprintf("Use --engine docker, or set runtime = %q under [engine] in containers.conf. Or take `runtime` out of the profile.", want))

@@ -1,7 +1,6 @@
 package docker
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"syscall"
@@ -86,7 +85,8 @@ func (d daemon) configurePodman(spec plan) podmanSpec {
 		Sysctl: engine.Sysctls(),
 		NetNS:  namespace{"none"}, PIDNS: private, IPCNS: private, UTSNS: private, UserNS: namespace{"host"},
 	}
-	p.Health.Test, p.Log.Driver = []string{"NONE"}, "none"
+	p.Health.Test = []string{"NONE"}
+	p.Log.Driver = "none"
 	for _, m := range p.Mounts {
 		if slices.Contains(spec.recursive, m.Destination) {
 			m.Options[slices.Index(m.Options, "bind")] = "rbind"
@@ -95,19 +95,15 @@ func (d daemon) configurePodman(spec plan) podmanSpec {
 	// Podman takes no uid for a tmpfs. U gives it to the container's user.
 	p.Mounts = append(p.Mounts, engine.OCIScratch(spec.Spec, "U", "notmpcopyup")...)
 	// Podman 5 makes its own /dev/shm read-only along with the root.
-	p.Mounts = append(p.Mounts, specs.Mount{
-		Type: "tmpfs", Source: "tmpfs", Destination: "/dev/shm",
-		Options: []string{"nosuid", "noexec", "nodev", "mode=1777", fmt.Sprint("size=", spec.SharedMemory()), "notmpcopyup"},
-	})
+	p.Mounts = append(p.Mounts, engine.OCISharedMemory(spec.Spec, "notmpcopyup"))
 	// The mounts.conf of Fedora and RHEL copies the host's subscription keys here, unless a mount has the place.
 	const secrets = "/run/secrets"
-	if !slices.ContainsFunc(spec.Mounts, func(m engine.Mount) bool { return dirs.Within(m.Target, secrets) || dirs.Within(secrets, m.Target) }) {
+	hasThePlace := func(m engine.Mount) bool { return dirs.Within(m.Target, secrets) || dirs.Within(secrets, m.Target) }
+	if !slices.ContainsFunc(spec.Mounts, hasThePlace) {
 		spec.blanks = append(slices.Clip(spec.blanks), secrets)
 	}
 	for _, blank := range spec.blanks {
-		p.Mounts = append(p.Mounts, specs.Mount{
-			Type: "tmpfs", Source: "tmpfs", Destination: blank, Options: []string{"ro", "size=4k", "mode=755", "notmpcopyup"},
-		})
+		p.Mounts = append(p.Mounts, engine.OCITmpfs(blank, "ro", "size=4k", "mode=755", "notmpcopyup"))
 	}
 	if spec.volume != "" {
 		p.Volumes = []namedVolume{{Name: spec.volume, Dest: volumeTarget, Options: []string{"ro"}}}

@@ -31,11 +31,14 @@ func follow(stream io.ReadCloser, progress io.Writer) error {
 	// Docker paints a build's stderr red, and package managers redraw their lines.
 	plain := strings.NewReplacer("\x1b[91m", "", "\x1b[0m", "", "\r\n", "\n", "\r", "\n")
 	var lastCount time.Time
-	for decoder := json.NewDecoder(stream); ; {
+	decoder := json.NewDecoder(stream)
+	for {
 		var m message
-		if err := decoder.Decode(&m); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&m)
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if failure := cmp.Or(m.ErrorDetail.Message, m.Error); failure != "" {
@@ -45,10 +48,12 @@ func follow(stream io.ReadCloser, progress io.Writer) error {
 		if m.ID != "" {
 			line = m.ID + ": " + line
 		}
-		switch count := m.ProgressDetail; {
+		count := m.ProgressDetail
+		switch {
 		case m.Stream != "":
 			fmt.Fprint(progress, termtext.Escape(plain.Replace(m.Stream)))
 		case count.Current > 0:
+			// Counts of bytes come many times a second, and each would be a line.
 			if time.Since(lastCount) > time.Second {
 				lastCount = time.Now()
 				fmt.Fprintf(progress, "%s %s of %s\n", termtext.Line(line), units.HumanSize(float64(count.Current)), units.HumanSize(float64(count.Total)))

@@ -38,6 +38,8 @@ const (
 	volumeTarget = "/sandbox-volume"
 	// sealed is the volume's one folder. It has no permissions, so nothing in it can be reached through volumeTarget.
 	sealed = "sealed"
+	// fileMode is that of every file in the volume.
+	fileMode = 0o555
 )
 
 // OpenRemote connects to Docker or Podman on another machine. dial gives a connection that is encrypted already.
@@ -52,28 +54,30 @@ func OpenRemote(ctx context.Context, address *url.URL, dial func(context.Context
 		return nil, err
 	}
 	info := &e.daemon.Info
-	info.Endpoint, info.Remote, info.Native = address.String(), true, false
+	info.Endpoint = address.String()
+	info.Remote = true
+	info.Native = false
 	info.UID, info.GID = engine.RemoteUser.UID, engine.RemoteUser.GID
 	// No file there is the user's own, so shifted ids do no harm.
 	e.daemon.Remapped = false
 	return e, nil
 }
 
-// stock is what this connection has put in volumes.
-type stock struct {
+// uploads is what this connection has put in volumes.
+type uploads struct {
 	// mu keeps one start from replacing a file that another is mounting.
 	mu sync.Mutex
-	// has is keyed by a volume's name, its time of creation and a part's name.
-	has map[string]bool
+	// done is keyed by a volume's name, its time of creation and a part's name.
+	done map[string]bool
 }
 
 // part is a file or folder in a volume.
 type part struct {
-	name string
-	// One of these is set for a file.
+	name   string
+	isFile bool
+	// A file has the bytes of the host's file at program or, if that is empty, content.
 	program string
 	content []byte
-	isFile  bool
 }
 
 // ship puts a spec's shipment in the session's volume, and returns the volume's name and the mounts of its parts.
@@ -84,13 +88,14 @@ func (e *Engine) ship(ctx context.Context, spec engine.Spec) (string, []engine.M
 	if err != nil {
 		return "", nil, fmt.Errorf("create the session's volume: %w", err)
 	}
-	e.stock.mu.Lock()
-	defer e.stock.mu.Unlock()
+	e.uploads.mu.Lock()
+	defer e.uploads.mu.Unlock()
 	var mounts []engine.Mount
 	missing := map[string]part{}
 	add := func(p part, target string, writable bool) {
 		mounts = append(mounts, engine.Mount{Source: path.Join(v.Mountpoint, sealed, p.name), Target: target, Writable: writable})
-		if key := name + v.CreatedAt + p.name; !e.stock.has[key] {
+		key := name + v.CreatedAt + p.name
+		if !e.uploads.done[key] {
 			missing[key] = p
 		}
 	}
@@ -109,18 +114,18 @@ func (e *Engine) ship(ctx context.Context, spec engine.Spec) (string, []engine.M
 		return "", nil, fmt.Errorf("fill the session's volume: %w", err)
 	}
 	for key := range missing {
-		e.stock.has[key] = true
+		e.uploads.done[key] = true
 	}
 	return name, mounts, nil
 }
 
 // upload writes parts to a volume. The only way into one is through a container, which is never started.
 func (e *Engine) upload(ctx context.Context, spec engine.Spec, volumeName string, parts map[string]part) (err error) {
-	image, err := e.inspected(ctx, spec.Image)
+	image, err := e.cachedImage(ctx, spec.Image)
 	if err != nil {
 		return err
 	}
-	// At a place that it cannot foresee, no image has links that the daemon would copy into the volume.
+	// The daemon fills a new volume with what the image has at its target, links included. No image has a random path.
 	target := "/" + rand.Text()
 	user := spec.RunsAs(e.Info())
 	created, err := e.api.ContainerCreate(ctx,
@@ -153,7 +158,7 @@ func (e *Engine) holds(ctx context.Context, id, there, program string) bool {
 		return false
 	}
 	theirs, err := e.api.ContainerStatPath(ctx, id, there)
-	return err == nil && theirs.Size == ours.Size() && theirs.Mode.Perm() == 0o555
+	return err == nil && theirs.Size == ours.Size() && theirs.Mode.Perm() == fileMode
 }
 
 func writeParts(out io.Writer, parts []part, user engine.User) error {
@@ -165,24 +170,32 @@ func writeParts(out io.Writer, parts []part, user engine.User) error {
 		return err
 	}
 	for _, p := range parts {
-		header := tar.Header{Typeflag: tar.TypeDir, Name: sealed + "/" + p.name, Mode: 0o755, Uid: user.UID, Gid: user.GID, ModTime: time.Now()}
-		if p.program != "" {
-			var err error
-			if p.content, err = os.ReadFile(p.program); err != nil {
-				return err
-			}
-		}
-		if p.isFile {
-			header.Typeflag, header.Mode, header.Size = tar.TypeReg, 0o555, int64(len(p.content))
-		}
-		if err := w.WriteHeader(&header); err != nil {
-			return err
-		}
-		if _, err := w.Write(p.content); err != nil {
+		if err := p.write(w, user); err != nil {
 			return err
 		}
 	}
 	return errors.Join(w.Close(), packed.Close(), buffered.Flush())
+}
+
+func (p part) write(w *tar.Writer, user engine.User) (err error) {
+	content := p.content
+	if p.program != "" {
+		content, err = os.ReadFile(p.program)
+		if err != nil {
+			return err
+		}
+	}
+	header := tar.Header{Typeflag: tar.TypeDir, Name: sealed + "/" + p.name, Mode: 0o755, Uid: user.UID, Gid: user.GID, ModTime: time.Now()}
+	if p.isFile {
+		header.Typeflag = tar.TypeReg
+		header.Mode = fileMode
+		header.Size = int64(len(content))
+	}
+	if err := w.WriteHeader(&header); err != nil {
+		return err
+	}
+	_, err = w.Write(content)
+	return err
 }
 
 // Kept implements engine.Keeper.
@@ -193,14 +206,15 @@ func (e *Engine) Kept(ctx context.Context) ([]engine.Record, error) {
 	}
 	var records []engine.Record
 	for _, v := range list.Volumes {
-		records = append(records, engine.Record{ID: v.Name, Session: v.Labels[engine.SessionLabel], Store: v.Labels[engine.StoreLabel]})
+		records = append(records, engine.NewRecord(v.Name, v.Labels, time.Time{}))
 	}
 	return records, nil
 }
 
 // Forget implements engine.Keeper.
 func (e *Engine) Forget(ctx context.Context, id string) error {
-	if err := e.api.VolumeRemove(ctx, id, false); err != nil && !cerrdefs.IsNotFound(err) && !cerrdefs.IsConflict(err) {
+	err := e.api.VolumeRemove(ctx, id, false)
+	if err != nil && !cerrdefs.IsNotFound(err) && !cerrdefs.IsConflict(err) {
 		return fmt.Errorf("remove the volume %s: %w", id, err)
 	}
 	return nil

@@ -18,10 +18,10 @@ import (
 const (
 	// ContainerdSocket is where the set-up script's containerd listens.
 	ContainerdSocket = "/run/sandbox-setup/containerd.sock"
-	// GVisorSocket is where its second Docker listens, if the first lacks gVisor.
-	GVisorSocket = "/run/sandbox-setup/gvisor.sock"
-	// RootlessUser is the user that it adds.
-	RootlessUser = "sandbox-test"
+	// gvisorSocket is where its second Docker listens, if the first lacks gVisor.
+	gvisorSocket = "/run/sandbox-setup/gvisor.sock"
+	// rootlessUser is the user that it adds.
+	rootlessUser = "sandbox-test"
 )
 
 // Busybox returns a tar archive of a static busybox with a link for each of its commands.

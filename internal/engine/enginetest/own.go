@@ -29,4 +29,4 @@ func ofOrdinaryUser(t testing.TB) []Target {
 }
 
 // Rootless reports whether the engine runs as an ordinary user.
-func (e Target) Rootless() bool { return e.User != nil || e.Client == "podman" && os.Getuid() != 0 }
+func (e Target) Rootless() bool { return e.User != nil || (e.Client == "podman" && os.Getuid() != 0) }

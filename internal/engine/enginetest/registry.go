@@ -63,12 +63,14 @@ func Registry(t testing.TB, rootfs []byte, config ocispec.ImageConfig) string {
 			_, _ = w.Write([]byte(`{"errors":[{"code":"` + code + `","message":"` + message + `"}]}`))
 		}
 		b, found := routes[r.URL.Path]
-		if user, password, _ := r.BasicAuth(); user != RegistryUser || password != RegistryPassword {
+		user, password, _ := r.BasicAuth()
+		switch {
+		case user != RegistryUser || password != RegistryPassword:
 			w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
 			refuse(http.StatusUnauthorized, "UNAUTHORIZED", "authentication required")
-		} else if !found {
+		case !found:
 			refuse(http.StatusNotFound, "MANIFEST_UNKNOWN", "manifest unknown")
-		} else {
+		default:
 			w.Header().Set("Content-Type", b.MediaType)
 			w.Header().Set("Content-Length", strconv.Itoa(len(b.data)))
 			w.Header().Set("Docker-Content-Digest", b.Digest.String())

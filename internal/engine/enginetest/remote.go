@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// RemoteSocket is the back door of the set-up script's remote Docker, which cannot see /tmp.
+	// RemoteSocket reaches the set-up script's remote Docker without ssh or TLS. That Docker cannot see /tmp.
 	RemoteSocket = "/run/sandbox-setup/remote.sock"
 	// RemoteAccess has its keys and ports.
 	RemoteAccess = "/var/lib/sandbox-setup/remote-access"

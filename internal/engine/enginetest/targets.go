@@ -39,7 +39,7 @@ func Targets(t testing.TB) []Target {
 	if os.Getuid() != 0 {
 		return ofOrdinaryUser(t)
 	}
-	account, err := user.Lookup(RootlessUser)
+	account, err := user.Lookup(rootlessUser)
 	if err != nil {
 		t.Fatalf("%v; run scripts/setup.sh --tests", err)
 	}
@@ -47,7 +47,7 @@ func Targets(t testing.TB) []Target {
 	gid, _ := strconv.Atoi(account.Gid)
 	gvisor := []string{"SANDBOX_ENGINE=docker"}
 	if !machine.HasGVisor() {
-		gvisor = append(gvisor, "DOCKER_HOST=unix://"+GVisorSocket)
+		gvisor = append(gvisor, "DOCKER_HOST=unix://"+gvisorSocket)
 	}
 	return []Target{
 		{Name: "docker", Env: []string{"SANDBOX_ENGINE=docker"}, Client: "docker"},
@@ -87,7 +87,9 @@ func (e Target) Adopt(t testing.TB, cmd *exec.Cmd, root string) *exec.Cmd {
 // Command returns a command of the engine's own client.
 func (e Target) Command(env []string, args ...string) *exec.Cmd {
 	cmd := exec.Command(e.Client, args...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", slices.Concat(env, e.clientEnv), &syscall.SysProcAttr{Credential: e.User}
+	cmd.Dir = "/"
+	cmd.Env = slices.Concat(env, e.clientEnv)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: e.User}
 	return cmd
 }
 

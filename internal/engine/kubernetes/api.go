@@ -50,20 +50,27 @@ func (e *Engine) address(path string, query url.Values) string {
 func (e *Engine) call(ctx context.Context, method, path string, query url.Values, body, result any) (err error) {
 	var encoded []byte
 	if body != nil {
-		if encoded, err = json.Marshal(body); err != nil {
+		encoded, err = json.Marshal(body)
+		if err != nil {
 			return err
 		}
 	}
 	for attempt := 1; ; attempt++ {
 		err = e.send(ctx, method, e.address(path, query), encoded, result)
-		if statusOf(err) != http.StatusTooManyRequests || attempt == throttledAttempts || pause(ctx, time.Second) != nil {
+		if statusOf(err) != http.StatusTooManyRequests || attempt == throttledAttempts {
 			break
 		}
+		if err := pause(ctx, time.Second); err != nil {
+			return err
+		}
 	}
-	if err != nil && statusOf(err) == 0 {
+	if err == nil {
+		return nil
+	}
+	if statusOf(err) == 0 {
 		e.dropConnections()
 	}
-	if err != nil && ctx.Err() != nil {
+	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return e.explain(err)
@@ -98,17 +105,15 @@ func (e *Engine) send(ctx context.Context, method, address string, body []byte, 
 	return json.Unmarshal(answer, result)
 }
 
-// dropConnections closes those that wait for a request. If the network has failed, they are dead too.
+// dropConnections closes the idle connections. If the network has failed, they are dead too.
 func (e *Engine) dropConnections() { utilnet.CloseIdleConnectionsFor(e.client.Transport) }
 
 // explain adds the fix to the error of a request.
 func (e *Engine) explain(err error) error {
-	if err == nil {
-		return nil
-	}
 	says := func(text string) bool { return strings.Contains(err.Error(), text) }
 	hint := "The cluster's administrator can tell why it refuses that."
-	switch status := statusOf(err); {
+	status := statusOf(err)
+	switch {
 	case status == 0:
 		err = fmt.Errorf("the cluster does not answer at %s: %w", e.server.Redacted(), err)
 		hint = "Check the network and the kubeconfig, with `kubectl get pods`."
@@ -126,6 +131,7 @@ func (e *Engine) explain(err error) error {
 	return fault.New(fault.Startup, err, hint)
 }
 
+// pause waits for d, or returns the reason why ctx ended first.
 func pause(ctx context.Context, d time.Duration) error {
 	select {
 	case <-ctx.Done():

@@ -1,7 +1,7 @@
 package kubernetes
 
-// A session's folders outlast its pod if they are on the volume of a PersistentVolumeClaim. That only spares a transfer,
-// so whatever goes wrong with a claim, the session does without it.
+// A session's folders outlast its pod if they are on the volume of a PersistentVolumeClaim. That only saves sending the
+// files again, so whatever goes wrong with a claim, the session runs without it.
 
 import (
 	"context"
@@ -38,7 +38,8 @@ func (e *Engine) startWithClaim(ctx context.Context, spec engine.Spec) (*running
 	c, volumeErr := e.claimFor(ctx, spec)
 	if volumeErr == nil {
 		var started *running
-		if started, volumeErr = e.startPod(ctx, spec, c.Metadata.Name); volumeErr == nil {
+		started, volumeErr = e.startPod(ctx, spec, c.Metadata.Name)
+		if volumeErr == nil {
 			return started, nil
 		}
 	}
@@ -65,7 +66,8 @@ func (e *Engine) startWithClaim(ctx context.Context, spec engine.Spec) (*running
 
 // claimFor returns the session's claim. It replaces one that has other settings, or that a pod still holds.
 func (e *Engine) claimFor(ctx context.Context, spec engine.Spec) (claim, error) {
-	wanted, ofSession := e.planClaim(spec), labels.Set(spec.Labels).String()
+	wanted := e.planClaim(spec)
+	ofSession := labels.Set(spec.Labels).String()
 	existing, err := e.claims(ctx, ofSession)
 	if err != nil {
 		return claim{}, err
@@ -107,12 +109,13 @@ func (e *Engine) planClaim(spec engine.Spec) claim {
 func (e *Engine) awaitRelease(ctx context.Context, name, selector string) error {
 	ctx, cancel := context.WithTimeout(ctx, releaseTimeout)
 	defer cancel()
-	for began := time.Now(); ; {
-		var list struct{ Items []pod }
-		if err := e.call(ctx, http.MethodGet, e.podsPath(), url.Values{"labelSelector": {selector}}, nil, &list); err != nil {
+	began := time.Now()
+	for {
+		pods, err := e.pods(ctx, selector)
+		if err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(list.Items, func(p pod) bool { return p.canWrite(name) }) {
+		if !slices.ContainsFunc(pods, func(p pod) bool { return p.canWrite(name) }) {
 			return nil
 		}
 		if err := backOff(ctx, began); err != nil {
@@ -131,7 +134,7 @@ func (e *Engine) claimsPath(more ...string) string {
 	return path.Join("/api/v1/namespaces", e.cluster.Namespace, "persistentvolumeclaims", path.Join(more...))
 }
 
-// claims leaves out those that have been deleted.
+// claims lists the claims that a label selector matches, but for those that are being deleted.
 func (e *Engine) claims(ctx context.Context, selector string) ([]claim, error) {
 	var list struct{ Items []claim }
 	if err := e.call(ctx, http.MethodGet, e.claimsPath(), url.Values{"labelSelector": {selector}}, nil, &list); err != nil {

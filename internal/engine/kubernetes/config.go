@@ -25,7 +25,7 @@ const configHint = "Set KUBECONFIG, or `context` under `kubernetes` in your prof
 var silenceLibrary = sync.OnceFunc(func() { klog.SetLogger(klog.Logger{}) })
 
 // configure finds the cluster and the namespace as kubectl does.
-func (e *Engine) configure() (err error) {
+func (e *Engine) configure() error {
 	silenceLibrary()
 	files, err := kubeconfigFiles()
 	if err != nil {
@@ -37,17 +37,18 @@ func (e *Engine) configure() (err error) {
 	if clientcmd.IsEmptyConfig(err) {
 		return fault.New(fault.Startup, fmt.Errorf("no cluster is configured in %s", strings.Join(files, " or ")), configHint)
 	}
-	var usual string
-	if err == nil {
-		usual, _, err = loaded.Namespace()
-	}
-	if err == nil {
-		e.server, _, err = rest.DefaultServerUrlFor(e.config)
-	}
 	if err != nil {
-		return fault.New(fault.Startup, fmt.Errorf("read the kubeconfig: %w", err), configHint)
+		return unreadableConfig(err)
 	}
-	e.cluster.Namespace = cmp.Or(e.cluster.Namespace, usual)
+	currentNamespace, _, err := loaded.Namespace()
+	if err != nil {
+		return unreadableConfig(err)
+	}
+	e.cluster.Namespace = cmp.Or(e.cluster.Namespace, currentNamespace)
+	e.server, _, err = rest.DefaultServerUrlFor(e.config)
+	if err != nil {
+		return unreadableConfig(err)
+	}
 	if e.server.Scheme != "https" || e.config.Insecure {
 		return fault.New(fault.Startup, errors.New("the kubeconfig names a cluster without verified TLS, so that anybody on the way could read your files"),
 			"Give it an https:// server and its certificate-authority, and no insecure-skip-tls-verify.")
@@ -58,10 +59,15 @@ func (e *Engine) configure() (err error) {
 	// HTTP/2 would keep every later request on a connection that has died.
 	e.config.NextProtos = []string{"http/1.1"}
 	e.config.UserAgent = "sandbox"
-	if e.client, err = rest.HTTPClientFor(e.config); err != nil {
+	e.client, err = rest.HTTPClientFor(e.config)
+	if err != nil {
 		return fault.New(fault.Startup, fmt.Errorf("use the kubeconfig's credentials: %w", err), configHint)
 	}
 	return nil
+}
+
+func unreadableConfig(err error) error {
+	return fault.New(fault.Startup, fmt.Errorf("read the kubeconfig: %w", err), configHint)
 }
 
 // kubeconfigFiles refuses a file that a repository or a container could have written, since it can name a program to run.

@@ -31,10 +31,10 @@ func (c *running) Stderr() string     { return c.stderr.String() }
 func (c *running) Warnings() []string { return c.warnings }
 func (c *running) HasVolume() bool    { return c.hasClaim }
 
-func (c *running) Read(p []byte) (int, error)  { return c.note(c.stream.Read(p)) }
-func (c *running) Write(p []byte) (int, error) { return c.note(c.stream.Write(p)) }
+func (c *running) Read(p []byte) (int, error)  { return c.noteFailure(c.stream.Read(p)) }
+func (c *running) Write(p []byte) (int, error) { return c.noteFailure(c.stream.Write(p)) }
 
-func (c *running) note(n int, err error) (int, error) {
+func (c *running) noteFailure(n int, err error) (int, error) {
 	if err != nil {
 		c.broken.Store(true)
 	}
@@ -45,9 +45,11 @@ func (c *running) Wait(ctx context.Context) (engine.Exit, error) {
 	if strings.Contains(c.Stderr(), wire.SaidOpen) {
 		return engine.Exit{Cause: "its NetworkPolicy was no longer enforced"}, nil
 	}
-	for began := time.Now(); ; {
+	began := time.Now()
+	for {
 		p, err := c.engine.pod(ctx, c.name)
-		gone, ended := statusOf(err) == http.StatusNotFound, p.container(sandboxName).State.Terminated
+		gone := statusOf(err) == http.StatusNotFound
+		ended := p.container(sandboxName).State.Terminated
 		switch {
 		case c.removed.Load():
 			if gone || ended != nil {

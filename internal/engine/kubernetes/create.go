@@ -18,7 +18,8 @@ import (
 // as long as it takes, or only for the start's timeout if the spec is a companion's.
 func (e *Engine) create(ctx context.Context, wanted pod, spec engine.Spec) (admitted pod, err error) {
 	told := false
-	for began := time.Now(); ; {
+	began := time.Now()
+	for {
 		// The API finishes a request that its client gave up, and the pod would appear after we had removed it.
 		err = e.call(context.WithoutCancel(ctx), http.MethodPost, e.podsPath(), nil, wanted, &admitted)
 		if err == nil {
@@ -29,14 +30,17 @@ func (e *Engine) create(ctx context.Context, wanted pod, spec engine.Spec) (admi
 		// Pods that are created together contend for the quota's record, and a new quota has none yet.
 		contended := statusOf(err) == http.StatusConflict || strings.Contains(err.Error(), "status unknown for quota")
 		overdue := time.Since(began) > e.cluster.StartTimeout
-		if !full && !contended || overdue && (contended || spec.Companion) {
+		if !full && !contended {
+			return admitted, err
+		}
+		if overdue && (contended || spec.Companion) {
 			return admitted, err
 		}
 		if full && !told {
 			told = true
 			spec.Delay(engine.Delay{Quota: true, Text: "waiting for room in the quota of the namespace " + e.cluster.Namespace})
 		}
-		// Those who wait together do not come back together.
+		// The pause is random, so that sessions that wait together do not all try again at once.
 		if err := pause(ctx, time.Second/2+rand.N(time.Second)); err != nil {
 			return admitted, err
 		}

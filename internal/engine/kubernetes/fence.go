@@ -31,7 +31,8 @@ func (c *running) TryFence(ctx context.Context) (passed []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// The listener's knock at its own door comes last. It shows that a knock is noticed, and that none is still on its way.
+	// The sandbox's pod sends one word to the listener, and then the listener's own pod sends another. When the second
+	// arrives, we know that the listener works, and that the first is not still on its way.
 	word, control := rand.Text(), rand.Text()
 	if err := e.knock(ctx, c.name, address, word); err != nil {
 		return nil, err
@@ -40,10 +41,10 @@ func (c *running) TryFence(ctx context.Context) (passed []string, err error) {
 		return nil, err
 	}
 	heard := map[string]bool{}
+	const maxHeard = 100
 	for !heard["tcp "+control] || !heard["udp "+control] {
 		line, err := listener.readLine()
-		const plenty = 100
-		if err != nil || len(heard) > plenty {
+		if err != nil || len(heard) > maxHeard {
 			return nil, fmt.Errorf("the listener in the pod %s does not hear even itself, so the check would show nothing", name)
 		}
 		heard[line] = true
@@ -57,7 +58,8 @@ func (c *running) TryFence(ctx context.Context) (passed []string, err error) {
 }
 
 func (e *Engine) podAddress(ctx context.Context, name string) (string, error) {
-	for began := time.Now(); ; {
+	began := time.Now()
+	for {
 		p, err := e.pod(ctx, name)
 		if err != nil || p.Status.PodIP != "" {
 			return p.Status.PodIP, err
@@ -68,7 +70,8 @@ func (e *Engine) podAddress(ctx context.Context, name string) (string, error) {
 	}
 }
 
-// knock sends a word from a pod's loader. That has the sandbox's network, and no guest that would lead a connection to the gateway.
+// knock sends a word to an address from a pod's loader. The loader shares the sandbox's network, but runs no guest that
+// would pass the connection to the gateway.
 func (e *Engine) knock(ctx context.Context, from, address, word string) error {
 	s, err := e.exec(ctx, from, wire.LoaderGuest, wire.RoleKnock, address, word)
 	if err != nil {

@@ -47,7 +47,7 @@ func Open(ctx context.Context, cluster engine.Cluster) (*Engine, error) {
 	if err := e.call(ctx, http.MethodGet, "/version", nil, nil, &version); err != nil {
 		return nil, err
 	}
-	// No right of ours shows the nodes, so they are taken to be like the control plane.
+	// Our Role may not list the nodes, so assume that they have the control plane's architecture.
 	e.cluster.Arch = cmp.Or(cluster.Arch, path.Base(version.Platform))
 	e.info = engine.Info{
 		Name: engine.Kubernetes, Version: version.GitVersion, Endpoint: e.server.JoinPath("namespaces", e.cluster.Namespace).Redacted(),
@@ -66,23 +66,28 @@ func (e *Engine) podsPath(more ...string) string {
 
 // Containers implements engine.Engine.
 func (e *Engine) Containers(ctx context.Context) ([]engine.Record, error) {
-	var list struct{ Items []struct{ Metadata metadata } }
-	if err := e.call(ctx, http.MethodGet, e.podsPath(), url.Values{"labelSelector": {engine.SessionLabel}}, nil, &list); err != nil {
+	pods, err := e.pods(ctx, engine.SessionLabel)
+	if err != nil {
 		return nil, fmt.Errorf("list the pods: %w", err)
 	}
 	var records []engine.Record
-	for _, item := range list.Items {
-		if !item.Metadata.Deleted.IsZero() {
+	for _, p := range pods {
+		if !p.Metadata.Deleted.IsZero() {
 			continue // It has been removed already.
 		}
-		records = append(records, item.Metadata.record())
+		records = append(records, p.Metadata.record())
 	}
 	return records, nil
 }
 
-func (m metadata) record() engine.Record {
-	return engine.Record{ID: m.Name, Session: m.Labels[engine.SessionLabel], Store: m.Labels[engine.StoreLabel], Created: m.Created}
+// pods lists the pods that a label selector matches.
+func (e *Engine) pods(ctx context.Context, selector string) ([]pod, error) {
+	var list struct{ Items []pod }
+	err := e.call(ctx, http.MethodGet, e.podsPath(), url.Values{"labelSelector": {selector}}, nil, &list)
+	return list.Items, err
 }
+
+func (m metadata) record() engine.Record { return engine.NewRecord(m.Name, m.Labels, m.Created) }
 
 // Remove implements engine.Engine. The pod counts against the quota until its node has ended it.
 func (e *Engine) Remove(ctx context.Context, id string) error { return e.delete(ctx, id, nil) }

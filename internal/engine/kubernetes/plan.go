@@ -44,7 +44,8 @@ const (
 	// loaderScript gives up after three minutes, so that a pod ends whose host has gone before it could load it.
 	loaderScript = `i=0; until [ -e ` + wire.LoaderReady + ` ]; do [ $i -lt 180 ] || exit 1; i=$((i + 1)); sleep 1; done; exec ` +
 		wire.LoaderGuest + ` ` + wire.RoleHold
-	// hookScript looks often only at first, or a busy node would be kept busier. It does not rely on a sleep that knows fractions.
+	// hookScript waits until the loader is ready. It polls quickly only at first, to spare a busy node. Where sleep takes no
+	// fractions, it polls once a second.
 	hookScript = `i=0; until [ -e ` + wire.LoaderReady + ` ]; do i=$((i + 1)); [ $i -le 30 ] && sleep 0.05 || sleep 1; done`
 )
 
@@ -87,7 +88,7 @@ func (e *Engine) planLoader(spec engine.Spec) plan {
 			Hostname: spec.Hostname, RuntimeClassName: e.cluster.RuntimeClass, SecurityContext: security,
 			NodeSelector:  map[string]string{"kubernetes.io/os": "linux", "kubernetes.io/arch": e.cluster.Arch},
 			RestartPolicy: "Never",
-			// That long, an evicted pod can still be asked why.
+			// An evicted pod stays for that long, so that its status can still tell why it ended.
 			TerminationGracePeriodSeconds: 2,
 		},
 	}}
@@ -98,7 +99,8 @@ func (e *Engine) planSandbox(spec engine.Spec, claimName string) plan {
 	p := e.planLoader(spec)
 	p.pod.Metadata.Labels[networkLabel] = "none"
 	p.pod.Spec.Containers[0].Lifecycle.PostStart.Exec.Command = []string{"sh", "-c", hookScript}
-	sandbox := newContainer(sandboxName, spec.Image, slices.Insert(slices.Clone(spec.Command), 1, wire.RoleHandedOver)...)
+	command := slices.Insert(slices.Clone(spec.Command), 1, wire.RoleHandedOver)
+	sandbox := newContainer(sandboxName, spec.Image, command...)
 	sandbox.Resources = resourcesOf(spec)
 	mount := func(volume, part, target string, writable bool) {
 		sandbox.VolumeMounts = append(sandbox.VolumeMounts, volumeMount{Name: volume, SubPath: part, MountPath: target, ReadOnly: !writable})
@@ -115,17 +117,18 @@ func (e *Engine) planSandbox(spec engine.Spec, claimName string) plan {
 		mount(name, "own", target, true)
 	}
 	mount(loaderName, path.Base(wire.LoaderGuest), spec.Command[0], false)
-	holder, holderPath := loaderName, wire.LoaderPath
+	folderVolume, folderVolumePath := loaderName, wire.LoaderPath
 	if claimName != "" {
 		p.addClaim(claimName)
-		holder, holderPath = keptName, keptPath
+		folderVolume, folderVolumePath = keptName, keptPath
 	}
 	for _, folder := range spec.Shipment.Folders {
 		part := "folder-" + folder.Name
-		if place := path.Join(holderPath, part); !slices.Contains(p.layout.Folders, place) {
+		place := path.Join(folderVolumePath, part)
+		if !slices.Contains(p.layout.Folders, place) {
 			p.layout.Folders = append(p.layout.Folders, place)
 		}
-		mount(holder, part, folder.Target, folder.Writable)
+		mount(folderVolume, part, folder.Target, folder.Writable)
 	}
 	for i, file := range spec.Shipment.Files {
 		part := fmt.Sprint("file-", i)

@@ -89,8 +89,10 @@ func (e *Engine) launch(ctx context.Context, spec engine.Spec, p plan, role stri
 	if err != nil {
 		return nil, e.abandon(ctx, name, err)
 	}
+	// If the start fails or times out meanwhile, closing the stream ends the read or the write that is under way.
 	unblock := context.AfterFunc(starting, s.close)
-	if err = s.upload(program); err == nil {
+	err = s.upload(program)
+	if err == nil {
 		err = greet(s, admitted)
 	}
 	if !unblock() {
@@ -111,9 +113,11 @@ func (e *Engine) reachLoader(ctx context.Context, watch *startWatch, size int64,
 	case <-watch.scheduled:
 	case <-ctx.Done():
 	}
-	for began := time.Now(); backOff(ctx, began) == nil; {
+	began := time.Now()
+	for backOff(ctx, began) == nil {
 		s, err := e.exec(ctx, watch.name, "sh", "-c", script)
-		if status := statusOf(err); status == http.StatusUnauthorized || status == http.StatusForbidden {
+		status := statusOf(err)
+		if status == http.StatusUnauthorized || status == http.StatusForbidden {
 			return nil, fmt.Errorf("reach the pod: %w", err)
 		}
 		if err == nil {
@@ -134,7 +138,7 @@ func (e *Engine) reachLoader(ctx context.Context, watch *startWatch, size int64,
 // load is the host's side of [wire.RoleLoad].
 func (p plan) load(s *stream) error {
 	layout, layoutErr := json.Marshal(p.layout)
-	// An empty list must not be null, whose end a reader finds only at the next byte.
+	// An empty list must be [] and not null: a JSON reader knows that null has ended only when another byte follows.
 	contents, contentsErr := json.Marshal(append([][]byte{}, p.contents...))
 	if err := errors.Join(layoutErr, contentsErr); err != nil {
 		return err
@@ -147,8 +151,9 @@ func (p plan) load(s *stream) error {
 
 // upload sends the guest's program, and waits until it runs.
 func (s *stream) upload(program io.Reader) error {
-	// If it is the connection that failed, the loader's last words tell more.
-	if _, err := io.Copy(s, program); errors.As(err, new(*fs.PathError)) {
+	_, err := io.Copy(s, program)
+	// Only a failure to read the file is reported here. If the connection failed, exchange has the loader's stderr.
+	if errors.As(err, new(*fs.PathError)) {
 		return err
 	}
 	return s.exchange(nil, wire.SaidReady)
@@ -156,9 +161,9 @@ func (s *stream) upload(program io.Reader) error {
 
 // exchange sends data, and returns an error unless the loader answers with the line.
 func (s *stream) exchange(data []byte, want string) error {
-	_, _ = s.Write(data) // The loader's last words tell more than a failed write.
+	_, _ = s.Write(data) // If this fails, the read does too, and the loader's stderr tells why.
 	line, err := s.readLine()
-	said := strings.TrimSpace(s.stderr.String())
+	stderr := strings.TrimSpace(s.stderr.String())
 	switch {
 	case err == nil && line == want:
 		return nil
@@ -167,10 +172,10 @@ func (s *stream) exchange(data []byte, want string) error {
 			"Use a cluster whose network plug-in enforces policies, such as Calico or Cilium. On a managed one, turn that on.")
 	case err == nil:
 		return fault.New(fault.Startup, fmt.Errorf("the pod's loader answered %q", line), loaderHint)
-	case strings.HasPrefix(said, "sandbox-guest: "):
-		return fmt.Errorf("the pod's loader failed: %s", said)
-	case said != "":
-		return fault.New(fault.Startup, fmt.Errorf("the pod's loader failed: %s", said), loaderHint)
+	case strings.HasPrefix(stderr, "sandbox-guest: "):
+		return fmt.Errorf("the pod's loader failed: %s", stderr)
+	case stderr != "":
+		return fault.New(fault.Startup, fmt.Errorf("the pod's loader failed: %s", stderr), loaderHint)
 	}
 	return fmt.Errorf("the connection to the pod's loader ended: %w", err)
 }

@@ -46,15 +46,18 @@ func (e *Engine) watchStart(ctx context.Context, p plan, spec engine.Spec) (cont
 	return ctx, w
 }
 
+// follow polls the pod until it has failed or is overdue, or until ctx ends, and returns the reason.
 func (w *startWatch) follow(ctx context.Context, spec engine.Spec) error {
 	// slow is when the user is told that the start goes on.
 	const slow = 10 * time.Second
-	e, hasNode, told := w.engine, false, false
-	for began := time.Now(); ; {
-		p, err := e.pod(ctx, w.name)
+	var hasNode, told bool
+	began := time.Now()
+	for {
+		p, err := w.engine.pod(ctx, w.name)
 		if statusOf(err) == http.StatusNotFound {
 			return startFailure(deleted)
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("follow the pod's start: %w", err)
 		}
 		if err := p.failure(); err != nil {
@@ -76,7 +79,7 @@ func (w *startWatch) follow(ctx context.Context, spec engine.Spec) error {
 			spec.Delay(engine.Delay{Text: "waiting for the pod " + w.name + ": " + p.progress()})
 		}
 		if hasNode {
-			// Only a failure is left to learn of, and that can wait.
+			// From here the status can only tell of a failure, so poll less often.
 			_ = pause(ctx, time.Second) // The next pause returns the error.
 		}
 		if err := backOff(ctx, began); err != nil {
@@ -158,7 +161,8 @@ func (p pod) failure() error {
 				return err
 			}
 		}
-		switch ended := c.State.Terminated; {
+		ended := c.State.Terminated
+		switch {
 		case ended == nil || ended.ExitCode == 0:
 		case name == loaderName:
 			return fault.New(fault.Startup, fmt.Errorf("the pod's loader, of the image %s, ended with status %d: %s", c.Image, ended.ExitCode, ended.Message), loaderHint)
@@ -174,7 +178,7 @@ func waitingFailure(image string, state containerState) error {
 	case "ErrImageNeverPull":
 		return fault.New(fault.Startup, fmt.Errorf("the cluster's node has %w: %s", engine.ErrNoImage, image), imageHint)
 	case "ErrImagePull", "ImagePullBackOff", "InvalidImageName":
-		// A node that starts many pods puts some pulls off.
+		// A node that starts many pods at once delays some pulls, and tries them again by itself.
 		if strings.Contains(state.Message, "QPS exceeded") {
 			return nil
 		}

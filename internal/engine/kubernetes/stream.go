@@ -98,7 +98,8 @@ func (s *stream) nextMessage() error {
 	_, message, err := s.conn.NextReader()
 	if errors.As(err, new(*gorilla.CloseError)) {
 		return io.EOF
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	var channel [1]byte
@@ -117,7 +118,8 @@ func (s *stream) Write(p []byte) (written int, err error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	for chunk := range slices.Chunk(p, maxMessage) {
-		s.message = append(append(s.message[:0], channelStdin), chunk...)
+		s.message = append(s.message[:0], channelStdin)
+		s.message = append(s.message, chunk...)
 		if err := s.conn.WriteMessage(gorilla.BinaryMessage, s.message); err != nil {
 			return written, err
 		}
@@ -126,17 +128,19 @@ func (s *stream) Write(p []byte) (written int, err error) {
 	return written, nil
 }
 
-// readLine reads no byte past the line, which it returns without its end.
+// readLine returns the next line without its newline, or the start of a long one. It reads no byte past that.
 func (s *stream) readLine() (string, error) {
-	const longest = 200
+	const maxLine = 200
 	var line strings.Builder
-	for next := make([]byte, 1); line.Len() < longest; line.WriteByte(next[0]) {
+	next := make([]byte, 1)
+	for line.Len() < maxLine {
 		if _, err := io.ReadFull(s, next); err != nil {
 			return "", err
 		}
 		if next[0] == '\n' {
 			break
 		}
+		line.WriteByte(next[0])
 	}
 	return line.String(), nil
 }

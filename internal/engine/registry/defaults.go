@@ -20,15 +20,22 @@ import (
 	"github.com/sandbox/sandbox/internal/engine"
 )
 
+// WithoutLog keeps containerd's libraries from logging to the user's terminal.
+func WithoutLog(ctx context.Context) context.Context {
+	return log.WithLogger(ctx, logrus.NewEntry(&logrus.Logger{Out: io.Discard}))
+}
+
 // Resolver returns a client of the image's registry, with the user's login.
 func (p Pull) Resolver(ctx context.Context) remotes.Resolver {
 	hosts := config.ConfigureHosts(ctx, config.HostOptions{
 		HostDir: config.HostDirFromRoot("/etc/containerd/certs.d"),
 		Credentials: func(host string) (string, string, error) {
 			// A mirror, or a host that a manifest points to, does not get the registry's login.
-			if own, _ := docker.DefaultHost(p.Host); host != own {
+			own, _ := docker.DefaultHost(p.Host)
+			if host != own {
 				return "", "", nil
-			} else if p.Login.IdentityToken != "" {
+			}
+			if p.Login.IdentityToken != "" {
 				return "", p.Login.IdentityToken, nil
 			}
 			return p.Login.Username, p.Login.Password, nil
@@ -43,15 +50,13 @@ func Defaults(ctx context.Context, ref, arch string) (engine.Defaults, error) {
 	if err != nil {
 		return engine.Defaults{}, err
 	}
-	silent := logrus.New()
-	silent.SetOutput(io.Discard)
-	limited, cancel := context.WithTimeout(log.WithLogger(ctx, logrus.NewEntry(silent)), time.Minute)
+	limited, cancel := context.WithTimeout(WithoutLog(ctx), time.Minute)
 	defer cancel()
 	image, err := pull.describe(limited, arch)
-	return DefaultsOf(image.Config), pull.Explain(ctx, "docker", err)
+	return DefaultsOf(image.Config), pull.Explain(ctx, engine.Docker, err)
 }
 
-// DefaultsOf picks them from an image's configuration.
+// DefaultsOf picks the defaults from an image's configuration.
 func DefaultsOf(config ocispec.ImageConfig) engine.Defaults {
 	defaults := engine.Defaults{Entrypoint: config.Entrypoint, Command: config.Cmd, WorkingDir: config.WorkingDir}
 	for volume := range config.Volumes {
@@ -60,6 +65,7 @@ func DefaultsOf(config ocispec.ImageConfig) engine.Defaults {
 	return defaults
 }
 
+// describe fetches the configuration of the image for an architecture.
 func (p Pull) describe(ctx context.Context, arch string) (image ocispec.Image, err error) {
 	resolver := p.Resolver(ctx)
 	name, top, err := resolver.Resolve(ctx, p.Ref)

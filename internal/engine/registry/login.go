@@ -60,10 +60,14 @@ func lookup(ctx context.Context, repository string) (Login, error) {
 func All(ctx context.Context) map[string]Login {
 	files, _ := authFiles() // A build that needed the login will say so.
 	logins := map[string]Login{}
+	// The first file wins, so it is read last.
 	for _, file := range slices.Backward(files) {
-		for _, key := range slices.Concat(slices.Collect(maps.Keys(file.AuthConfigs)), slices.Collect(maps.Keys(file.CredentialHelpers))) {
+		keys := slices.Collect(maps.Keys(file.AuthConfigs))
+		keys = slices.AppendSeq(keys, maps.Keys(file.CredentialHelpers))
+		for _, key := range keys {
 			host, _, _ := strings.Cut(scope(key), "/")
-			if login, _ := find(ctx, file, host); login != (Login{}) {
+			login, _ := find(ctx, file, host)
+			if login != (Login{}) {
 				logins[server(host)] = login
 			}
 		}
@@ -71,6 +75,7 @@ func All(ctx context.Context) map[string]Login {
 	return logins
 }
 
+// server returns the name under which Docker keeps a registry's login.
 func server(host string) string {
 	if host == "docker.io" {
 		return hubServer

@@ -1,11 +1,13 @@
 // Package registry finds the user's logins to image registries, on the host, in the files and helper programs
-// that Docker and Podman use. It trusts those files. A login goes to the engine and never into a message.
+// that Docker and Podman use. It trusts those files. A login goes to the engine and never into a message. For an engine
+// that cannot show an image's settings, it asks the registry, whose answers it bounds.
 package registry
 
 import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/distribution/reference"
@@ -45,32 +47,34 @@ func Prepare(ctx context.Context, ref string, progress io.Writer) (Pull, error) 
 func (p Pull) Explain(ctx context.Context, engineName string, err error) error {
 	if err == nil {
 		return nil
-	} else if ctx.Err() != nil {
+	}
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	message := strings.ToLower(err.Error())
 	says := func(words ...string) bool {
-		for _, word := range words {
-			if strings.Contains(strings.ToLower(err.Error()), word) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(message, word) })
 	}
-	if engineName == "containerd" {
-		engineName = "nerdctl"
+	client := engineName
+	if engineName == engine.Containerd {
+		client = "nerdctl"
 	}
-	login := fmt.Sprintf("`%s login %s`", engineName, p.Host)
-	what, hint := "could not pull", "Check that this machine reaches "+p.Host+", or use an image that is here (`sandbox image list`)."
+	login := fmt.Sprintf("`%s login %s`", client, p.Host)
+	what := "could not pull"
+	hint := "Check that this machine reaches " + p.Host + ", or use an image that is here (`sandbox image list`)."
 	switch {
 	case says("toomanyrequests", "too many requests"):
-		what, hint = "the registry refused to send", "Its rate limit was reached: wait, or log in with "+login+"."
+		what = "the registry refused to send"
+		hint = "Its rate limit was reached: wait, or log in with " + login + "."
 	case says("unauthorized", "denied", "forbidden", "authoriz", "authentication required", "auth credentials"):
-		what, hint = "the registry refused to send", "Check the image's name, and log in with "+login+"."
+		what = "the registry refused to send"
+		hint = "Check the image's name, and log in with " + login + "."
 		if p.Login != (Login{}) {
 			hint = "Your saved login was not enough. Check the image's name, and log in again with " + login + "."
 		}
 	case says("not found", "manifest unknown", "name unknown"):
-		what, hint = "the registry does not have", "Check the image's name and tag."
+		what = "the registry does not have"
+		hint = "Check the image's name and tag."
 	}
 	return fault.New(fault.Startup, fmt.Errorf("%s image %s: %w", what, engine.ShortRef(p.Ref), err), hint)
 }
