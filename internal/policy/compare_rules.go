@@ -19,21 +19,21 @@ func (c *comparison) requestRules(from, to []profiles.Rule) {
 		if has(to, rule) {
 			continue
 		}
-		direction := 1
+		way := looser
 		if slices.ContainsFunc(to, func(other profiles.Rule) bool { return other.Host == rule.Host }) {
-			direction = -1
+			way = tighter
 		}
-		c.add("network.rules", describeRule(rule), "", direction)
+		c.add("network.rules", describeRule(rule), "", way)
 	}
 	for _, rule := range to {
 		if has(from, rule) {
 			continue
 		}
-		direction := -1
+		way := tighter
 		if slices.ContainsFunc(from, func(other profiles.Rule) bool { return hostsOverlap(other.Host, rule.Host) }) {
-			direction = 1
+			way = looser
 		}
-		c.add("network.rules", "", describeRule(rule), direction)
+		c.add("network.rules", "", describeRule(rule), way)
 	}
 }
 
@@ -44,5 +44,7 @@ func hostsOverlap(a, b string) bool {
 }
 
 func describeRule(rule profiles.Rule) string {
-	return cmp.Or(strings.Join(rule.Methods, ","), "any method") + " " + cmp.Or(strings.Join(rule.Paths, ","), "/**") + " on " + rule.Host
+	methods := cmp.Or(strings.Join(rule.Methods, ","), "any method")
+	paths := cmp.Or(strings.Join(rule.Paths, ","), "/**")
+	return methods + " " + paths + " on " + rule.Host
 }

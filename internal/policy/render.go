@@ -146,3 +146,5 @@ func durationText(d time.Duration) string {
 	}
 	return text
 }
+
+func countText(n int64) string { return strconv.FormatInt(n, 10) }
