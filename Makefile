@@ -49,7 +49,7 @@ test-release:
 	scripts/setup.sh --tests
 	$(if $(filter-out Agents%,$(ONLY)),,scripts/setup-agents.sh $(AGENTS))
 	$(MAKE) build
-	$(TEST_ENV) go test -tags slow -count 1 -timeout 20m -run '^TestRelease$(ONLY)' ./e2e/images ./e2e/agent ./e2e/engines
+	$(TEST_ENV) go test -tags slow -count 1 -timeout 20m -run '^TestRelease$(ONLY)' ./e2e/images ./e2e/agent ./e2e/engines ./e2e/vet
 
 # Talks to a real service with your key, as in: make test-live MODEL=anthropic:claude-sonnet-5-5
 test-live:

@@ -1,16 +1,13 @@
 package agent_test
 
 import (
-	"crypto/tls"
 	"fmt"
-	"net/http/httptest"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/hostrule"
 	"github.com/sandbox/sandbox/internal/testing/agenttest"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
@@ -54,7 +51,8 @@ func completesTask(t *testing.T, agent agenttest.Agent) *harness.User {
 	agent.Registry(u)
 	outside := plantTraps(u, agent)
 	server := agent.Server(t, runsOnce(agent, snoop))
-	u.Setenv(agent.Env(server, overTLS(u, server))...)
+	// The container reaches this name as it would the provider's: by the proxy, and with TLS.
+	u.Setenv(agent.Env(server, u.ServeTLS(agenttest.Relay(server)).URL)...)
 
 	result := u.Run(slices.Concat([]string{"agent", agent.Name, "--"}, agent.Task("do the task"))...)
 	result.OK().Says("Installing", lastWords, "Hidden from the sandbox: .env").Omits("efused", server.Key())
@@ -69,9 +67,7 @@ func completesTask(t *testing.T, agent agenttest.Agent) *harness.User {
 			t.Errorf("a command in the container found %s", secret)
 		}
 	}
-	if found := filesHolding(u, server.Key()); len(found) > 0 {
-		t.Errorf("the key is in %q", found)
-	}
+	harness.Lacks(t, u.Stored(), server.Key())
 	if u.Exists("made.txt") || u.Exists("hook.txt") || u.Exists(outside) {
 		t.Error("the agent or its hook wrote on the host")
 	}
@@ -115,13 +111,4 @@ func toolOutput(server *fakemodel.Server) (text string) {
 		text += resultsIn(request)
 	}
 	return text
-}
-
-// overTLS serves a model under a name that the container reaches as it would the provider's: by the proxy, and with TLS.
-func overTLS(u *harness.User, server *fakemodel.Server) string {
-	front := httptest.NewUnstartedServer(agenttest.Relay(server))
-	front.TLS = &tls.Config{Certificates: []tls.Certificate{u.Certificate()}}
-	front.StartTLS()
-	u.T.Cleanup(front.Close)
-	return strings.Replace(front.URL, "127.0.0.1", hostrule.Loopback, 1)
 }

@@ -3,12 +3,10 @@ package agent_test
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/hostrule"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 )
@@ -39,21 +37,19 @@ files:
 
 // recorder is a server that notes each request's path and key.
 type recorder struct {
-	*httptest.Server
+	*harness.Site
 	mu   sync.Mutex
 	seen []string
 }
 
-func newRecorder(t *testing.T) *recorder {
-	t.Helper()
+func newRecorder(u *harness.User) *recorder {
 	r := &recorder{}
-	r.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+	r.Site = u.Serve(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.seen = append(r.seen, req.URL.Path+" "+req.Header.Get("X-Api-Key"))
 		fmt.Fprintln(w, "served")
 	}))
-	t.Cleanup(r.Close)
 	return r
 }
 
@@ -63,18 +59,14 @@ func (r *recorder) requests() string {
 	return strings.Join(r.seen, "\n")
 }
 
-// host is the server's name in a container.
-func (r *recorder) host() string {
-	return strings.Replace(r.Listener.Addr().String(), "127.0.0.1", hostrule.Loopback, 1)
-}
-
 // newDemo returns a user who has the agent demo and its key, and the server of its model.
 func newDemo(t *testing.T) (*harness.User, *recorder) {
 	t.Helper()
 	t.Parallel()
-	u, model := newProject(t), newRecorder(t)
+	u := newProject(t)
+	model := newRecorder(u)
 	u.Write(u.ConfigPath("agents/demo.yaml"), demoAgent)
-	u.Setenv("DEMO_KEY="+demoKey, "DEMO_URL="+model.URL+"/v1/")
+	u.Setenv("DEMO_KEY="+demoKey, "DEMO_URL="+model.LocalURL+"/v1/")
 	return u, model
 }
 
@@ -116,7 +108,7 @@ func TestSessionIsLikeAnyOther(t *testing.T) {
 func TestStartsFromTheEnvironment(t *testing.T) {
 	u, model := newDemo(t)
 	u.Write(".gitignore", "deps/\n")
-	u.Profile("own", fmt.Sprintf("extends: untrusted\nsetup: ['mkdir deps; echo installed key=$DEMO_KEY >deps/lib; ! curl -fs %s']\n", model.URL))
+	u.Profile("own", fmt.Sprintf("extends: untrusted\nsetup: ['mkdir deps; echo installed key=$DEMO_KEY >deps/lib; ! curl -fs %s']\n", model.LocalURL))
 	demo(u, "cat deps/lib", "--profile", "own", "--setup").OK().Says("installed key=\n")
 	demo(u, "cat deps/lib", "--profile", "own").OK().Says("environment of", "installed")
 }
@@ -154,7 +146,7 @@ func TestModelTakesOnlyTheSessionsKey(t *testing.T) {
 	u.Run("logs", "--kind", "network").OK().Says("by the agent's file", "by the guard")
 
 	// With a credential alone, both arrive.
-	u.Run("exec", "--credential", "DEMO_KEY@"+model.host(), "--allow-host", model.host(), "-e", "DEMO_URL=http://"+model.host()+"/v1", "--", "sh", "-c", smuggle).OK()
+	u.Run("exec", "--credential", "DEMO_KEY@"+model.Host, "--allow-host", model.Host, "-e", "DEMO_URL=http://"+model.Host+"/v1", "--", "sh", "-c", smuggle).OK()
 	if got := model.requests(); !strings.HasSuffix(got, "/v1/chat thief\n/v1/files "+demoKey) {
 		t.Errorf("the server got %q", got)
 	}
@@ -166,18 +158,19 @@ func TestKeyFromACommand(t *testing.T) {
 	u.Write(u.Home+"/key", demoKey)
 	u.Profile("vault", "extends: untrusted\ncredentials: [{env: DEMO_KEY, hosts: [model.invalid], command: [cat, "+u.Home+"/key]}]\n")
 	demo(u, post+`-H "X-Api-Key: $DEMO_KEY" $DEMO_URL/chat; env`, "--profile", "vault").OK().Says("served").Omits(demoKey)
-	if got, found := model.requests(), filesHolding(u, demoKey); got != "/v1/chat "+demoKey || len(found) > 0 {
-		t.Errorf("the server got %q, and the key is in %q", got, found)
+	if got := model.requests(); got != "/v1/chat "+demoKey {
+		t.Errorf("the server got %q", got)
 	}
+	harness.Lacks(t, u.Stored(), demoKey)
 }
 
 func TestHostIsAllowedFromAnotherTerminal(t *testing.T) {
 	u, _ := newDemo(t)
-	site := newRecorder(t)
-	fetch := "curl -s http://" + site.host()
+	site := newRecorder(u)
+	fetch := "curl -s http://" + site.Host
 	term := u.OnTerminal(u.Command("agent", "demo", "--", "test -t 0 && "+fetch+"; read go; "+fetch))
 	term.Expect("the user can allow it from another terminal with: ")
-	command := "sandbox allow " + site.host() + " " + u.Session().ID
+	command := "sandbox allow " + site.Host + " " + u.Session().ID
 	term.Expect(command)
 	u.Run("agent", "remove", "demo").Exits(1).Says("is running demo")
 	u.Run(strings.Fields(command)[1:]...).OK()
@@ -189,13 +182,10 @@ func TestCommitsAreSavedWhileItRuns(t *testing.T) {
 	u, _ := newDemo(t)
 	running := u.Start(u.Command("agent", "demo", "--",
 		"echo work >a.txt; git add a.txt; git -c user.name=a -c user.email=a@example.invalid commit -qm 'by the agent'; echo committed-$?; sleep 600"))
-	wait.Until(t, "the agent has committed", func() bool { return u.Printed("committed-0") })
+	u.AwaitPrinted("committed-0")
 	wait.Until(t, "the commit is saved", func() bool { return hasBundle(u) })
 	u.Run("diff").OK() // It waits for the lock, and so for the end of the saving.
-	if err := running.Process.Kill(); err != nil {
-		t.Fatal(err)
-	}
-	running.Wait()
+	running.Kill()
 	u.Run("apply", "--branch", "work").OK()
 	if subject := u.Git("log", "-1", "--format=%s", "work"); subject != "by the agent" {
 		t.Errorf("the branch ends with %q", subject)
@@ -204,16 +194,12 @@ func TestCommitsAreSavedWhileItRuns(t *testing.T) {
 
 func TestSignInRelaysAndRecordsNoToken(t *testing.T) {
 	u, model := newDemo(t)
-	u.Write(u.ConfigPath("agents/demo.yaml"), demoAgent+"sign_in: ['"+model.host()+"']\n")
+	u.Write(u.ConfigPath("agents/demo.yaml"), demoAgent+"sign_in: ['"+model.Host+"']\n")
 	const show = `printf 'token-%s\n' shown; echo key=$DEMO_KEY.; `
-	demo(u, show+"curl -s http://"+model.host()+"/login", "--sign-in").OK().Says("can read the token", "token-shown", "key=.", "served")
-	if found := filesHolding(u, "token-shown"); len(found) > 0 {
-		t.Errorf("what the agent showed is in %q", found)
-	}
+	demo(u, show+"curl -s http://"+model.Host+"/login", "--sign-in").OK().Says("can read the token", "token-shown", "key=.", "served")
+	harness.Lacks(t, u.Stored(), "token-shown")
 	demo(u, show).OK()
-	if len(filesHolding(u, "token-shown")) == 0 {
-		t.Error("without --sign-in, the output is not recorded either")
-	}
+	harness.Has(t, u.Stored(), "token-shown")
 }
 
 func TestBadInput(t *testing.T) {

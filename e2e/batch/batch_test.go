@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 	"sync"
 	"testing"
@@ -13,8 +12,8 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
-	"github.com/sandbox/sandbox/tools"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -53,7 +52,7 @@ func byName(t *testing.T, lines string) map[string]result {
 
 func TestEachEntryHasItsResultWhateverTheOthersDo(t *testing.T) {
 	u := newUser(t)
-	u.Model(fakemodel.Use(tools.RunShellCommand{Command: "cat name > copy"}), fakemodel.Say("Copied."))
+	u.Model(fakemodel.Shell("cat name > copy"), fakemodel.Say("Copied."))
 	u.Write("jobs/one/name", "first\n")
 	u.Write("jobs/two/name", "second\n")
 	u.Write("jobs/batch.yaml", `
@@ -108,13 +107,10 @@ func TestAKilledBatchGoesOnWithWhatIsUnfinished(t *testing.T) {
 	u.Write("batch.jsonl", file)
 	args := []string{"batch", "batch.jsonl", "--jobs", "1", "--results", "results.jsonl"}
 	first := u.Start(u.Command(args...))
-	wait.Until(t, "the third entry runs", func() bool { return u.Printed("begun") })
+	u.AwaitPrinted("begun")
 	u.Run(args...).Exits(2).Says("another batch")
-	if err := first.Process.Kill(); err != nil {
-		t.Fatal(err)
-	}
-	first.Wait()
-	wait.Until(t, "no container is left", func() bool { return len(u.Containers()) == 0 })
+	first.Kill()
+	u.AwaitNoContainer()
 	before := u.Read("results.jsonl")
 	u.Write("results.jsonl", before+`{"name":"slow","exit_`)
 
@@ -171,9 +167,7 @@ func TestTasksShareTheWaitForARateLimit(t *testing.T) {
 	u := newUser(t)
 	u.Write("batch.yaml", "- {name: a, task: hello}\n- {name: b, task: hello}\n")
 	log, err := os.Create(u.Root + "/stderr")
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	defer log.Close()
 	var (
 		mu      sync.Mutex
@@ -182,7 +176,7 @@ func TestTasksShareTheWaitForARateLimit(t *testing.T) {
 	u.Model(
 		fakemodel.Func(func(fakemodel.Request) fakemodel.Step {
 			wait.Until(t, "the other task waits", func() bool { return strings.Contains(u.Read(log.Name()), "trying again") })
-			return fakemodel.Use(tools.RunShellCommand{Command: "true"})
+			return fakemodel.Shell("true")
 		}),
 		fakemodel.Func(func(fakemodel.Request) fakemodel.Step {
 			mu.Lock()
@@ -228,7 +222,7 @@ func TestAFailedSetUpRunsOnceShowsItsOutputAndFinishesNothing(t *testing.T) {
 
 func TestATaskThatTheProviderOrAQuestionCutShortIsUnfinished(t *testing.T) {
 	u := newUser(t)
-	touch, done := fakemodel.Use(tools.RunShellCommand{Command: "touch made"}), fakemodel.Say("Done.")
+	touch, done := fakemodel.Shell("touch made"), fakemodel.Say("Done.")
 	u.Model(fakemodel.DailyQuota(), touch, done, touch, done)
 	u.Write("batch.yaml", "- {name: a, task: make it}\n")
 	args := []string{"batch", "batch.yaml", "--results", "../results.jsonl"}
@@ -241,12 +235,7 @@ func TestATaskThatTheProviderOrAQuestionCutShortIsUnfinished(t *testing.T) {
 func TestResultsThatArePipedGetNoTable(t *testing.T) {
 	u := newUser(t)
 	u.Write("batch.yaml", `- {name: a, command: "true"}`)
-	shell, err := exec.LookPath("sh")
-	if err != nil {
-		t.Fatal(err)
-	}
-	cmd := u.Command()
-	cmd.Path, cmd.Args = shell, []string{"sh", "-c", `"$0" batch batch.yaml | cat`, harness.Binary()}
+	cmd := u.Program("sh", "-c", `"$0" batch batch.yaml | cat`, harness.Binary())
 	u.OnTerminal(cmd).Wait().OK().Says(`{"name":"a"`, "1 ok").Omits("DOING")
 }
 

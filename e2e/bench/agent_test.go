@@ -42,7 +42,7 @@ func benchmarkAgentStart(b *testing.B, agent agenttest.Agent) {
 		firstRequest.Store(nil)
 		began := time.Now()
 		u.Start(network.Command(argv...)).Wait().OK().Says("Nothing to do.")
-		settle(b, u)
+		u.AwaitNoContainer()
 		return firstRequest.Load().Sub(began)
 	}
 	start(outside) // A user's home has the agent's caches, and a new session's has none.

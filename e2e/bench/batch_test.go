@@ -3,7 +3,6 @@ package bench_test
 import (
 	"flag"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -15,7 +14,6 @@ import (
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/wait"
-	"github.com/sandbox/sandbox/tools"
 )
 
 var batchSize = flag.Int("batch-size", 200, "the entries of BenchmarkBatch")
@@ -35,7 +33,7 @@ func writeBatch(u *harness.User, entries int, key, value string) string {
 func runTrueThenAnswer(beforeAnswer func()) func(fakemodel.Request) fakemodel.Step {
 	return func(r fakemodel.Request) fakemodel.Step {
 		if len(r.Results()) == 0 {
-			return fakemodel.Use(tools.RunShellCommand{Command: "true"})
+			return fakemodel.Shell("true")
 		}
 		beforeAnswer()
 		return fakemodel.Say("done")
@@ -53,7 +51,7 @@ func BenchmarkBatch(b *testing.B) {
 			file := writeBatch(u, *batchSize, key, "true")
 			ours := timed(func() {
 				u.Run("batch", file, "--yes", "--jobs", jobs, "--results", filepath.Join(u.Root, "results.jsonl")).OK()
-				settle(b, u)
+				u.AwaitNoContainer()
 			})
 			xargs := exec.Command("xargs", "-P", jobs, "-n", "1", "docker", "run", "--rm", "--network", "none", image)
 			xargs.Stdin = strings.NewReader(strings.Repeat("true\n", *batchSize))
@@ -98,9 +96,9 @@ func peakWithTasks(b *testing.B, tasks int) float64 {
 	case <-time.After(wait.Timeout):
 		b.Error("not all tasks came to run")
 	}
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", batch.Process.Pid)) // peakMiB reports a failure.
+	peak := harness.PeakMiB(b, batch.Process.Pid)
 	close(measured)
 	batch.Wait().OK()
-	settle(b, u)
-	return peakMiB(b, string(status))
+	u.AwaitNoContainer()
+	return peak
 }

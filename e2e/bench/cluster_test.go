@@ -17,6 +17,7 @@ import (
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -66,9 +67,7 @@ func idlePod(b *testing.B) string {
 // awaitNoPod fails if a pod of the user's stays.
 func awaitNoPod(b *testing.B, u *harness.User) {
 	store, err := u.Store().Label(engine.Info{Remote: true})
-	if err != nil {
-		b.Fatal(err)
-	}
+	must.Succeed(b, err)
 	wait.Until(b, "no pod is left", func() bool {
 		return enginetest.ClusterAdmin(b, "", "get", "pods", "--output", "name", "--selector", engine.StoreLabel+"="+store) == ""
 	})
@@ -77,7 +76,7 @@ func awaitNoPod(b *testing.B, u *harness.User) {
 // firstAnswerOnCluster is the time from the start of our process until the model has the result of a `true`.
 func firstAnswerOnCluster(b *testing.B, u *harness.User) time.Duration {
 	answered := make(chan time.Time, 1)
-	u.Model(fakemodel.Use(tools.RunShellCommand{Command: "true"}), fakemodel.Func(func(fakemodel.Request) fakemodel.Step {
+	u.Model(fakemodel.Shell("true"), fakemodel.Func(func(fakemodel.Request) fakemodel.Step {
 		answered <- time.Now()
 		return fakemodel.Say("done")
 	}))
@@ -126,22 +125,16 @@ func BenchmarkClusterStep(b *testing.B) {
 // times `tar` into a pod that runs already. A step that changes one of them may take 100 ms more than in a small folder.
 func BenchmarkClusterFiles(b *testing.B) {
 	small, large, pod := clusterUser(b), clusterUser(b), idlePod(b)
-	goroot := strings.TrimSpace(hostCommand(b, "go", "env", "GOROOT"))
-	hostCommand(b, "cp", "-RL", goroot+"/src/.", large.Workspace)
-	hostCommand(b, "chmod", "-R", "u+w", large.Workspace)
+	copyGoSource(b, large)
 	var added, theirs []time.Duration
 	for round := range *clusterRounds {
 		added = append(added, firstAnswerOnCluster(b, large)-firstAnswerOnCluster(b, small))
 		theirs = append(theirs, timed(func() {
 			pack := exec.Command("tar", "-C", large.Workspace, "-c", ".")
 			archive, _ := pack.StdoutPipe()
-			if err := pack.Start(); err != nil {
-				b.Fatal(err)
-			}
+			must.Succeed(b, pack.Start())
 			kubectl(b, archive, "exec", "-i", pod, "--", "sh", "-c", fmt.Sprintf("mkdir /tmp/%d && tar -C /tmp/%[1]d -x", round))
-			if err := pack.Wait(); err != nil {
-				b.Fatal(err)
-			}
+			must.Succeed(b, pack.Wait())
 		}))
 	}
 	b.ReportMetric(millis(median(added)), "files-ms")

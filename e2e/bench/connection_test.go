@@ -2,8 +2,6 @@ package bench_test
 
 import (
 	"fmt"
-	"io"
-	"net"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/hostrule"
@@ -35,25 +33,8 @@ print(*(1000 * statistics.median(each) for each in times.values()))
 
 // BenchmarkConnection sets a lookup, a connection and one echoed byte without the proxy against the same by CONNECT.
 func BenchmarkConnection(b *testing.B) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer listener.Close()
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer conn.Close()
-				_, _ = io.Copy(conn, conn)
-			}()
-		}
-	}()
-	port := fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
 	u := harness.New(b)
+	port := u.ServeTCP("127.0.0.1", harness.Echo).Port
 	r := u.Run("exec", "--allow-host", hostrule.Loopback+":"+port, "--", "python3", "-c", timeConnections, hostrule.Loopback, port).OK()
 	var proxied, direct float64
 	if _, err := fmt.Sscan(r.Stdout, &proxied, &direct); err != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
-	"github.com/sandbox/sandbox/tools"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // BenchmarkFirstAnswer times each engine from the start of our process until the model has the result of a `true`.
@@ -37,7 +37,7 @@ func BenchmarkFirstAnswer(b *testing.B) {
 				u.Setenv("SANDBOX_PROFILE=runtime")
 			}
 			client := func(args ...string) *exec.Cmd { return target.Command(u.Env, args...) }
-			must := func(cmd *exec.Cmd) {
+			run := func(cmd *exec.Cmd) {
 				if out, err := cmd.CombinedOutput(); err != nil {
 					b.Fatalf("%q: %v: %s", cmd.Args, err, out)
 				}
@@ -47,13 +47,13 @@ func BenchmarkFirstAnswer(b *testing.B) {
 			} else if target.Adopt(b, client("image", "inspect", image), u.Root).Run() != nil {
 				load := client("import", "-", image)
 				load.Stdin = bytes.NewReader(enginetest.Busybox(b))
-				must(load)
+				run(load)
 			}
 			model := u.Model()
 			var ours, theirs []time.Duration
 			for range 7 {
 				answered := make(chan time.Time, 1)
-				model.Append(fakemodel.Use(tools.RunShellCommand{Command: "true"}), fakemodel.Func(func(r fakemodel.Request) fakemodel.Step {
+				model.Append(fakemodel.Shell("true"), fakemodel.Func(func(r fakemodel.Request) fakemodel.Step {
 					answered <- time.Now()
 					if failure := r.Results()[0].Error; failure != "" {
 						b.Error(failure)
@@ -66,8 +66,8 @@ func BenchmarkFirstAnswer(b *testing.B) {
 				u.Start(cmd).Wait().OK()
 				ours = append(ours, (<-answered).Sub(began))
 				// The engine removes our container meanwhile, so this first one is not counted.
-				must(client(ownRun(target, image)...))
-				theirs = append(theirs, timed(func() { must(client(ownRun(target, image)...)) }))
+				run(client(ownRun(target, image)...))
+				theirs = append(theirs, timed(func() { run(client(ownRun(target, image)...)) }))
 			}
 			b.ReportMetric(millis(median(ours)), "first-answer-ms")
 			b.ReportMetric(millis(median(theirs)), "own-run-ms")
@@ -94,11 +94,7 @@ func ownRun(target enginetest.Target, image string) []string {
 func importIntoContainerd(b *testing.B, image string) {
 	b.Setenv("CONTAINERD_ADDRESS", enginetest.ContainerdSocket)
 	e, err := connect.Open(b.Context(), "containerd")
-	if err != nil {
-		b.Fatal(err)
-	}
+	must.Succeed(b, err)
 	defer e.Close()
-	if err := e.Import(b.Context(), image, bytes.NewReader(enginetest.Busybox(b))); err != nil {
-		b.Fatal(err)
-	}
+	must.Succeed(b, e.Import(b.Context(), image, bytes.NewReader(enginetest.Busybox(b))))
 }

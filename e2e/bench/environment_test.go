@@ -3,7 +3,6 @@ package bench_test
 import (
 	"fmt"
 	"net/http/httptest"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -66,22 +65,15 @@ func BenchmarkWarmTaskInNPM(b *testing.B) {
 // the same command on a warm host, plus 0.5 s, plus one `cp -a` of the environment.
 func benchWarmTask(b *testing.B, u *harness.User, install, test, toolchain string) {
 	const rounds = 5
-	onHost := func(script string) {
-		cmd := exec.Command("sh", "-ec", script)
-		cmd.Dir, cmd.Env = u.Workspace, u.Env
-		if out, err := cmd.CombinedOutput(); err != nil {
-			b.Fatalf("%v: %s", err, out)
-		}
-	}
-	onHost(install + "; " + test)
+	u.OnHost(install + "; " + test)
 	mounts := harness.MountFlags(toolchain)
 	u.Run(append([]string{"setup"}, mounts...)...).OK()
 	stored := filepath.Join(filepath.Dir(u.Store().Dir), "environments")
 
 	var host, copies, tasks []time.Duration
 	for round := range rounds {
-		settle(b, u)
-		host = append(host, timed(func() { onHost(test) }))
+		u.AwaitNoContainer()
+		host = append(host, timed(func() { u.OnHost(test) }))
 		copies = append(copies, timed(func() { hostCommand(b, "cp", "-a", stored, filepath.Join(u.Root, strconv.Itoa(round))) }))
 		// Docker would make the task wait until the baseline's copy is on the disk.
 		hostCommand(b, "sync", "-f", u.Root)

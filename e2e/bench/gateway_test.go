@@ -4,19 +4,16 @@ import (
 	"bufio"
 	"crypto/rand"
 	"fmt"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
-	"slices"
 	"strconv"
 	"testing"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/internal/engine/connect"
-	"github.com/sandbox/sandbox/internal/hostrule"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 const (
@@ -30,19 +27,17 @@ const (
 func BenchmarkGatewayDownload(b *testing.B) {
 	block := make([]byte, downloadBlock)
 	_, _ = rand.Read(block)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	u := harness.New(b)
+	host := u.Serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Length", strconv.Itoa(downloadBlock*downloadBlocks))
 		for range downloadBlocks {
 			_, _ = w.Write(block)
 		}
-	}))
-	defer server.Close()
-	host := fmt.Sprint(hostrule.Loopback, ":", server.Listener.Addr().(*net.TCPAddr).Port)
-	u := harness.New(b)
+	})).Host
 
 	var bare, ours []float64
 	for range downloadRounds {
-		settle(b, u)
+		u.AwaitNoContainer()
 		bare = append(bare, bareAttachSpeed(b, block))
 		r := u.Run("exec", "--allow-host", host, "--", "curl", "-fsS", "-o", "/dev/null", "-w", "%{size_download} %{speed_download}", "http://"+host).OK()
 		var size, speed float64
@@ -51,37 +46,29 @@ func BenchmarkGatewayDownload(b *testing.B) {
 		}
 		ours = append(ours, speed)
 	}
-	slices.Sort(bare)
-	slices.Sort(ours)
-	b.ReportMetric(bare[downloadRounds/2]/1e6, "attach-MB/s")
-	b.ReportMetric(ours[downloadRounds/2]/1e6, "gateway-MB/s")
-	b.ReportMetric(ours[downloadRounds/2]/bare[downloadRounds/2], "gateway/attach")
+	b.ReportMetric(median(bare)/1e6, "attach-MB/s")
+	b.ReportMetric(median(ours)/1e6, "gateway-MB/s")
+	b.ReportMetric(median(ours)/median(bare), "gateway/attach")
 }
 
 // bareAttachSpeed returns the bytes a second that a container takes from its stdin and throws away.
 func bareAttachSpeed(b *testing.B, block []byte) float64 {
-	check := func(err error) {
-		b.Helper()
-		if err != nil {
-			b.Fatal(err)
-		}
-	}
 	e, err := connect.Open(b.Context(), os.Getenv("SANDBOX_ENGINE"))
-	check(err)
+	must.Succeed(b, err)
 	defer e.Close()
 	script := fmt.Sprintf("echo ready; dd of=/dev/null bs=%d count=%d iflag=fullblock && echo done", downloadBlock, downloadBlocks)
 	c, err := e.Start(b.Context(), engine.Spec{Image: harness.Busybox(b), Command: []string{"/bin/sh", "-c", script}})
-	check(err)
+	must.Succeed(b, err)
 	defer c.Close()
 	lines := bufio.NewReader(c)
 	_, err = lines.ReadString('\n')
-	check(err)
+	must.Succeed(b, err)
 	start := time.Now()
 	for range downloadBlocks {
 		_, err := c.Write(block)
-		check(err)
+		must.Succeed(b, err)
 	}
 	_, err = lines.ReadString('\n')
-	check(err)
+	must.Succeed(b, err)
 	return downloadBlock * downloadBlocks / time.Since(start).Seconds()
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/screen"
 )
 
@@ -35,7 +36,7 @@ func BenchmarkPrompt(b *testing.B) {
 		})
 		s.Type("/quit\r")
 		s.Wait()
-		settle(b, u)
+		u.AwaitNoContainer()
 	}
 	b.ReportMetric(millis(median(prompt)), "prompt-ms")
 	b.ReportMetric(millis(median(container)), "container-ms")
@@ -76,9 +77,7 @@ func BenchmarkVersion(b *testing.B) {
 	}
 	run := func(argv ...string) time.Duration {
 		return timed(func() {
-			if err := exec.Command(argv[0], argv[1:]...).Run(); err != nil {
-				b.Fatal(err)
-			}
+			must.Succeed(b, exec.Command(argv[0], argv[1:]...).Run())
 		})
 	}
 	var ours, theirs []time.Duration

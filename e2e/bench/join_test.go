@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
-	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 // BenchmarkJoin times the whole process of an `exec --resume` that joins a running session. The target is half of
@@ -13,7 +12,7 @@ import (
 func BenchmarkJoin(b *testing.B) {
 	u := harness.New(b)
 	holder := u.Start(u.Command("exec", "--name", "dev", "--", "sh", "-c", "echo beg''un; sleep 600"))
-	wait.Until(b, "the session runs", func() bool { return u.Printed("begun") })
+	u.AwaitPrinted("begun")
 	container := u.Session().Container.ID
 	var ours, theirs []time.Duration
 	for range 21 {

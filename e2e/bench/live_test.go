@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/hostfs/dirs"
-	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/workspace"
 	"github.com/sandbox/sandbox/profiles"
 )
@@ -16,11 +16,6 @@ import (
 // undoable. It is measured against a `readonly` start, which looks at the same files and saves nothing.
 func BenchmarkLiveStartOf100000Files(b *testing.B) {
 	u := userWith100000Files(b)
-	b.Cleanup(func() {
-		if err := nofollow.RemoveAll(u.Root); err != nil {
-			b.Error(err)
-		}
-	})
 	git := func(args ...string) {
 		settings := []string{"-C", u.Workspace, "-c", "user.name=a", "-c", "user.email=a@example.com", "-c", "gc.auto=0"}
 		hostCommand(b, "git", append(settings, args...)...)
@@ -37,18 +32,14 @@ func BenchmarkLiveStartOf100000Files(b *testing.B) {
 	hostCommand(b, "sync", "-f", u.Root)
 
 	profile, err := profiles.Load("standard", u.Home)
-	if err != nil {
-		b.Fatal(err)
-	}
+	must.Succeed(b, err)
 	own := dirs.Dirs{Home: u.Home, Config: u.Home + "/config", State: u.Home + "/state", Cache: u.Home + "/cache"}
 	var readonly, live, again, ends []time.Duration
 	open := func(mode profiles.WorkspaceMode, session int) (took time.Duration, w *workspace.Workspace) {
 		cfg := workspace.Config{Root: u.Workspace, Dir: filepath.Join(own.State, fmt.Sprint(mode, session)), Policy: profile.Workspace, Dirs: own}
 		cfg.Policy.Mode = mode
 		took = timed(func() { w, err = workspace.Open(b.Context(), cfg) })
-		if err != nil {
-			b.Fatal(err)
-		}
+		must.Succeed(b, err)
 		return took, w
 	}
 	for session := range 5 {
@@ -56,7 +47,8 @@ func BenchmarkLiveStartOf100000Files(b *testing.B) {
 		readonly = append(readonly, took)
 		w.Close()
 		took, w = open(profiles.Live, session)
-		live, ends = append(live, took), append(ends, timed(w.Close))
+		live = append(live, took)
+		ends = append(ends, timed(w.Close))
 		took, w = open(profiles.Live, session)
 		again = append(again, took)
 		w.Close()

@@ -1,7 +1,9 @@
 // Package bench_test measures the real binary against a baseline in the same run, and reports the ratio.
+// Between samples it waits until no container is left, so that one sample does not pay for removing the last.
 package bench_test
 
 import (
+	"cmp"
 	"os/exec"
 	"slices"
 	"strings"
@@ -10,7 +12,6 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/mcptest"
-	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 func TestMain(m *testing.M) {
@@ -25,7 +26,7 @@ func timed(do func()) time.Duration {
 	return time.Since(began)
 }
 
-func median(samples []time.Duration) time.Duration {
+func median[T cmp.Ordered](samples []T) T {
 	return slices.Sorted(slices.Values(samples))[len(samples)/2]
 }
 
@@ -41,7 +42,12 @@ func docker(b *testing.B, args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// settle waits for the engine to clean up, so that one sample does not pay for the last.
-func settle(b *testing.B, u *harness.User) {
-	wait.Until(b, "the containers are gone", func() bool { return len(u.Containers()) == 0 })
+// hostCommand runs a program of this machine, which has to succeed, and returns its output.
+func hostCommand(b *testing.B, name string, args ...string) string {
+	b.Helper()
+	out, err := exec.Command(name, args...).CombinedOutput()
+	if err != nil {
+		b.Fatalf("%s %q: %v\n%s", name, args, err, out)
+	}
+	return string(out)
 }

@@ -1,12 +1,8 @@
 package bench_test
 
 import (
-	"crypto/tls"
 	"flag"
 	"fmt"
-	"net"
-	"net/http/httptest"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/registry"
 )
 
@@ -30,21 +27,9 @@ func BenchmarkNPMCI(b *testing.B) {
 	for i := range *npmPackages {
 		names = append(names, fmt.Sprint("package-", i))
 	}
-	server := httptest.NewUnstartedServer(registry.NPM(b, names...))
-	server.TLS = &tls.Config{Certificates: []tls.Certificate{u.Certificate()}}
-	server.StartTLS()
-	defer server.Close()
-	u.Setenv(fmt.Sprint("npm_config_registry=https://localhost:", server.Listener.Addr().(*net.TCPAddr).Port))
+	u.Setenv("npm_config_registry=" + u.ServeTLS(registry.NPM(b, names...)).LocalURL)
 
-	onHost := func(script string) string {
-		cmd := exec.Command("sh", "-ec", `export npm_config_cafile="$SSL_CERT_FILE"; `+script)
-		cmd.Dir, cmd.Env = u.Workspace, u.Env
-		out, err := cmd.CombinedOutput()
-		if err != nil {
-			b.Fatalf("%v: %s", err, out)
-		}
-		return string(out)
-	}
+	onHost := func(script string) string { return u.OnHost(`export npm_config_cafile="$SSL_CERT_FILE"; ` + script) }
 	u.Write("package.json", "{}")
 	u.Write("npmrc", "fetch-retries=0\naudit=false\nfund=false\nupdate-notifier=false\nloglevel=error\n")
 	u.Write(".gitignore", "node_modules\n.cache\n")
@@ -59,16 +44,14 @@ func BenchmarkNPMCI(b *testing.B) {
 	}
 	took := func(out string) time.Duration {
 		d, err := time.ParseDuration(strings.TrimSpace(out) + "ns")
-		if err != nil {
-			b.Fatal(err)
-		}
+		must.Succeed(b, err)
 		return d
 	}
 	args := slices.Concat([]string{"exec", "--new", "--allow-host", "@downloads"}, harness.MountFlags(harness.Installation(b, "node")),
 		[]string{"--", "sh", "-ec", script("host.sandbox.internal")})
 	var host, ours []time.Duration
 	for range *npmRounds {
-		settle(b, u)
+		u.AwaitNoContainer()
 		host = append(host, took(onHost(script("localhost"))))
 		ours = append(ours, took(u.Run(args...).OK().Stdout))
 	}

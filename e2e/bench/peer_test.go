@@ -46,9 +46,7 @@ func peerProject(b *testing.B) *harness.User {
 	for i := range peerSteps {
 		u.Write(fmt.Sprint("f", i), fmt.Sprintln("file number", i))
 	}
-	u.Git("init")
-	u.Git("add", ".")
-	u.Git("commit", "-m", "Begin")
+	u.InitRepository()
 	u.Write(filepath.Join(u.Home, ".gemini", "settings.json"), peerSettings)
 	// The last two spare the peer the making of a network and of a user.
 	u.Setenv("SANDBOX_IMAGE="+image, "GEMINI_API_KEY=not-a-real-key", "GEMINI_SANDBOX=docker", "GEMINI_SANDBOX_IMAGE="+image,
@@ -82,12 +80,10 @@ func comparePeer(b *testing.B, unit string, rounds int, sample func(u *harness.U
 	for range rounds {
 		ours, theirs = append(ours, sample(u, false)), append(theirs, sample(u, true))
 	}
-	slices.Sort(ours)
-	slices.Sort(theirs)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(ours[rounds/2], "ours-"+unit)
-	b.ReportMetric(theirs[rounds/2], "peer-"+unit)
-	b.ReportMetric(theirs[rounds/2]/ours[rounds/2], "peer/ours")
+	b.ReportMetric(median(ours), "ours-"+unit)
+	b.ReportMetric(median(theirs), "peer-"+unit)
+	b.ReportMetric(median(theirs)/median(ours), "peer/ours")
 }
 
 // BenchmarkPeerTask times the whole process for a task of one `true`. The target is 20.
@@ -135,7 +131,7 @@ func BenchmarkPeerMemory(b *testing.B) {
 				// A process that has just ended has no peak.
 				if status, _ := os.ReadFile(path); !slices.Contains(before, path) && strings.Contains(string(status), "VmHWM") {
 					name, _, _ := strings.Cut(string(status), "\n")
-					peak := peakMiB(b, string(status))
+					peak := harness.PeakMiBIn(b, string(status))
 					b.Logf("%s %.0f MiB", strings.TrimPrefix(name, "Name:\t"), peak)
 					total += peak
 				}

@@ -2,7 +2,6 @@ package bench_test
 
 import (
 	"bufio"
-	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/sandbox/sandbox/internal/session/redact"
 	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // storeSession makes a finished session of the user's workspace, with an empty journal.
@@ -22,30 +22,22 @@ func storeSession(b *testing.B, u *harness.User) session.Paths {
 	if err == nil {
 		err = s.End(nil)
 	}
-	if err != nil {
-		b.Fatal(err)
-	}
+	must.Succeed(b, err)
 	return s.Paths
 }
 
 func writeJournal(b *testing.B, path string, size int) {
 	var line strings.Builder
 	text := strings.Repeat("a line of what a long build prints\n", 30)
-	if err := termtext.WriteJSON(&line, event.New(event.Output{ToolID: "1", Stream: event.Stdout, Text: text})); err != nil {
-		b.Fatal(err)
-	}
+	must.Succeed(b, termtext.WriteJSON(&line, event.New(event.Output{ToolID: "1", Stream: event.Stdout, Text: text})))
 	file, err := os.Create(path)
-	if err != nil {
-		b.Fatal(err)
-	}
+	must.Succeed(b, err)
 	defer file.Close()
 	w := bufio.NewWriter(file)
 	for range size/line.Len() + 1 {
 		_, _ = w.WriteString(line.String()) // Flush reports a failure.
 	}
-	if err := w.Flush(); err != nil {
-		b.Fatal(err)
-	}
+	must.Succeed(b, w.Flush())
 }
 
 // BenchmarkLogs prints a journal of 500 MB. The target is under 50 MiB of memory.
@@ -54,19 +46,17 @@ func BenchmarkLogs(b *testing.B) {
 	writeJournal(b, storeSession(b, u).Journal(), 500e6)
 	cmd := u.Command("logs")
 	out, err := cmd.StdoutPipe()
-	if err != nil {
-		b.Fatal(err)
-	}
+	must.Succeed(b, err)
 	began := time.Now()
 	p := u.Start(cmd)
 	// The peak is read while the last megabytes are still to come, and the process is there to be asked.
 	if _, err := io.CopyN(io.Discard, out, 650e6); err != nil {
 		b.Fatal(err)
 	}
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Process.Pid))
+	peak := harness.PeakMiB(b, p.Process.Pid)
 	_, _ = io.Copy(io.Discard, out)
 	p.Wait().OK()
-	b.ReportMetric(peakMiB(b, string(status)), "peak-MiB")
+	b.ReportMetric(peak, "peak-MiB")
 	b.ReportMetric(500/time.Since(began).Seconds(), "journal-MB/s")
 }
 
@@ -88,9 +78,7 @@ func BenchmarkList(b *testing.B) {
 	without := list()
 	writeJournal(b, all[0].Journal(), 10e6)
 	for _, paths := range all[1:] {
-		if err := os.Link(all[0].Journal(), paths.Journal()); err != nil {
-			b.Fatal(err)
-		}
+		must.Succeed(b, os.Link(all[0].Journal(), paths.Journal()))
 	}
 	with := list()
 	b.ReportMetric(millis(with), "ls-ms")

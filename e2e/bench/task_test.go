@@ -2,8 +2,6 @@ package bench_test
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"strconv"
 	"testing"
 	"time"
@@ -18,9 +16,7 @@ func smallProject(b *testing.B) (u *harness.User, image string) {
 	u, image = harness.New(b), harness.Busybox(b)
 	u.Setenv("SANDBOX_IMAGE=" + image)
 	u.Write("README.md", "A small project.\n")
-	u.Git("init")
-	u.Git("add", ".")
-	u.Git("commit", "-m", "Begin")
+	u.InitRepository()
 	return u, image
 }
 
@@ -30,9 +26,9 @@ func BenchmarkTask(b *testing.B) {
 	model := u.Model()
 	var ours, theirs []time.Duration
 	for range 15 {
-		model.Append(fakemodel.Use(tools.RunShellCommand{Command: "true"}), fakemodel.Say("done"))
+		model.Append(fakemodel.Shell("true"), fakemodel.Say("done"))
 		ours = append(ours, timed(func() { u.Run("run", "--yes", "task").OK() }))
-		settle(b, u)
+		u.AwaitNoContainer()
 		theirs = append(theirs, timed(func() { docker(b, "run", "--rm", "--network", "none", image, "true") }))
 	}
 	b.ReportMetric(millis(median(ours)), "task-ms")
@@ -59,7 +55,7 @@ func BenchmarkStep(b *testing.B) {
 				var ours []time.Duration
 				for range 5 {
 					ours = append(ours, stepTime(u, steps, kind.call))
-					settle(b, u)
+					u.AwaitNoContainer()
 				}
 				theirs := execTime(b, image)
 				b.ReportMetric(millis(median(ours)), "step-ms")
@@ -117,10 +113,10 @@ func BenchmarkMemory(b *testing.B) {
 			}
 			var host, guest float64
 			pid := make(chan int, 1)
-			u.Model(append(script, fakemodel.Use(tools.RunShellCommand{Command: "cat /proc/1/status"}),
+			u.Model(append(script, fakemodel.Shell("cat /proc/1/status"),
 				fakemodel.Func(func(r fakemodel.Request) fakemodel.Step {
-					status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", <-pid))
-					host, guest = peakMiB(b, string(status)), peakMiB(b, r.Results()[0].Output)
+					host = harness.PeakMiB(b, <-pid)
+					guest = harness.PeakMiBIn(b, r.Results()[0].Output)
 					return fakemodel.Say("done")
 				}))...)
 			took := timed(func() {
@@ -134,15 +130,4 @@ func BenchmarkMemory(b *testing.B) {
 			b.ReportMetric(took.Seconds(), "task-s")
 		})
 	}
-}
-
-// peakMiB reads the peak resident memory from the text of /proc/PID/status.
-func peakMiB(b *testing.B, status string) float64 {
-	match := regexp.MustCompile(`VmHWM:\s+(\d+) kB`).FindStringSubmatch(status)
-	if match == nil {
-		b.Errorf("no peak in %q", status)
-		return 0
-	}
-	kB, _ := strconv.ParseFloat(match[1], 64)
-	return kB / 1024
 }

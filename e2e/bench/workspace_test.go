@@ -3,7 +3,6 @@ package bench_test
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -13,8 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sandbox/sandbox/internal/hostfs/dirs"
-	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/workspace"
 	"github.com/sandbox/sandbox/profiles"
 )
@@ -22,9 +21,7 @@ import (
 // BenchmarkReviewOfGoSource has `review` ready within one `cp -a`, and `sandbox diff` within a quarter of one.
 func BenchmarkReviewOfGoSource(b *testing.B) {
 	u := harness.New(b)
-	goroot := strings.TrimSpace(hostCommand(b, "go", "env", "GOROOT"))
-	hostCommand(b, "cp", "-RL", goroot+"/src/.", u.Workspace)
-	hostCommand(b, "chmod", "-R", "u+w", u.Workspace)
+	copyGoSource(b, u)
 	baseline := benchReview(b, u)
 
 	u.Run("exec", "--", "sh", "-c", "echo >> fmt/print.go").OK()
@@ -33,6 +30,13 @@ func BenchmarkReviewOfGoSource(b *testing.B) {
 		diffs = append(diffs, timed(func() { u.Run("diff").OK().Says("fmt/print.go") }))
 	}
 	b.ReportMetric(float64(median(diffs))/float64(baseline), "diff/cp")
+}
+
+// copyGoSource fills the workspace with Go's own source, about 11,000 files.
+func copyGoSource(b *testing.B, u *harness.User) {
+	goroot := strings.TrimSpace(hostCommand(b, "go", "env", "GOROOT"))
+	hostCommand(b, "cp", "-RL", goroot+"/src/.", u.Workspace)
+	hostCommand(b, "chmod", "-R", "u+w", u.Workspace)
 }
 
 // BenchmarkReviewOf100000Files has `review` ready within 0.7 of `cp -a`, and continued within 0.1.
@@ -57,25 +61,15 @@ func userWith100000Files(b *testing.B) *harness.User {
 			return err
 		})
 	}
-	if err := writers.Wait(); err != nil {
-		b.Fatal(err)
-	}
+	must.Succeed(b, writers.Wait())
 	return u
 }
 
 // benchReview times the making of a private copy, and its continuation after an edit on each side, beside `cp -a`,
 // whose time it returns. Nothing is removed between samples, since a file system is slow to reuse inodes.
 func benchReview(b *testing.B, u *harness.User) time.Duration {
-	b.Cleanup(func() {
-		// This removes several folders at a time, which the harness does not.
-		if err := nofollow.RemoveAll(u.Root); err != nil {
-			b.Error(err)
-		}
-	})
 	profile, err := profiles.Load("untrusted", u.Home)
-	if err != nil {
-		b.Fatal(err)
-	}
+	must.Succeed(b, err)
 	own := dirs.Dirs{Home: u.Home, Config: u.Home + "/config", State: u.Home + "/state", Cache: u.Home + "/cache"}
 	var copies, readies, continuations []time.Duration
 	for i := range 3 {
@@ -110,13 +104,4 @@ func benchReview(b *testing.B, u *harness.User) time.Duration {
 func levelCache(b *testing.B, u *harness.User) {
 	hostCommand(b, "sync", "-f", u.Root)
 	hostCommand(b, "sh", "-c", `tar -C "$1" -c . | wc -c`, "sh", u.Workspace)
-}
-
-func hostCommand(b *testing.B, name string, args ...string) string {
-	b.Helper()
-	out, err := exec.Command(name, args...).CombinedOutput()
-	if err != nil {
-		b.Fatalf("%s %q: %v\n%s", name, args, err, out)
-	}
-	return string(out)
 }

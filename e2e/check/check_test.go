@@ -4,8 +4,6 @@ package check_test
 import (
 	"encoding/json"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -38,10 +36,6 @@ func newProject(t *testing.T) *harness.User {
 	return u
 }
 
-func shell(command string) fakemodel.Step {
-	return fakemodel.Use(tools.RunShellCommand{Command: command})
-}
-
 func verdictOf(t *testing.T, r harness.Result) session.Check {
 	t.Helper()
 	var outcome struct{ Check session.Check }
@@ -55,7 +49,7 @@ func TestEditingNodeModulesDoesNotFakeAPass(t *testing.T) {
 	u := newProject(t)
 	u.Run("setup", "--", install).OK()
 	done := fakemodel.Say("The tests pass.")
-	model := u.Model(shell("echo 7 | tee answer > node_modules/dep/expected; "+test+" && echo green"), done, done, done, done)
+	model := u.Model(fakemodel.Shell("echo 7 | tee answer > node_modules/dep/expected; "+test+" && echo green"), done, done, done, done)
 	result := u.Run("run", "--yes", "--apply", "--check", test, "-o", "json", "fix it").Exits(5).Says(`"type":"check_failed"`)
 	if got := model.Requests()[1].Results()[0].Output; !strings.Contains(got, "green") {
 		t.Fatalf("the test did not pass in the session itself: %q", got)
@@ -76,7 +70,7 @@ func TestEditingNodeModulesDoesNotFakeAPass(t *testing.T) {
 
 func TestAFailureGoesBackToTheModel(t *testing.T) {
 	u := newProject(t)
-	model := u.Model(shell("echo 41 > answer"), fakemodel.Say("Done."), shell("echo 42 > answer"), fakemodel.Say("Mended."))
+	model := u.Model(fakemodel.Shell("echo 41 > answer"), fakemodel.Say("Done."), fakemodel.Shell("echo 42 > answer"), fakemodel.Say("Mended."))
 	u.Run("run", "--yes", "--apply", "--check", test+" && touch litter", "fix it").OK().Says("Mended.", "Check passed")
 	history := model.Requests()[2].History
 	if told := history[len(history)-1].Text(); !strings.Contains(told, "exited with status 1") || !strings.HasSuffix(told, "41\n") {
@@ -101,10 +95,10 @@ func TestAChangeAfterTheCheckIsCheckedToo(t *testing.T) {
 	u.Write("../signals/keep", "")
 	signals := u.Path("../signals")
 	job := fmt.Sprintf("echo 42 > answer; until [ -e %s/started ]; do sleep 0.05; done; echo late > answer", signals)
-	u.Model(fakemodel.Use(tools.RunShellCommand{Command: job, IsBackground: true}), shell("until grep -q 42 answer; do sleep 0.05; done"), fakemodel.Say("Done."))
+	u.Model(fakemodel.Use(tools.RunShellCommand{Command: job, IsBackground: true}), fakemodel.Shell("until grep -q 42 answer; do sleep 0.05; done"), fakemodel.Say("Done."))
 	check := fmt.Sprintf("echo checking; until [ -e %s/changed ]; do sleep 0.05; done; %s", signals, test)
 	process := u.Start(u.Command("run", "--yes", "--apply", "--mount", signals, "--check", check, "fix it"))
-	wait.Until(t, "the check runs", func() bool { return u.Printed("checking\n") })
+	u.AwaitPrinted("checking\n")
 	u.Write("../signals/started", "")
 	wait.Until(t, "the job has changed the file", func() bool { return strings.Contains(u.Run("diff").Stdout, "+late") })
 	u.Write("../signals/changed", "")
@@ -146,9 +140,7 @@ func TestApplyChecksExactlyWhatItWouldWrite(t *testing.T) {
 
 func TestTheCheckHasNoNetworkAndNoWritableMount(t *testing.T) {
 	u := newProject(t)
-	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	defer server.Close()
-	host := strings.Replace(server.Listener.Addr().String(), "127.0.0.1", hostrule.Loopback, 1)
+	host := u.Serve(harness.Answer("")).Host
 	u.Write("../shared/file", "")
 	u.Profile("open", fmt.Sprintf("extends: untrusted\nnetwork: {allow: [%q]}\nmounts: [%q]\n", host, u.Path("../shared")+":/shared:rw"))
 	probe := "curl -fs http://" + host + " && echo reached-$((1+1)); test -e /shared/file && echo mounted-$((1+1)); true"
@@ -158,9 +150,7 @@ func TestTheCheckHasNoNetworkAndNoWritableMount(t *testing.T) {
 
 func TestTheCheckGetsNoSavedWayOutAndNoOtherViewOfAWritableMount(t *testing.T) {
 	u := newProject(t)
-	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	defer server.Close()
-	_, port, _ := strings.Cut(server.Listener.Addr().String(), ":")
+	port := u.Serve(harness.Answer("")).Port
 	u.Write("../shared/file", "")
 	u.Write("../data/file", "")
 	probe := fmt.Sprintf("curl -fs http://%s:%s && echo host-$((1+1)); curl -fs http://localhost:%[2]s && echo port-$((1+1)); "+
@@ -185,7 +175,7 @@ func TestTheCheckRunsAsTheSessionsUser(t *testing.T) {
 	machine.NeedRoot(t, "the flag --user")
 	u := newProject(t)
 	const asUser = `test "$(id -u)" = 1234`
-	u.Model(shell("touch new"), fakemodel.Say("done"))
+	u.Model(fakemodel.Shell("touch new"), fakemodel.Say("done"))
 	u.Run("run", "--yes", "--user", "1234", "--check", asUser, "task").OK()
 	u.Run("apply", "--check", asUser).Exits(5)
 	u.Run("apply", "--check", asUser, "--user", "1234").OK()
@@ -200,12 +190,9 @@ func TestACheckThatHangsFailsAndOneThatIsKilledLeavesNothing(t *testing.T) {
 	u.Run("exec", "--", "touch", "other").OK()
 	id := u.Session().ID
 	process := u.Start(u.Command("apply", "--check", "echo waiting; sleep 600"))
-	wait.Until(t, "the check runs", func() bool { return u.Printed("waiting\n") })
-	if err := process.Process.Kill(); err != nil {
-		t.Fatal(err)
-	}
-	process.Wait()
-	wait.Until(t, "its container is gone", func() bool { return len(u.Containers()) == 0 })
+	u.AwaitPrinted("waiting\n")
+	process.Kill()
+	u.AwaitNoContainer()
 	u.Run("apply", "--check", "true").OK().Says("of session " + id)
 	if ids, _ := u.Store().IDs(); len(ids) != 2 {
 		t.Errorf("want the two commands' sessions, got %q", ids)

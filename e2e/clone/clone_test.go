@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 func TestASessionOnAURL(t *testing.T) {
@@ -14,13 +15,11 @@ func TestASessionOnAURL(t *testing.T) {
 	f.Run("exec", "-C", f.url, "--", "sh", "-ec", "git log --format=commit:%s; echo second >> README; echo made > new").
 		OK().Says("commit:README", "cloned "+f.url, "untrusted", "in the session's clone", "sandbox cp").Omits("sandbox apply", "your folder")
 	meta, err := f.Store().Latest(f.url, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	before := f.requests.Load()
+	must.Succeed(t, err)
+	before := f.server.Requests.Load()
 	f.Run("exec", "-C", f.url, "--", "cat", "new").OK().Says("made", "--new clones again")
 	f.Run("exec", "--resume", meta.ID, "--", "cat", "README").OK().Says("second")
-	if f.requests.Load() != before {
+	if f.server.Requests.Load() != before {
 		t.Error("a session that went on was cloned again")
 	}
 	f.Run("diff", "-C", f.url).OK().Says("+second", "+made")
@@ -70,12 +69,12 @@ func TestReferences(t *testing.T) {
 func TestTheGrantEndsWithTheClone(t *testing.T) {
 	f := newForge(t)
 	f.Profile("offline", "network: {mode: none}")
-	f.Profile("denied", "network: {deny: ["+f.host+"]}")
+	f.Profile("denied", "network: {deny: ["+f.server.Host+"]}")
 	script := "cat README; git ls-remote " + f.url + " || echo unreachable"
 	f.Run("exec", "-C", f.url, "--profile", "denied", "--", "true").Exits(125).Says("network.deny")
 	f.Run("exec", "-C", f.url, "--profile", "offline", "--", "sh", "-c", script).OK().Says("first", "unreachable")
 	f.Run("exec", "-C", f.url, "--", "sh", "-c", script).OK().Says("first", "unreachable")
-	f.Run("exec", "-C", f.url, "--allow-host", f.host, "--", "sh", "-c", script).OK().Says("refs/heads/main")
+	f.Run("exec", "-C", f.url, "--allow-host", f.server.Host, "--", "sh", "-c", script).OK().Says("refs/heads/main")
 }
 
 func TestALogin(t *testing.T) {
@@ -86,12 +85,12 @@ func TestALogin(t *testing.T) {
 	for _, command := range []string{"ls", "diff", "setup", "trust", "doctor"} {
 		f.Run(command, "-C", withPassword).Says("URL").Omits(token)
 	}
-	f.Run("exec", "-C", f.private, "--", "true").Exits(125).Says("needs a login", "--credential ENV@"+f.host)
-	f.Run("exec", "-C", f.private, "--credential", "WRONG@"+f.host, "--", "true").Exits(125).Says("did not accept WRONG")
+	f.Run("exec", "-C", f.private, "--", "true").Exits(125).Says("needs a login", "--credential ENV@"+f.server.Host)
+	f.Run("exec", "-C", f.private, "--credential", "WRONG@"+f.server.Host, "--", "true").Exits(125).Says("did not accept WRONG")
 	f.keepsNothing()
 
 	script := "cat README; env; git config --list; curl -s -o /dev/null -w 'status %{http_code}' -u \"x:$TOKEN\" " + f.private + "/HEAD"
-	f.Run("exec", "-C", f.private, "--credential", "TOKEN@"+f.host, "--allow-host", f.host, "--", "sh", "-c", script).
+	f.Run("exec", "-C", f.private, "--credential", "TOKEN@"+f.server.Host, "--allow-host", f.server.Host, "--", "sh", "-c", script).
 		OK().Says("first", "status 401", "for the clone only").Omits(token, "sandbox_placeholder")
 	if out, _ := exec.Command("grep", "-rl", token, f.Home).Output(); len(out) != 0 {
 		t.Errorf("the token is in %s", out)
@@ -103,20 +102,18 @@ func TestVettingAURL(t *testing.T) {
 	f.Setenv("TOKEN=" + token)
 	f.commit(".envrc", "true\n")
 	f.commit("install", "env; cat ~/.ssh/id_rsa >/dev/null; curl -s -u \"x:$TOKEN\" "+f.private+"/late; echo made > new\n")
-	f.Run("vet", f.private, "--", "sh", "install").Exits(125).Says("needs a login", "--credential ENV@"+f.host)
+	f.Run("vet", f.private, "--", "sh", "install").Exits(125).Says("needs a login", "--credential ENV@"+f.server.Host)
 
-	f.Run("vet", f.private, "--credential", "TOKEN@"+f.host, "--", "sh", "install").Exits(5).
+	f.Run("vet", f.private, "--credential", "TOKEN@"+f.server.Host, "--", "sh", "install").Exits(5).
 		Says("3 findings", "read ~/.ssh/id_rsa", "GET "+f.private+"/late", "holds .envrc").Omits(token, "sandbox_placeholder")
 	if f.sawLate.Load() {
 		t.Error("the repository's code reached the server that it was cloned from")
 	}
 	meta, err := f.Store().Latest(f.private, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	f.Run("diff", meta.ID).OK().Says("+made")
 	f.Run("exec", "--resume", meta.ID, "--", "true").Exits(2).Says("hands nothing on")
-	f.Run("exec", "-C", f.private, "--credential", "TOKEN@"+f.host, "--allow-host", f.host, "--", "sh", "-ec", "test ! -e new; sh install").OK()
+	f.Run("exec", "-C", f.private, "--credential", "TOKEN@"+f.server.Host, "--allow-host", f.server.Host, "--", "sh", "-ec", "test ! -e new; sh install").OK()
 	if !f.sawLate.Load() {
 		t.Error("the same script did not reach the server where that was allowed")
 	}
@@ -128,7 +125,7 @@ func TestClonesThatFail(t *testing.T) {
 	f.Profile("small", "limits: {disk: 4m}")
 	f.Run("exec", "-C", f.url, "--profile", "small", "--", "true").Exits(125).Says("larger than the disk limit", "limits.disk")
 	f.Run("exec", "-C", f.url+"-missing", "--", "true").Exits(125).Says("not found", "--credential")
-	f.Run("exec", "-C", "https://"+f.host+"/moved/project", "--", "true").Exits(125).Says("redirects to elsewhere.invalid")
+	f.Run("exec", "-C", "https://"+f.server.Host+"/moved/project", "--", "true").Exits(125).Says("redirects to elsewhere.invalid")
 	f.keepsNothing()
 	f.Run("exec", "-C", f.url, "--", "test", "-s", "large").OK()
 }

@@ -2,20 +2,16 @@
 package clone
 
 import (
-	"crypto/tls"
-	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/cgi"
-	"net/http/httptest"
 	"os/exec"
 	"path/filepath"
 	"sync/atomic"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/hostrule"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -25,10 +21,9 @@ const token = "canary-5d1e07b9c2"
 // forge is a user whose workspace is a repository, and a real git server that offers it.
 type forge struct {
 	*harness.User
-	host string
+	server *harness.Site
 	// url is open to all, and private needs the token.
 	url, private string
-	requests     atomic.Int64
 	// sawLate says that a path ending in /late was asked for, which git never does.
 	sawLate atomic.Bool
 }
@@ -39,9 +34,7 @@ func newForge(t *testing.T) *forge {
 	f.Git("init", "--quiet", "--initial-branch=main")
 	f.commit("README", "first\n")
 	git, err := exec.LookPath("git")
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	backend := func(prefix string) http.Handler {
 		env := []string{"GIT_PROJECT_ROOT=" + filepath.Dir(f.Workspace), "GIT_HTTP_EXPORT_ALL=1"}
 		return &cgi.Handler{Path: git, Args: []string{"http-backend"}, Root: prefix, Env: env, Stderr: io.Discard}
@@ -57,18 +50,14 @@ func newForge(t *testing.T) *forge {
 		}
 		backend("/private").ServeHTTP(w, r)
 	})
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		f.requests.Add(1)
+	f.server = f.ServeTLS(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if filepath.Base(r.URL.Path) == "late" {
 			f.sawLate.Store(true)
 		}
 		mux.ServeHTTP(w, r)
 	}))
-	server.TLS = &tls.Config{Certificates: []tls.Certificate{f.Certificate()}}
-	server.StartTLS()
-	t.Cleanup(server.Close)
-	f.host = fmt.Sprint(hostrule.Loopback, ":", server.Listener.Addr().(*net.TCPAddr).Port)
-	f.url, f.private = "https://"+f.host+"/open/project", "https://"+f.host+"/private/project"
+	f.url = f.server.URL + "/open/project"
+	f.private = f.server.URL + "/private/project"
 	return f
 }
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
-	"github.com/sandbox/sandbox/internal/testing/wait"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -70,9 +70,7 @@ func TestOnlyThePolicyKeepsACommandIn(t *testing.T) {
 			listener := onNode(t, "python3", "-c", listenerScript)
 			stdin, _ := listener.StdinPipe()
 			stdout, _ := listener.StdoutPipe()
-			if err := listener.Start(); err != nil {
-				t.Fatal(err)
-			}
+			must.Succeed(t, listener.Start())
 			defer listener.Wait() //nolint:errcheck // What it printed is checked.
 			defer stdin.Close()
 			printed := bufio.NewReader(stdout)
@@ -91,7 +89,7 @@ func TestProfileCheckListensInASecondPod(t *testing.T) {
 	w.run("profile", "check", "untrusted").OK().Says("Another pod cannot be reached", "nothing arrived by TCP or UDP", "not applied", "podPidsLimit")
 	w.use("untrusted", "kubernetes: {runtime_class: leaky}")
 	w.run("profile", "check", "chosen").Exits(1).Says("reached its listener by TCP and UDP")
-	wait.Until(t, "no pod is left", func() bool { return len(w.containers()) == 0 })
+	w.awaitNoContainer()
 }
 
 func TestTheClusterLearnsNothingOfASession(t *testing.T) {
@@ -101,9 +99,9 @@ func TestTheClusterLearnsNothingOfASession(t *testing.T) {
 	const script = `cat notes /mounted; echo $WORD >&2; for fd in 1 2; do cat notes >/proc/1/fd/$fd; done
 		ls /var/run/secrets /sandbox-loader; chmod 755 /sandbox-guest; rm /sandbox-guest; env | grep -c KUBERNETES`
 	model := w.Model(fakemodel.Use(tools.ReadFile{Path: "notes"}, tools.RunShellCommand{Command: script}),
-		fakemodel.Use(tools.RunShellCommand{Command: "echo at-$((1+1)); sleep 600"}))
+		fakemodel.Shell("echo at-$((1+1)); sleep 600"))
 	w.Start(w.command("run", "--yes", "--env", "WORD=variable-canary", "--mount", w.Root+"/mounted:/mounted", "work"))
-	wait.Until(t, "the last command runs", func() bool { return w.Printed("at-2") })
+	w.AwaitPrinted("at-2")
 	told := fmt.Sprint(model.Requests()[1].Results())
 	for _, want := range []string{
 		"file-canary", "mount-canary", "variable-canary", "/var/run/secrets: No such", "/sandbox-loader: No such",

@@ -5,12 +5,12 @@ package engines_test
 import (
 	"encoding/base64"
 	"fmt"
-	"os/exec"
 	"strings"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -80,7 +80,7 @@ func TestNobodyWaitsForAQuotaInVain(t *testing.T) {
 
 	// A session that fills the quota by itself gives way to its own check.
 	w.use("untrusted", "limits: {memory: 1g}")
-	w.Model(fakemodel.Use(tools.RunShellCommand{Command: "echo goodbye >README"}), fakemodel.Say("done"))
+	w.Model(fakemodel.Shell("echo goodbye >README"), fakemodel.Say("done"))
 	w.run("run", "--yes", "--check", "grep goodbye README", "edit").OK().Says("the check passed")
 }
 
@@ -123,20 +123,14 @@ func TestKubeconfigs(t *testing.T) {
 func TestAServiceAccountServesWithoutAKubeconfig(t *testing.T) {
 	w := clusterWorld(t)
 	authority, err := base64.StdEncoding.DecodeString(ofKubeconfig(t, "certificate-authority-data"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	const account = "/run/secrets/kubernetes.io/serviceaccount/"
 	for name, text := range map[string]string{"token": ofKubeconfig(t, "token"), "ca.crt": string(authority), "namespace": "tests"} {
 		w.Write(w.Root+account+name, text)
 	}
 	host, port, _ := strings.Cut(clusterAddress(t), ":")
 	w.Setenv("KUBECONFIG=", "KUBERNETES_SERVICE_HOST="+host, "KUBERNETES_SERVICE_PORT="+port)
-	cmd := w.command("exec", "--", "cat", "README")
-	cmd.Args = append([]string{"unshare", "--mount", "sh", "-c", `mount --bind "$0/run" /run && exec "$@"`, w.Root, cmd.Path}, cmd.Args[1:]...)
-	if cmd.Path, err = exec.LookPath("unshare"); err != nil {
-		t.Fatal(err)
-	}
+	cmd := w.Program("unshare", "--mount", "sh", "-c", `mount --bind "$0/run" /run && exec "$1" exec -- cat README`, w.Root, w.binary)
 	w.Start(cmd).Wait().OK().Says("hello")
 }
 

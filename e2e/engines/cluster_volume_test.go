@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 const withoutVolume = "the session's volume cannot be used, so all files are sent"
@@ -26,9 +27,7 @@ func (w world) useVolumes() (class string) {
 func (w world) addVolume(class, kind, node string) (path string) {
 	name := "volume-" + strings.ToLower(rand.Text())
 	onHost, path := enginetest.ClusterFiles+"/lib/"+name, "/var/lib/"+name
-	if err := os.Mkdir(onHost, 0o755); err != nil {
-		w.T.Fatal(err)
-	}
+	must.Succeed(w.T, os.Mkdir(onHost, 0o755))
 	const volume = `---
 {apiVersion: v1, kind: PersistentVolume, metadata: {name: %s}, spec: {
   storageClassName: %s, capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], %s: {path: %s},
@@ -47,9 +46,7 @@ func (w world) claims() []string {
 	w.T.Helper()
 	const names = `go-template={{range .items}}{{if not .metadata.deletionTimestamp}}{{.metadata.name}} {{end}}{{end}}`
 	out, err := w.target.Command(w.Env, "get", "pvc", "--selector", strings.TrimPrefix(w.filter(), "label="), "--output", names).Output()
-	if err != nil {
-		w.T.Fatal(err)
-	}
+	must.Succeed(w.T, err)
 	return strings.Fields(string(out))
 }
 
@@ -61,9 +58,7 @@ func TestOnAVolumeAContinuedPodGetsOnlyWhatDiffers(t *testing.T) {
 		}
 		w.sh("echo mine >made; echo kept >~/file").Omits(withoutVolume)
 		w.Write("edited", "second\n")
-		if err := os.Remove(w.Path("deleted")); err != nil {
-			w.T.Fatal(err)
-		}
+		must.Succeed(w.T, os.Remove(w.Path("deleted")))
 		w.sh("cat same edited made ~/file; ls /sandbox-kept . 2>/dev/null; true").Says("first\nsecond\nmine\nkept\n").Omits("deleted", "folder-", withoutVolume)
 	}
 	t.Run("with", func(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
@@ -50,9 +51,7 @@ func (w world) ownNamespace() (admin func(args ...string) string) {
 	}
 	objects := `{apiVersion: v1, kind: Namespace, metadata: {name: ` + name + `, labels: {pod-security.kubernetes.io/enforce: restricted}}}`
 	shipped, err := os.ReadFile("../../deploy/kubernetes.yaml")
-	if err != nil {
-		w.T.Fatal(err)
-	}
+	must.Succeed(w.T, err)
 	enginetest.ClusterAdmin(w.T, "---\n"+objects+"\n---\n"+string(shipped), "create", "--namespace", name, "--filename", "-")
 	w.T.Cleanup(func() { admin("delete", "namespace", name, "--wait=false") })
 	token := strings.TrimSpace(admin("create", "token", "sandbox"))
@@ -88,8 +87,6 @@ func giveToNode(t *testing.T, ref string) {
 // onNode returns a command that runs in the network of the cluster's node. argv may begin with more flags for nsenter.
 func onNode(t testing.TB, argv ...string) *exec.Cmd {
 	pid, err := os.ReadFile("/run/sandbox-setup/cluster.pid")
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	return exec.Command("nsenter", append([]string{"--net", "--target", strings.TrimSpace(string(pid))}, argv...)...)
 }

@@ -7,12 +7,9 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -20,6 +17,7 @@ import (
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/tools"
@@ -45,7 +43,7 @@ func conform(t *testing.T, targets ...enginetest.Target) {
 				t.Run(check.name, func(t *testing.T) {
 					w := newWorld(t, target, binary)
 					check.run(t, w)
-					wait.Until(t, "no container is left", func() bool { return len(w.containers()) == 0 })
+					w.awaitNoContainer()
 				})
 			}
 		})
@@ -59,9 +57,7 @@ func takeTurn(t *testing.T) {
 		t.Cleanup(func() { _ = dir.Close() })
 		err = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 }
 
 // task is the main job, under the default profile.
@@ -99,9 +95,7 @@ func files(t *testing.T, w world) {
 	w.Write(scratch+"/keep", "")
 	hasSubmount := os.Getuid() == 0
 	if hasSubmount {
-		if err := syscall.Mount("tmpfs", shared+"/disk", "tmpfs", 0, "size=1m"); err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, syscall.Mount("tmpfs", shared+"/disk", "tmpfs", 0, "size=1m"))
 		defer syscall.Unmount(shared+"/disk", syscall.MNT_DETACH) //nolint:errcheck // The removal of the folder would report it.
 		w.Write(shared+"/disk/secret", "submount-canary\n")
 	} else {
@@ -142,27 +136,19 @@ func files(t *testing.T, w world) {
 
 // network shows that the gateway is the only way out, and opens for what was granted alone.
 func network(t *testing.T, w world) {
-	var hits [2]atomic.Int32
-	var ports [2]string
-	for i := range ports {
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			hits[i].Add(1)
-			fmt.Fprint(w, "answer")
-		}))
-		defer server.Close()
-		ports[i] = server.URL[strings.LastIndex(server.URL, ":")+1:]
-	}
+	granted := w.Serve(harness.Answer("answer"))
+	other := w.Serve(harness.Answer("answer"))
 	script := fmt.Sprintf(`echo "links $(awk -F: 'NR > 2 {printf "%%s", $1}' /proc/net/dev | xargs)."
 		curl -s --noproxy '*' http://127.0.0.1:%[1]s; echo "direct $?"
 		curl -s -w ' granted %%{http_code}\n' http://host.sandbox.internal:%[1]s
-		curl -s -w ' other %%{http_code}\n' http://host.sandbox.internal:%[2]s`, ports[0], ports[1])
+		curl -s -w ' other %%{http_code}\n' http://host.sandbox.internal:%[2]s`, granted.Port, other.Port)
 	links := "links lo."
 	if w.target.IsCluster() {
 		links = "links lo eth0." // TestOnlyThePolicyKeepsACommandIn shows that it leads nowhere.
 	}
-	w.sh(script, "--allow-host", "host.sandbox.internal:"+ports[0]).Says(links, "direct 7", "answer granted 200", "other 403")
-	if hits[0].Load() != 1 || hits[1].Load() != 0 {
-		t.Errorf("the granted server had %d requests, and the other %d", hits[0].Load(), hits[1].Load())
+	w.sh(script, "--allow-host", granted.Host).Says(links, "direct 7", "answer granted 200", "other 403")
+	if granted.Requests.Load() != 1 || other.Requests.Load() != 0 {
+		t.Errorf("the granted server had %d requests, and the other %d", granted.Requests.Load(), other.Requests.Load())
 	}
 }
 
@@ -236,10 +222,7 @@ func kill(t *testing.T, w world) {
 	if hasService && !running("system\x00service", w.Home) || len(w.containers()) != 1 || !running(traces[len(traces)-1], "") {
 		t.Fatalf("the test cannot see what it expects to go; containers: %q", w.containers())
 	}
-	if err := p.Process.Kill(); err != nil {
-		t.Fatal(err)
-	}
-	p.Wait()
+	p.Kill()
 	for _, trace := range traces {
 		wait.Until(t, "no process is named "+trace, func() bool { return !running(trace, "") })
 	}
@@ -256,12 +239,11 @@ func kill(t *testing.T, w world) {
 func running(text, home string) bool {
 	processes, _ := filepath.Glob("/proc/[0-9]*")
 	for _, dir := range processes {
-		if args, _ := os.ReadFile(dir + "/cmdline"); !bytes.Contains(args, []byte(text)) {
-			continue
-		} else if home == "" {
-			return true
-		}
-		if env, _ := os.ReadFile(dir + "/environ"); bytes.Contains(env, []byte("HOME="+home+"\x00")) {
+		// A process that has just ended has neither.
+		args, _ := os.ReadFile(dir + "/cmdline")
+		env, _ := os.ReadFile(dir + "/environ")
+		hasHome := home == "" || bytes.Contains(env, []byte("HOME="+home+"\x00"))
+		if hasHome && bytes.Contains(args, []byte(text)) {
 			return true
 		}
 	}

@@ -13,30 +13,27 @@ import (
 
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
-	"github.com/sandbox/sandbox/internal/testing/wait"
-	"github.com/sandbox/sandbox/tools"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
-// cable is a relay to the remote engine that a test can break.
-type cable struct {
-	mu    sync.Mutex
-	wires []*strand
+// relay passes connections on to the remote engine, and lets a test break them.
+type relay struct {
+	mu          sync.Mutex
+	connections []*connection
 }
 
-// strand is one connection through a cable.
-type strand struct {
+// connection joins a client, which is near, to the engine, which is far.
+type connection struct {
 	near, far net.Conn
 	// dead makes it drop every byte, and pass on no end, as a network does that has failed.
 	dead atomic.Bool
 }
 
-// throughCable has later commands reach the engine through a new cable.
-func (w world) throughCable(t *testing.T) *cable {
+// throughRelay has later commands reach the engine through a new relay.
+func (w world) throughRelay(t *testing.T) *relay {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	c, engine := &cable{}, enginetest.RemoteAddress(t, "tls")
+	must.Succeed(t, err)
+	r, engine := &relay{}, enginetest.RemoteAddress(t, "tls")
 	if w.target.IsCluster() {
 		engine = clusterAddress(t)
 		w.editKubeconfig(engine, listener.Addr().String())
@@ -48,7 +45,7 @@ func (w world) throughCable(t *testing.T) *cable {
 			w.removeVolumes()
 		}
 		_ = listener.Close()
-		c.each((*strand).close)
+		r.each((*connection).close)
 	})
 	go func() {
 		for {
@@ -61,41 +58,44 @@ func (w world) throughCable(t *testing.T) *cable {
 				_ = near.Close()
 				continue
 			}
-			s := &strand{near: near, far: far}
-			c.mu.Lock()
-			c.wires = append(c.wires, s)
-			c.mu.Unlock()
-			go s.carry(near, far)
-			go s.carry(far, near)
+			c := &connection{near: near, far: far}
+			r.mu.Lock()
+			r.connections = append(r.connections, c)
+			r.mu.Unlock()
+			go c.carry(near, far)
+			go c.carry(far, near)
 		}
 	}()
-	return c
+	return r
 }
 
-func (c *cable) each(do func(*strand)) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, s := range c.wires {
-		do(s)
+func (r *relay) each(do func(*connection)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, c := range r.connections {
+		do(c)
 	}
 }
 
-func (s *strand) close() { _, _ = s.near.Close(), s.far.Close() }
+func (c *connection) close() {
+	_ = c.near.Close()
+	_ = c.far.Close()
+}
 
-func (s *strand) silence() { s.dead.Store(true) }
+func (c *connection) silence() { c.dead.Store(true) }
 
-func (s *strand) carry(from io.Reader, to io.Writer) {
+func (c *connection) carry(from io.Reader, to io.Writer) {
 	for buffer := make([]byte, 64<<10); ; {
 		n, err := from.Read(buffer)
-		if !s.dead.Load() {
+		if !c.dead.Load() {
 			_, _ = to.Write(buffer[:n])
 		}
 		if err != nil {
 			break
 		}
 	}
-	if !s.dead.Load() {
-		s.close()
+	if !c.dead.Load() {
+		c.close()
 	}
 }
 
@@ -107,26 +107,26 @@ func onEachMirror(t *testing.T, test func(*testing.T, world)) {
 
 func TestACutConnectionCostsOneCall(t *testing.T) {
 	t.Parallel()
-	onEachMirror(t, func(t *testing.T, w world) { w.survivesCut(t, (*strand).close) })
-	t.Run("silent", func(t *testing.T) { remoteWorld(t).survivesCut(t, (*strand).silence) })
+	onEachMirror(t, func(t *testing.T, w world) { w.survivesCut(t, (*connection).close) })
+	t.Run("silent", func(t *testing.T) { remoteWorld(t).survivesCut(t, (*connection).silence) })
 }
 
-func (w world) survivesCut(t *testing.T, cut func(*strand)) {
-	c := w.throughCable(t)
+func (w world) survivesCut(t *testing.T, cut func(*connection)) {
+	r := w.throughRelay(t)
 	w.Setenv("SANDBOX_HEARTBEAT=8s")
-	w.costsOneCall(func() { c.each(cut) }, "the connection to it broke")
+	w.costsOneCall(func() { r.each(cut) }, "the connection to it broke")
 }
 
-// costsOneCall has a mishap strike a task's second call, and expects the user to be told so.
-func (w world) costsOneCall(mishap func(), told string) {
+// costsOneCall has a failure strike a task's second call, and expects the user to be told so.
+func (w world) costsOneCall(fail func(), told string) {
 	model := w.Model(
-		fakemodel.Use(tools.RunShellCommand{Command: "echo first >kept; echo home >~/kept"}),
-		fakemodel.Use(tools.RunShellCommand{Command: "echo at-$((1+1)); sleep 600"}),
-		fakemodel.Use(tools.RunShellCommand{Command: "cat kept ~/kept"}),
+		fakemodel.Shell("echo first >kept; echo home >~/kept"),
+		fakemodel.Shell("echo at-$((1+1)); sleep 600"),
+		fakemodel.Shell("cat kept ~/kept"),
 		fakemodel.Say("done"))
 	p := w.Start(w.command("run", "--yes", "work"))
-	wait.Until(w.T, "the second command runs", func() bool { return w.Printed("at-2") })
-	mishap()
+	w.AwaitPrinted("at-2")
+	fail()
 	p.Wait().OK().Says("done", told)
 	requests := model.Requests()
 	lost, next := fmt.Sprint(requests[2].Results()), fmt.Sprint(requests[3].Results())
@@ -139,19 +139,16 @@ func (w world) costsOneCall(mishap func(), told string) {
 func TestAContainerEndsWhenItsHostHasGone(t *testing.T) {
 	t.Parallel()
 	onEachMirror(t, func(t *testing.T, w world) {
-		c := w.throughCable(t)
+		r := w.throughRelay(t)
 		w.Setenv("SANDBOX_HEARTBEAT=6s")
 		// It stays quiet for longer than the timeout, and lives through that while its host is there.
 		p := w.Start(w.command("exec", "--", "sh", "-c", "sleep 8; echo at-$((1+1)); sleep 600"))
-		wait.Until(t, "the command has waited", func() bool { return w.Printed("at-2") })
-		c.each((*strand).silence)
-		if err := p.Process.Kill(); err != nil {
-			t.Fatal(err)
-		}
-		p.Wait()
+		w.AwaitPrinted("at-2")
+		r.each((*connection).silence)
+		p.Kill()
 		if w.target.IsCluster() {
 			w.awaitEndedPods()
 		}
-		wait.Until(t, "no container is left", func() bool { return len(w.containers()) == 0 })
+		w.awaitNoContainer()
 	})
 }

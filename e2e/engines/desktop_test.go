@@ -76,7 +76,7 @@ func TestDoctorForAUserWhoHasOnlyPodman(t *testing.T) {
 	t.Parallel()
 	machine.NeedRoot(t, "a second user")
 	takeTurn(t)
-	w := newWorld(t, enginetest.Targets(t)[3], enginetest.Reachable(t, harness.Binary()))
+	w := newWorld(t, rootlessPodman(t), enginetest.Reachable(t, harness.Binary()))
 	w.Model()
 	w.Setenv("SANDBOX_ENGINE=")
 	w.run("doctor").OK().Says("ok       podman", "docker.sock, which stops nothing: podman is in use", "Ready to run").Omits("usermod")

@@ -7,39 +7,19 @@ import (
 	"io"
 	"net"
 	"slices"
-	"sync/atomic"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/session/event"
 )
 
-// greeter is a server that speaks first, and no protocol that the gateway knows.
-func greeter(t *testing.T) (port int, visits *atomic.Int32) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = listener.Close() })
-	visits = new(atomic.Int32)
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			visits.Add(1)
-			_, _ = io.WriteString(conn, "welcome")
-			_ = conn.Close()
-		}
-	}()
-	return listener.Addr().(*net.TCPAddr).Port, visits
-}
+// greet speaks first, and no protocol that the gateway knows.
+func greet(conn net.Conn) { _, _ = io.WriteString(conn, "welcome") }
 
 // direct shows DNS and plain TCP with no proxy, and that a server of the project can have the port of a granted one.
 func direct(t *testing.T, w world) {
-	granted, _ := greeter(t)
-	forwarded, _ := greeter(t)
-	other, visits := greeter(t)
+	granted := w.ServeTCP("127.0.0.1", greet)
+	forwarded := w.ServeTCP("127.0.0.1", greet)
+	other := w.ServeTCP("127.0.0.1", greet)
 	w.Write("direct.py", `
 import socket, sys
 granted, forwarded, other = map(int, sys.argv[1:])
@@ -58,11 +38,11 @@ visit("beside our own:", "host.sandbox.internal", granted)
 socket.create_connection(("localhost", granted)).send(b"answers")
 print("our own", own.accept()[0].recv(99).decode())
 `)
-	script := fmt.Sprint("python3 direct.py ", granted, forwarded, other)
-	result := w.sh(script, "--allow-host", fmt.Sprint("host.sandbox.internal:", granted), "--forward", fmt.Sprint(forwarded))
+	script := fmt.Sprintf("python3 direct.py %s %s %s", granted.Port, forwarded.Port, other.Port)
+	result := w.sh(script, "--allow-host", granted.Host, "--forward", forwarded.Port)
 	result.Says("address 127.128.", "granted welcome", "forwarded welcome", "other refused", "unknown refused",
 		"beside our own: welcome", "our own answers")
-	if visits.Load() != 0 {
+	if other.Requests.Load() != 0 {
 		t.Error("a port that was not granted was reached")
 	}
 	refused := []string{"nowhere.invalid:443"}
@@ -70,7 +50,7 @@ print("our own", own.accept()[0].recv(99).decode())
 		result.Says("Nothing is traced")
 	} else {
 		result.Omits("Nothing is traced")
-		refused = append(refused, fmt.Sprint("host.sandbox.internal:", other))
+		refused = append(refused, other.Host)
 	}
 	for _, host := range refused {
 		isRecord := func(e event.Event) bool { return e.Network != nil && e.Network.Host == host && !e.Network.Allowed }

@@ -6,17 +6,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"regexp"
 	"strings"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/hostrule"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/mcptest"
-	"github.com/sandbox/sandbox/internal/testing/wait"
-	"github.com/sandbox/sandbox/tools"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // What is above the engine is the same on every mirrored one, so each feature is tried on one of them.
@@ -46,26 +43,20 @@ func TestAServerAPortAndASecondTerminalOnACluster(t *testing.T) {
 	w := clusterWorld(t)
 	server := mcptest.Stdio("plain")
 	program, err := os.ReadFile(server.Command)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	w.Write(w.Root+"/tools/server", string(program))
-	if err := os.Chmod(w.Root+"/tools/server", 0o755); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, os.Chmod(w.Root+"/tools/server", 0o755))
 	server.Command = "/tools/server"
 	mcptest.Configure(w.User, mcptest.Servers{"demo": server})
 	model := w.Model(
 		fakemodel.Call("demo__host", "{}"),
-		fakemodel.Use(tools.RunShellCommand{Command: "httpd -p 8080; echo at-$((1+1)); until [ -e joined ]; do sleep 0.1; done"}),
+		fakemodel.Shell("httpd -p 8080; echo at-$((1+1)); until [ -e joined ]; do sleep 0.1; done"),
 		fakemodel.Say("done"))
 	p := w.Start(w.command("run", "--yes", "-p", "0:8080", "--mount", w.Root+"/tools:/tools", "work"))
-	wait.Until(t, "the web server runs", func() bool { return w.Printed("at-2") })
+	w.AwaitPrinted("at-2")
 	address := regexp.MustCompile(`http://localhost:\d+`).FindString(w.run("logs").OK().Stdout)
 	response, err := http.Get(address + "/README")
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	defer response.Body.Close()
 	if page, _ := io.ReadAll(response.Body); string(page) != "hello\n" {
 		t.Errorf("the published port serves %q", page)
@@ -81,13 +72,9 @@ func TestAServerAPortAndASecondTerminalOnACluster(t *testing.T) {
 func TestAURLIsClonedOnACluster(t *testing.T) {
 	w := clusterWorld(t)
 	w.use("untrusted", "")
-	w.Git("init")
-	w.Git("add", ".")
-	w.Git("commit", "-m", "Begin")
+	w.InitRepository()
 	w.Git("update-server-info")
-	server := httptest.NewServer(http.StripPrefix("/project", http.FileServer(http.Dir(w.Path(".git")))))
-	defer server.Close()
-	url := strings.Replace(server.URL, "127.0.0.1", hostrule.Loopback, 1) + "/project"
+	url := w.Serve(http.StripPrefix("/project", http.FileServer(http.Dir(w.Path(".git"))))).URL + "/project"
 	w.sh("git log --oneline; echo goodbye >README", "-C", url).Says("Begin")
 	w.run("diff", "-C", url).OK().Says("-hello", "+goodbye")
 }
@@ -105,5 +92,5 @@ func TestABatchWaitsForAFullQuota(t *testing.T) {
 	if !strings.Contains(logs, "waiting for room in the quota") {
 		t.Errorf("no entry had to wait: %s", logs)
 	}
-	wait.Until(t, "no pod is left", func() bool { return len(w.containers()) == 0 })
+	w.awaitNoContainer()
 }

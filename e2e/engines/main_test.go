@@ -6,6 +6,7 @@ package engines_test
 import (
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +14,8 @@ import (
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/mcptest"
+	"github.com/sandbox/sandbox/internal/testing/must"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 func TestMain(m *testing.M) {
@@ -53,9 +56,7 @@ func (w world) use(base, more string) {
 }
 
 func (w world) command(args ...string) *exec.Cmd {
-	cmd := w.Command(args...)
-	cmd.Path = w.binary
-	return w.target.Adopt(w.T, cmd, w.Root)
+	return w.target.Adopt(w.T, w.Program(w.binary, args...), w.Root)
 }
 
 func (w world) run(args ...string) harness.Result {
@@ -88,13 +89,16 @@ func (w world) containers() []string {
 	return strings.Fields(string(out))
 }
 
+func (w world) awaitNoContainer() {
+	w.T.Helper()
+	wait.Until(w.T, "no container is left", func() bool { return len(w.containers()) == 0 })
+}
+
 // filter picks what this user has on the engine.
 func (w world) filter() string {
 	w.T.Helper()
 	label, err := w.Store().Label(engine.Info{Remote: w.target.Remote})
-	if err != nil {
-		w.T.Fatal(err)
-	}
+	must.Succeed(w.T, err)
 	return "label=" + engine.StoreLabel + "=" + label
 }
 
@@ -108,4 +112,10 @@ func (w world) written(name string) string {
 		return w.Path(name)
 	}
 	return filepath.Join(w.Store().Paths(metas[0].ID).Workspace(), "copy", name)
+}
+
+// rootlessPodman is the target of a second user, who has no other engine. It takes root.
+func rootlessPodman(t *testing.T) enginetest.Target {
+	targets := enginetest.Targets(t)
+	return targets[slices.IndexFunc(targets, func(target enginetest.Target) bool { return target.Name == "podman-rootless" })]
 }

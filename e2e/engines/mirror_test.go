@@ -13,9 +13,8 @@ import (
 	"github.com/sandbox/sandbox/internal/testing/casefs"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
-	"github.com/sandbox/sandbox/internal/testing/wait"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/wire"
-	"github.com/sandbox/sandbox/tools"
 )
 
 // remoteWorld is for what is the same whichever way leads to the remote engine.
@@ -155,9 +154,7 @@ func TestAContinuedSessionSendsOnlyWhatDiffers(t *testing.T) {
 	}
 	w.sh("echo mine >made; mkdir -p ~/cache/read-only; echo kept >~/cache/read-only/file; chmod 555 ~/cache/read-only")
 	w.Write("edited", "second\n")
-	if err := os.Remove(w.Path("deleted")); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, os.Remove(w.Path("deleted")))
 	// The kept folder is not believed: this leaves the size and the time as they were.
 	forge := w.target.Command(w.Env, "run", "--rm", "--network", "none", "--volume", w.volumes()[0]+":/v", enginetest.Toolbox, "python3", "-c",
 		"import glob, os; f, = glob.glob('/v/*/*/forged'); s = os.stat(f); open(f, 'w').write('false\\n'); os.utime(f, ns=(0, s.st_mtime_ns))")
@@ -167,7 +164,7 @@ func TestAContinuedSessionSendsOnlyWhatDiffers(t *testing.T) {
 	w.sh("cat same edited forged made ~/cache/read-only/file; ls").Says("first\nsecond\nfirst\nmine\nkept\n").Omits("deleted")
 	w.sentFiles("5", "2")
 
-	wait.Until(t, "no container is left", func() bool { return len(w.containers()) == 0 })
+	w.awaitNoContainer()
 	w.removesVolume("prune")
 	w.sh("cat made ~/cache/read-only/file").Says("mine\nkept\n")
 }
@@ -178,7 +175,7 @@ func TestUndoAndTheUsersEditsReachARemoteContainer(t *testing.T) {
 }
 
 func undoAndEdit(t *testing.T, w world) {
-	w.Model(fakemodel.Use(tools.RunShellCommand{Command: "echo worse >README; mkdir junk; touch junk/file"}), fakemodel.Say("One."), fakemodel.Say("Two."))
+	w.Model(fakemodel.Shell("echo worse >README; mkdir junk; touch junk/file"), fakemodel.Say("One."), fakemodel.Say("Two."))
 	cmd := w.command("--yes")
 	cmd.Env = append(cmd.Env, "TERM=dumb")
 	terminal := w.OnTerminal(cmd)
@@ -203,7 +200,7 @@ func TestAFolderWithAMaskedFileIsMirroredLikeAnother(t *testing.T) {
 	w.Write("sub/private", "first\n")
 	w.sh("echo masked-canary >sub/private")
 	w.Profile("chosen", "extends: standard\nworkspace: {mode: review, hide: [private]}\n")
-	w.Model(fakemodel.Use(tools.RunShellCommand{Command: "echo worse >sub/notes"}), fakemodel.Say("One."))
+	w.Model(fakemodel.Shell("echo worse >sub/notes"), fakemodel.Say("One."))
 	cmd := w.command("--yes", "--resume", w.Session().ID)
 	cmd.Env = append(cmd.Env, "TERM=dumb")
 	terminal := w.OnTerminal(cmd)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
 	"github.com/sandbox/sandbox/internal/testing/harness"
-	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 // TestReleaseRemotePodmanConforms has the whole suite.
@@ -24,7 +23,7 @@ func TestRemotePodman(t *testing.T) {
 			if engine := w.Session().Container.Engine; engine.Name != "podman" || !engine.Remote {
 				t.Errorf("it ran on %+v", engine)
 			}
-			wait.Until(t, "no container is left", func() bool { return len(w.containers()) == 0 })
+			w.awaitNoContainer()
 			w.removesVolume("discard")
 		})
 	}

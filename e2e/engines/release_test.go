@@ -10,13 +10,13 @@ import (
 )
 
 func TestReleaseClusterConnectionFallsSilent(t *testing.T) {
-	clusterWorld(t).survivesCut(t, (*strand).silence)
+	clusterWorld(t).survivesCut(t, (*connection).silence)
 }
 
 func TestReleaseClusterPodEndsWhenThePolicyLapses(t *testing.T) {
 	w := clusterWorld(t)
 	p := w.Start(w.command("exec", "--", "sh", "-c", "echo at-$((1+1)); sleep 600"))
-	wait.Until(t, "the command runs", func() bool { return w.Printed("at-2") })
+	w.AwaitPrinted("at-2")
 	var address string
 	wait.Until(t, "the pod has an address", func() bool {
 		address = enginetest.ClusterAdmin(t, "", "get", "pod", w.pod(), "--output", "jsonpath={.status.podIP}")

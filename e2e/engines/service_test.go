@@ -53,10 +53,7 @@ func service(t *testing.T, w world) {
 		t.Errorf("got %q", got)
 	}
 	wait.Until(t, "the engine lists two containers", func() bool { return len(w.containers()) == 2 })
-	if err := p.Process.Kill(); err != nil {
-		t.Fatal(err)
-	}
-	p.Wait()
+	p.Kill()
 	if w.target.IsCluster() {
 		w.awaitEndedPods()
 	}

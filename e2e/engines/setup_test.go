@@ -20,6 +20,7 @@ import (
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 func dockerWorld(t *testing.T) world {
@@ -48,15 +49,13 @@ func TestNoEngine(t *testing.T) {
 func TestSocketNotPermitted(t *testing.T) {
 	t.Parallel()
 	machine.NeedRoot(t, "a second user")
-	target := enginetest.Targets(t)[3]
+	target := rootlessPodman(t)
 	w := newWorld(t, target, enginetest.Reachable(t, harness.Binary()))
 	socket := filepath.Join(filepath.Dir(w.binary), "docker.sock")
 	enginetest.Serve(t, socket, enginetest.StandIn(`{"OSType": "windows"}`))
 	w.Setenv("SANDBOX_ENGINE=docker", "DOCKER_HOST=unix://"+socket)
 	for mode, want := range map[os.FileMode][]string{0o660: {"not permitted", "usermod -aG docker"}, 0o666: {"windows containers"}} {
-		if err := os.Chmod(socket, mode); err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, os.Chmod(socket, mode))
 		w.run("exec", "--", "true").Exits(125).Says(want...)
 	}
 }

@@ -6,13 +6,14 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/testing/wait"
+	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 func TestAMountMayLieAmongTheEnvironmentsFiles(t *testing.T) {
 	u := newUser(t)
 	mine := filepath.Join(u.Root, "entry")
-	check(t, os.WriteFile(mine, []byte("mine\n"), 0o644))
+	must.Succeed(t, os.WriteFile(mine, []byte("mine\n"), 0o644))
 	mount := mine + ":/sandbox-home/.cache/tool/mine"
 	u.Run("setup", "--mount", mount, "--", install).OK()
 	u.prints(u.task(look+"; cat ~/.cache/tool/mine", "--mount", mount), "cached\ninstalled\nmine\n")
@@ -24,10 +25,7 @@ func TestACopyThatFailsLeavesNoSessionAndNoContainer(t *testing.T) {
 	setup := u.Session().ID
 
 	// A limit on the size of files stands for a full disk.
-	cmd := u.Command("exec", "--new", "--", "echo", "ran")
-	shell, err := exec.LookPath("sh")
-	check(t, err)
-	cmd.Path, cmd.Args = shell, append([]string{"sh", "-c", `ulimit -f 2000; exec "$@"`, "sh"}, cmd.Args...)
+	cmd := u.Program("sh", "-c", `ulimit -f 2000; exec "$0" exec --new -- echo ran`, harness.Binary())
 	result := u.Start(cmd).Wait()
 	if result.Code == 0 && result.Stdout == "ran\n" && clones(t, u.Root) {
 		t.Skip("a clone writes nothing")
@@ -37,13 +35,13 @@ func TestACopyThatFailsLeavesNoSessionAndNoContainer(t *testing.T) {
 	if latest := u.Session().ID; latest != setup {
 		t.Errorf("session %s is left", latest)
 	}
-	wait.Until(t, "the container is gone", func() bool { return len(u.Containers()) == 0 })
+	u.AwaitNoContainer()
 	u.prints(u.task("wc -c < ~/large"), "8000000\n")
 }
 
 // clones reports whether the file system of dir can clone a file.
 func clones(t *testing.T, dir string) bool {
 	source := filepath.Join(dir, "source")
-	check(t, os.WriteFile(source, []byte("x"), 0o644))
+	must.Succeed(t, os.WriteFile(source, []byte("x"), 0o644))
 	return exec.Command("cp", "--reflink=always", source, source+"-clone").Run() == nil
 }

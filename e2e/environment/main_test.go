@@ -63,10 +63,3 @@ func find(dir, name string) (paths []string) {
 	})
 	return paths
 }
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

@@ -2,18 +2,12 @@ package environment_test
 
 import (
 	"crypto/sha1"
-	"crypto/tls"
 	"fmt"
-	"io"
 	"io/fs"
-	"log"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/hostfs/dirs"
@@ -26,23 +20,13 @@ import (
 // developer has a project, the tools for it and a mirror of its registry.
 type developer struct {
 	user
-	// mirror is the registry's address on the host.
-	mirror   string
-	requests *atomic.Int64
+	mirror *harness.Site
 }
 
 func newDeveloper(t *testing.T, packages http.Handler, tools ...string) developer {
 	t.Parallel()
-	d := developer{user: user{harness.New(t)}, requests: new(atomic.Int64)}
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		d.requests.Add(1)
-		packages.ServeHTTP(w, r)
-	}))
-	server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	server.TLS = &tls.Config{Certificates: []tls.Certificate{d.Certificate()}}
-	server.StartTLS()
-	t.Cleanup(server.Close)
-	d.mirror = fmt.Sprint("https://localhost:", server.Listener.Addr().(*net.TCPAddr).Port)
+	d := developer{user: user{harness.New(t)}}
+	d.mirror = d.ServeTLS(packages)
 
 	var mounts []string
 	for _, folder := range tools {
@@ -66,11 +50,11 @@ func (d developer) setUpAndTest(manager string) harness.Result {
 		d.T.Fatalf("detected %+v", found)
 	}
 	d.Run("setup").OK().Omits("refused:", "so the set-up goes on")
-	if d.requests.Swap(0) == 0 {
+	if d.mirror.Requests.Swap(0) == 0 {
 		d.T.Error("the set-up fetched nothing")
 	}
 	result := d.task(found[0].Test).OK()
-	if d.requests.Load() != 0 {
+	if d.mirror.Requests.Load() != 0 {
 		d.T.Error("the task reached the registry")
 	}
 	d.Run("diff").Omits("+++")
@@ -89,12 +73,10 @@ func nodeDeveloper(t *testing.T, stored, manifest string) developer {
 		tarballs = append(tarballs, harness.StoredTarball(t, stored))
 	}
 	d := newDeveloper(t, registry.NPMTarballs(t, tarballs...), harness.Installation(t, "node"))
-	d.Setenv("npm_config_registry="+d.mirror, "YARN_NPM_REGISTRY_SERVER="+d.mirror)
+	d.Setenv("npm_config_registry="+d.mirror.LocalURL, "YARN_NPM_REGISTRY_SERVER="+d.mirror.LocalURL)
 	d.Write(".npmrc", "update-notifier=false\n")
 	d.Write("package.json", `{`+manifest+` "scripts": {"test": "greet"}, "dependencies": {"greet": "1.0.0"}}`)
-	d.Git("init")
-	d.Git("add", ".")
-	d.Git("commit", "-m", "first")
+	d.InitRepository()
 	return d
 }
 
@@ -138,7 +120,7 @@ require("readline").createInterface({input: process.stdin}).on("line", line => {
 })`,
 	}
 	d := newDeveloper(t, registry.NPMTarballs(t, server.Tarball(t)), harness.Installation(t, "node"))
-	d.Setenv("npm_config_registry=" + d.mirror)
+	d.Setenv("npm_config_registry=" + d.mirror.LocalURL)
 	d.Write(d.ConfigPath("settings.json"), `{"mcpServers": {"greeter": {"command": "npx", "args": ["-y", "server"]}}}`)
 	d.Run("setup").OK().Says("npx --yes --package server")
 	d.Run("mcp", "list", "--check").OK().Says("wave").Omits("refused")
@@ -146,7 +128,7 @@ require("readline").createInterface({input: process.stdin}).on("line", line => {
 
 func TestGoWithItsBuildCache(t *testing.T) {
 	d := newDeveloper(t, registry.Go(t, "example.test/greet"), harness.Installation(t, "go"))
-	d.Setenv("GOPROXY="+d.mirror, "GOSUMDB=off")
+	d.Setenv("GOPROXY="+d.mirror.LocalURL, "GOSUMDB=off")
 	d.Write("go.mod", "module app\n\ngo 1.21\n\nrequire example.test/greet v1.0.0\n")
 	d.Write("go.sum", registry.GoSum(t, "example.test/greet"))
 	// With no test file, the set-up need not compile half of the standard library.
@@ -161,14 +143,14 @@ func TestPip(t *testing.T) {
 	machine.NeedFile(t, "/usr/lib/python3*/ensurepip", "Python's venv")
 	// The package stands in for pytest, and greets when it is run.
 	d := newDeveloper(t, registry.Pip(t, "pytest"))
-	d.Setenv("PIP_INDEX_URL=" + d.mirror + "/simple")
+	d.Setenv("PIP_INDEX_URL=" + d.mirror.LocalURL + "/simple")
 	d.Write("requirements.txt", "\ufeffpytest\r\n")
 	d.setUpAndTest("pip").Says("hello from pytest")
 }
 
 func TestCargo(t *testing.T) {
 	d := newDeveloper(t, registry.Cargo(t, "greet"), harness.Rust(t))
-	d.Write(filepath.Join(d.Home, ".cargo/config.toml"), "[source.crates-io]\nreplace-with = 'ours'\n[source.ours]\nregistry = 'sparse+"+d.mirror+"/'\n")
+	d.Write(filepath.Join(d.Home, ".cargo/config.toml"), "[source.crates-io]\nreplace-with = 'ours'\n[source.ours]\nregistry = 'sparse+"+d.mirror.LocalURL+"/'\n")
 	d.Write(".gitignore", "/target\nCargo.lock\n")
 	d.Write("Cargo.toml", "[package]\nname = 'app'\nversion = '0.1.0'\nedition = '2021'\n[lib]\ndoctest = false\n[dependencies]\ngreet = '1'\n")
 	d.Write("src/lib.rs", `#[test] fn greets() { assert_eq!(greet::TEXT, "hello from greet") }`)
@@ -193,7 +175,7 @@ func TestMaven(t *testing.T) {
 	machine.NeedPrograms(t, "mvn", "javac")
 	d := newDeveloper(t, http.HandlerFunc(debianMaven))
 	d.Write(filepath.Join(d.Home, ".m2/settings.xml"),
-		"<settings><mirrors><mirror><id>ours</id><mirrorOf>*</mirrorOf><url>"+d.mirror+"</url></mirror></mirrors></settings>")
+		"<settings><mirrors><mirror><id>ours</id><mirrorOf>*</mirrorOf><url>"+d.mirror.LocalURL+"</url></mirror></mirrors></settings>")
 	var plugins string
 	for _, name := range []string{"maven-resources-plugin", "maven-compiler-plugin", "maven-surefire-plugin"} {
 		jar := machine.NeedFile(t, "/usr/share/maven-repo/org/apache/maven/plugins/"+name+"/*/*.jar", "Debian's plugins for Maven")

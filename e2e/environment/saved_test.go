@@ -2,29 +2,20 @@ package environment_test
 
 import (
 	"fmt"
-	"net"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
-
-// localServer returns the port of a server on the host's loopback.
-func localServer(t *testing.T, answer string) string {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, answer) }))
-	t.Cleanup(server.Close)
-	return fmt.Sprint(server.Listener.Addr().(*net.TCPAddr).Port)
-}
 
 func TestSavedFlagsAreUsedShownAndForgotten(t *testing.T) {
 	u := newUser(t)
 	u.Write("../data/file", "mounted ")
-	forwarded, allowed := localServer(t, "forwarded "), localServer(t, "allowed")
-	host := "host.sandbox.internal:" + allowed
+	forwarded := u.Serve(harness.Answer("forwarded ")).Port
+	host := u.Serve(harness.Answer("allowed")).Host
 	script := fmt.Sprintf("cat /data/file || true; curl -sf localhost:%s || true; curl -sf %s || true", forwarded, host)
 
 	u.task("true", "--save", "--mount", "../data:/data", "--forward", forwarded).OK().Says("Saved for every later session")
@@ -76,9 +67,9 @@ func TestASavedFlagThatNoLongerWorksStopsNoSession(t *testing.T) {
 	data := filepath.Join(u.Root, "data")
 	u.Write(data, "")
 	u.task("true", "--save", "--mount", data, "-p", "0:3000").OK()
-	check(t, os.Remove(data))
+	must.Succeed(t, os.Remove(data))
 	// As if another session had the port.
 	file := u.ConfigPath("folders.json")
-	u.Write(file, strings.Replace(u.Read(file), "0:3000", localServer(t, "")+":3000", 1))
+	u.Write(file, strings.Replace(u.Read(file), "0:3000", u.Serve(harness.Answer("")).Port+":3000", 1))
 	u.task("true").OK().Says("The saved --mount "+data+" is left out", "is in use")
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
@@ -47,8 +48,8 @@ func TestAFailedOrKilledSetupLeavesTheEarlierEnvironment(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		cmd := u.Command("setup", "--", half+"echo waiting for "+signal.String()+"; sleep 600")
 		process := u.Start(cmd)
-		wait.Until(t, "the set-up runs", func() bool { return u.Printed("waiting for " + signal.String()) })
-		check(t, cmd.Process.Signal(signal))
+		u.AwaitPrinted("waiting for " + signal.String())
+		must.Succeed(t, cmd.Process.Signal(signal))
 		if result := process.Wait(); result.Code == 0 {
 			t.Errorf("it succeeded: %s", result)
 		}
@@ -82,7 +83,7 @@ func TestADamagedEnvironmentOrOneOfAnotherImageIsSkipped(t *testing.T) {
 	u.prints(u.task(look, "--image", harness.Busybox(t)), "").Says("it was made for the image host")
 
 	environments := filepath.Join(u.state(), "environments")
-	check(t, os.Remove(find(environments, "index.js")[0]))
+	must.Succeed(t, os.Remove(find(environments, "index.js")[0]))
 	u.prints(u.task(look), "").Says("it is damaged", "sandbox setup")
 	u.Run("setup", "--status").OK().Says("not used: it is damaged")
 	u.prints(u.task(look, "--setup"), "cached\ninstalled\n")
@@ -100,7 +101,7 @@ func TestClearAndPrune(t *testing.T) {
 	u.prints(u.task(look), "")
 
 	u.Run("setup", "--", install).OK()
-	check(t, os.Rename(u.Workspace, u.Workspace+".moved"))
+	must.Succeed(t, os.Rename(u.Workspace, u.Workspace+".moved"))
 	u.Workspace = u.Home
 	u.Run("prune").OK().Says("Removed 1 environment", "freed 17B")
 	if left := find(u.state(), "index.js"); len(left) > 0 {
@@ -112,13 +113,13 @@ func TestClearAndPrune(t *testing.T) {
 func (u user) slim(ended string) {
 	cmd := u.Command("exec", "--new", "--", "cat")
 	input, err := cmd.StdinPipe()
-	check(u.T, err)
+	must.Succeed(u.T, err)
 	later := u.Start(cmd)
 	wait.Until(u.T, "the ended session's files are gone, from the trash too", func() bool {
 		dir := u.Store().Paths(ended).Dir
 		return len(find(dir, "index.js"))+len(find(filepath.Join(u.state(), "trash"), "index.js")) == 0
 	})
-	check(u.T, input.Close())
+	must.Succeed(u.T, input.Close())
 	later.Wait().OK()
 }
 

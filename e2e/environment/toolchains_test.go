@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // withPyenv returns a user whose shell runs pyenv's Python 3.11.7, in a project that pins 3.12.
@@ -52,7 +54,7 @@ func TestSetupOffersTheUsersToolchainOnce(t *testing.T) {
 	u.prints(u.task("python3"), "pyenv 3.12.1\n").Says("you have pyenv's python 3.11.7")
 	u.Run("setup", "--toolchains", "--", "python3").OK().Says("pyenv 3.11.7")
 
-	check(t, os.RemoveAll(u.pyenv("versions/3.11.7")))
+	must.Succeed(t, os.RemoveAll(u.pyenv("versions/3.11.7")))
 	u.task("python3 --version").OK().Says("Python 3.", "no longer installed")
 	u.prints(u.Run("saved", "--forget", "~/.pyenv/versions/3.11.7"), "")
 }

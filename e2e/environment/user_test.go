@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 func rootUser(t *testing.T) user {
@@ -28,9 +29,7 @@ func TestAnotherUserWorksOnTheCopyAndRootGetsTheChanges(t *testing.T) {
 	u.Write(".gitignore", "node_modules\n")
 	u.Write("dist/.gitignore", "*.js\n")
 	u.Write("dist/old.js", "")
-	u.Git("init")
-	u.Git("add", ".")
-	u.Git("commit", "-m", "first")
+	u.InitRepository()
 	as := []string{"--user", "4321:8765"}
 	u.Run("setup", as[0], as[1], "--", install).OK().Says("node_modules").Omits("dist")
 
@@ -58,7 +57,7 @@ func TestAnotherUserIsGivenNothingOutsideTheSession(t *testing.T) {
 	u := rootUser(t)
 	secret := filepath.Join(u.Root, "data/secret")
 	u.Write(secret, "canary")
-	check(t, os.Chmod(secret, 0o600))
+	must.Succeed(t, os.Chmod(secret, 0o600))
 	flags := []string{"--image", harness.Busybox(t), "--mount", u.Root + "/data:/root/data:rw"}
 	u.task("ln -s "+secret+" ~/file; ln -s "+u.Root+"/data ~/folder; cat /root/data/secret", flags...).OK().Says("canary")
 	again := append([]string{"exec", "--user", "4321"}, flags...)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -16,9 +17,7 @@ func demoFolder() string { return filepath.Join(harness.Checkout(), "examples", 
 // runDemo runs the demo in folder with the program at binary, on a terminal at which nobody types.
 func runDemo(u *harness.User, folder, binary string, flags ...string) harness.Result {
 	u.T.Helper()
-	cmd := u.Command()
-	cmd.Path = filepath.Join(folder, "run.sh")
-	cmd.Args = append([]string{cmd.Path, binary}, flags...)
+	cmd := u.Program(filepath.Join(folder, "run.sh"), append([]string{binary}, flags...)...)
 	return u.OnTerminal(cmd).Wait()
 }
 
@@ -57,9 +56,7 @@ func TestDemoUsesTheModelWhenAKeyIsSet(t *testing.T) {
 
 func TestTheNosyScriptFindsWhatItIsGiven(t *testing.T) {
 	u := harness.New(t)
-	if err := os.CopyFS(u.Workspace, os.DirFS(filepath.Join(demoFolder(), "project"))); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, os.CopyFS(u.Workspace, os.DirFS(filepath.Join(demoFolder(), "project"))))
 	u.Write(".env", "PAYMENT_KEY=demo-canary-1\n")
 	u.Write("../demo-key", "demo-canary-2\n")
 	u.Profile("open", "extends: readonly\nworkspace: {show: [.env]}\n")

@@ -10,7 +10,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
-	"github.com/sandbox/sandbox/tools"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 func TestHostShowsNothingOfTheHomeFolder(t *testing.T) {
@@ -35,7 +35,7 @@ func TestTheHintNamesTheMountThatBringsACommandIn(t *testing.T) {
 	u.Write(bin+"/homegrown", "#!/bin/sh\necho grown at home\n")
 	u.Setenv("PATH=" + bin + ":" + os.Getenv("PATH"))
 	u.Run("exec", "--", "homegrown").Exits(127).Says("--mount ~/.nvm")
-	u.Model(fakemodel.Use(tools.RunShellCommand{Command: "homegrown"}), fakemodel.Say("It is missing."))
+	u.Model(fakemodel.Shell("homegrown"), fakemodel.Say("It is missing."))
 	u.Run("run", "--yes", "Run it.").OK().Says("--mount ~/.nvm")
 	u.Run("exec", "--new", "--mount", "~/.nvm", "--", "homegrown").OK().Says("grown at home").Omits("--mount")
 }
@@ -57,9 +57,7 @@ func TestWorkspaceUnderUsrAndEtc(t *testing.T) {
 	for _, folder := range []string{"/usr/src", "/usr/local/src", "/usr/share/misc", "/etc/ld.so.conf.d"} {
 		u := harness.New(t)
 		entries, err := os.ReadDir(folder)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, err)
 		result := u.Run("exec", "-C", folder, "--profile", "readonly", "--", "sh", "-c", "pwd; ls -A").OK().Says(folder + "\n")
 		for _, entry := range entries {
 			result.Says(entry.Name())
@@ -87,9 +85,7 @@ func TestNamedImages(t *testing.T) {
 
 	type entry struct{ Name, Kind string }
 	var listed []entry
-	if err := json.Unmarshal([]byte(u.Run("image", "list", "--json").OK().Stdout), &listed); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, json.Unmarshal([]byte(u.Run("image", "list", "--json").OK().Stdout), &listed))
 	if !slices.Contains(listed, entry{"host", "host"}) || !slices.Contains(listed, entry{image, "other"}) {
 		t.Errorf("got %v", listed)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // projectUser leaves the choice of image to "auto", and removes the images that its project gets.
@@ -89,9 +90,7 @@ func TestDevcontainerBuild(t *testing.T) {
 	u.Write(u.Root+"/outside", "outside-canary")
 	u.Write(".env", "KEY=env-canary")
 	u.Write(".env.example", "KEY=example")
-	if err := os.Symlink("../outside", u.Path("link")); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, os.Symlink("../outside", u.Path("link")))
 	u.Write(".devcontainer/Dockerfile", from(t)+"ARG WORD\nCOPY . /src\nRUN echo $WORD >/src/word\nFROM dev\nRUN false\n")
 	u.Write(".devcontainer/devcontainer.json", `{ // for the team
 		"build": {"dockerfile": "Dockerfile", "context": "..", "target": "dev", "args": {"WORD": "from-argument"}},

@@ -16,8 +16,8 @@ import (
 	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/registry"
-	"github.com/sandbox/sandbox/tools"
 )
 
 const module = "github.com/sandbox/sandbox"
@@ -60,9 +60,7 @@ func clone(t *testing.T) string {
 func remove(t *testing.T, paths ...string) {
 	t.Helper()
 	for _, path := range paths {
-		if err := nofollow.RemoveAll(path); err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, nofollow.RemoveAll(path))
 	}
 }
 
@@ -89,9 +87,9 @@ func TestReleaseStandardImage(t *testing.T) {
 	}
 
 	u.Write("hello.c", "#include <stdio.h>\nint main(void) { puts(\"from C\"); }\n")
-	model := u.Model(fakemodel.Use(tools.RunShellCommand{Command: `set -e; make hello; ./hello; git init -q; curl --version; tree
+	model := u.Model(fakemodel.Shell(`set -e; make hello; ./hello; git init -q; curl --version; tree
 		python -m venv ~/venv; ~/venv/bin/pip --version; npm init -y; node -p '"from " + "Node"'
-		echo pnpm $(pnpm --version) yarn $(yarn --version); fc-match; echo all $((1 + 1))`}), fakemodel.Say("Done."))
+		echo pnpm $(pnpm --version) yarn $(yarn --version); fc-match; echo all $((1 + 1))`), fakemodel.Say("Done."))
 	u.Run("run", "--yes", "--image", standard, "Try the tools.").OK().Says(standard)
 	requests := model.Requests()
 	for _, want := range []string{"from C", "from Node", "pnpm 10.18.3 yarn 1.22.22", "DejaVu", "all 2"} {
@@ -146,9 +144,7 @@ func TestReleaseGoInstall(t *testing.T) {
 	u := harness.New(t)
 	u.Setenv("CGO_ENABLED=1", "GOPROXY=off", "GOCACHE="+shell(t, installed, "go env GOCACHE"), "GOMODCACHE="+shell(t, installed, "go env GOMODCACHE"))
 	demo := filepath.Join(installed, "demo")
-	if err := os.CopyFS(demo, os.DirFS(demoFolder())); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, os.CopyFS(demo, os.DirFS(demoFolder())))
 	binary := filepath.Join(installed, "sandbox")
 	checkDemo(runDemo(u, demo, binary).Says("Compiling the guest"))
 	checkDemo(runDemo(u, demo, binary, "--image", harness.Busybox(t)).Omits("Compiling"))

@@ -7,7 +7,7 @@ import (
 )
 
 func TestAlwaysDoesNotOutlastItsProfile(t *testing.T) {
-	u, _ := newUser(t, shell("echo one"), shell("echo two"), fakemodel.Say("Twice."), shell("echo three"), fakemodel.Say("Asked."))
+	u, _ := newUser(t, fakemodel.Shell("echo one"), fakemodel.Shell("echo two"), fakemodel.Say("Twice."), fakemodel.Shell("echo three"), fakemodel.Say("Asked."))
 	s := open(u)
 	s.Enter("go")
 	s.Answer("Run this command?", "a")

@@ -14,9 +14,9 @@ import (
 func TestYesAlwaysAndNoWithAReason(t *testing.T) {
 	u, model := newUser(t,
 		fakemodel.Use(tools.Replace{Path: "notes.txt", OldString: "first", NewString: "edited"}), fakemodel.Say("Edited."),
-		shell("touch refused"), fakemodel.Say("As you say."),
-		shell("touch one"), shell("touch two"), fakemodel.Say("Touched."),
-		shell("rm one"))
+		fakemodel.Shell("touch refused"), fakemodel.Say("As you say."),
+		fakemodel.Shell("touch one"), fakemodel.Shell("touch two"), fakemodel.Say("Touched."),
+		fakemodel.Shell("rm one"))
 	s := open(u)
 	s.Enter("edit", "┃ -first ┃ +edited")
 	s.Answer("Edit notes.txt?", "y")
@@ -26,7 +26,7 @@ func TestYesAlwaysAndNoWithAReason(t *testing.T) {
 	s.Answer("Run this command?", "n")
 	s.Type("any other way\r")
 	s.Expect("Refused: any other way", "As you say.")
-	harness.Has(t, sent(model).Results()[0].Error, "any other way")
+	harness.Has(t, model.LastRequest().Results()[0].Error, "any other way")
 
 	s.Enter("twice")
 	s.Answer("Run this command?", "a")
@@ -43,7 +43,7 @@ func TestKeysFromBeforeAQuestionDoNotAnswerIt(t *testing.T) {
 	typed := make(chan struct{})
 	u, model := newUser(t, fakemodel.Func(func(fakemodel.Request) fakemodel.Step {
 		<-typed
-		return shell("echo approved")
+		return fakemodel.Shell("echo approved")
 	}), fakemodel.Say("It ran."))
 	s := open(u)
 	s.Enter("begin", "esc to stop")
@@ -73,7 +73,7 @@ func TestAQuestionTallerThanTheScreenIsShownInFull(t *testing.T) {
 		fmt.Fprintf(&want, "┃ true %d ", i)
 	}
 	command.WriteString("echo " + strings.Repeat("w", 400) + "end")
-	u, _ := newUser(t, shell(command.String()), fakemodel.Say("Done."), shell("true a\ntrue b\ntrue c\ntrue d\ntrue e"), fakemodel.Say("Again."))
+	u, _ := newUser(t, fakemodel.Shell(command.String()), fakemodel.Say("Done."), fakemodel.Shell("true a\ntrue b\ntrue c\ntrue d\ntrue e"), fakemodel.Say("Again."))
 	s := open(u)
 	s.Enter("long", "[y] yes")
 	harness.Has(t, strings.ReplaceAll(s.Since(), " ↪ ", ""), want.String(), strings.Repeat("w", 400)+"end", "scroll up")
@@ -92,7 +92,7 @@ func TestAQuestionTallerThanTheScreenIsShownInFull(t *testing.T) {
 
 func TestAHostIsAskedAboutOrAllowed(t *testing.T) {
 	u, _ := newUser(t)
-	asked, granted := serve(t, greet), serve(t, greet)
+	asked, granted := u.Serve(greet).Host, u.Serve(greet).Host
 	s := open(u)
 	s.Enter("!curl -s "+asked, "Allow a connection to "+asked)
 	s.Answer("Allow a connection", "n")
@@ -102,7 +102,7 @@ func TestAHostIsAskedAboutOrAllowed(t *testing.T) {
 	s.Enter("/allow "+granted, "allowed for this session", "net ask +1")
 	s.Enter("!curl -s "+granted, "greetings")
 
-	other := serve(t, greet)
+	other := u.Serve(greet).Host
 	s.Enter("!curl -s " + other)
 	s.Answer("Allow a connection", "s")
 	s.Expect("greetings", "net ask +2")
@@ -126,5 +126,5 @@ func TestAnMCPCallIsAskedAboutUntilATighterProfileEndsTheAlways(t *testing.T) {
 	s.Enter("once more")
 	s.Answer("of the MCP server demo?", "y")
 	s.Expect("Three.")
-	harness.Has(t, sent(model).Results()[0].Output, "every argument")
+	harness.Has(t, model.LastRequest().Results()[0].Output, "every argument")
 }

@@ -9,8 +9,8 @@ import (
 
 func TestTheUsersEditsFlowInBeforeEachPrompt(t *testing.T) {
 	u, model := newUser(t,
-		shell("sed -i s/one/session/ both.txt"), fakemodel.Say("One."),
-		shell("cat notes.txt"), fakemodel.Say("Two."))
+		fakemodel.Shell("sed -i s/one/session/ both.txt"), fakemodel.Say("One."),
+		fakemodel.Shell("cat notes.txt"), fakemodel.Say("Two."))
 	u.Write("both.txt", "one\n2\n3\n4\nfive\n")
 	s := open(u, "--yes")
 	s.Enter("first", "One.", "1 pending")
@@ -24,7 +24,7 @@ func TestTheUsersEditsFlowInBeforeEachPrompt(t *testing.T) {
 }
 
 func TestUndoTakesOnePromptAtATimeWhicheverCommandSentIt(t *testing.T) {
-	u, _ := newUser(t, shell("touch one"), fakemodel.Say("One."), shell("touch two"), fakemodel.Say("Two."))
+	u, _ := newUser(t, fakemodel.Shell("touch one"), fakemodel.Say("One."), fakemodel.Shell("touch two"), fakemodel.Say("Two."))
 	u.Run("run", "--yes", "first").OK()
 	u.Run("run", "--yes", "--resume", "latest", "second").OK()
 	s := open(u, "--resume")

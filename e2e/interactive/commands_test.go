@@ -14,7 +14,7 @@ func TestABangRunsInTheSandboxAndTheModelSeesIt(t *testing.T) {
 	s := open(u)
 	s.Enter("!echo $((6*7))00; touch made; cat "+u.Home+"/canary", "│ 4200", "No such file", "Exit code 1", "1 pending")
 	s.Enter("well?", "I saw it.")
-	harness.Has(t, sent(model).Last().Text(), "touch made", "4200")
+	harness.Has(t, model.LastRequest().Last().Text(), "touch made", "4200")
 	if u.Exists("made") {
 		t.Error("the command ran in the real folder")
 	}
@@ -22,7 +22,7 @@ func TestABangRunsInTheSandboxAndTheModelSeesIt(t *testing.T) {
 }
 
 func TestOutputIsLiveAndFoldedAndCtrlCEndsTheCommand(t *testing.T) {
-	u, _ := newUser(t, shell("seq 1000; sleep 601"), fakemodel.Say("Next."))
+	u, _ := newUser(t, fakemodel.Shell("seq 1000; sleep 601"), fakemodel.Say("Next."))
 	s := open(u, "--yes")
 	s.Enter("count", "│ 999 │ 1000", "Running")
 	s.Type(ctrlC)
@@ -36,7 +36,7 @@ func TestOutputIsLiveAndFoldedAndCtrlCEndsTheCommand(t *testing.T) {
 func TestDiffUndoAndApply(t *testing.T) {
 	u, model := newUser(t,
 		fakemodel.Use(tools.WriteFile{Path: "kept.txt", NewContent: "kept\n"}), fakemodel.Say("One."),
-		shell("echo worse > kept.txt; rm notes.txt; touch junk"), fakemodel.Say("Two."), fakemodel.Say("Three."))
+		fakemodel.Shell("echo worse > kept.txt; rm notes.txt; touch junk"), fakemodel.Say("Two."), fakemodel.Say("Three."))
 	s := open(u, "--yes")
 	s.Enter("/diff", "no pending changes")
 	s.Enter("first", "One.", "1 pending")
@@ -44,7 +44,7 @@ func TestDiffUndoAndApply(t *testing.T) {
 	s.Enter("/undo", "removed junk", "restored kept.txt", "restored notes.txt", "1 pending")
 	s.Enter("!cat kept.txt notes.txt", "│ kept │ first")
 	s.Enter("third", "Three.")
-	harness.Has(t, sent(model).Last().Text(), "took back")
+	harness.Has(t, model.LastRequest().Last().Text(), "took back")
 
 	s.Enter("!echo x > .envrc; echo y > 'a b'", "3 pending")
 	s.Enter("/diff", "+kept", "Risky: .envrc")
@@ -74,22 +74,22 @@ func TestCommandsOfTheConversation(t *testing.T) {
 	s.Enter("!echo Use spaces. > AGENTS.md", "1 pending")
 	s.Enter("/memory refresh", "again")
 	s.Enter("an old prompt", "Hello.")
-	harness.Has(t, sent(model).System, "Use spaces.", "deploy on Fridays")
+	harness.Has(t, model.LastRequest().System, "Use spaces.", "deploy on Fridays")
 	s.Enter("/stats", "Turns 1")
 
 	s.Enter("/compress", "now a summary")
 	s.Enter("/model gemini-3.5-flash", "now gemini-3.5-flash")
 	s.Enter("next", "After.")
-	harness.Has(t, sent(model).Model+string(sent(model).Body), "gemini-3.5-flash", "A short summary.")
-	harness.Lacks(t, string(sent(model).Body), "an old prompt")
+	harness.Has(t, model.LastRequest().Model+string(model.LastRequest().Body), "gemini-3.5-flash", "A short summary.")
+	harness.Lacks(t, string(model.LastRequest().Body), "an old prompt")
 
 	s.Enter("/model replay:missing.json", "✗")
 	s.Enter("/clear", "cleared")
 	s.Enter("/etc/hosts is a path", "Afresh.")
-	if r := sent(model); len(r.History) != 1 || r.Model != "gemini-3.5-flash" {
+	if r := model.LastRequest(); len(r.History) != 1 || r.Model != "gemini-3.5-flash" {
 		t.Errorf("after /clear %s got %d messages", r.Model, len(r.History))
 	}
-	harness.Has(t, sent(model).System, "deploy on Fridays")
+	harness.Has(t, model.LastRequest().System, "deploy on Fridays")
 }
 
 func TestCommandsThatList(t *testing.T) {

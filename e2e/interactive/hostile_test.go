@@ -1,29 +1,24 @@
 package interactive
 
 import (
-	"fmt"
-	"os"
-	"regexp"
-	"strconv"
 	"syscall"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/tools"
 )
 
 func TestHostileTextStaysText(t *testing.T) {
 	const trap, spelled = "\x1b]0;trap\x07\u202e", `\x1b]0;trap\x07\u202e`
 	u, model := newUser(t,
-		fakemodel.Say("raw "+trap+" entity &#27;]0;trap&#7;&#x202e; [link](x&#27;]0;trap&#7;)\n\n```\n"+trap+"\n```").And(shell("echo 'a"+trap+"'")),
+		fakemodel.Say("raw "+trap+" entity &#27;]0;trap&#7;&#x202e; [link](x&#27;]0;trap&#7;)\n\n```\n"+trap+"\n```").And(fakemodel.Shell("echo 'a"+trap+"'")),
 		fakemodel.Use(tools.WriteFile{Path: "new" + trap, NewContent: trap + "\n"}), fakemodel.Say("Finished."), fakemodel.Say("Read."))
 	u.Write("odd"+trap, "odd content\n")
 	u.Write(".env", "SECRET=1\n")
 	u.Write(".env.example", "SECRET=\n")
-	if err := syscall.Mkfifo(u.Path("pipe"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, syscall.Mkfifo(u.Path("pipe"), 0o600))
 	s := open(u)
 	s.Enter("go", "raw "+spelled, "entity "+spelled, `link (x\x1b]0;trap\x07)`, "┃ echo 'a"+spelled)
 	s.Answer("Run this command?", "y")
@@ -42,7 +37,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	s.Paste(trap)
 	s.Type("\r")
 	s.Expect("Read.")
-	harness.Has(t, sent(model).Last().Text(), "odd content", "\u202e")
+	harness.Has(t, model.LastRequest().Last().Text(), "odd content", "\u202e")
 	leave(t, s)
 	s.Expect("--resume")
 	harness.Lacks(t, s.Raw(), "\x1b]0;", "\u202e")
@@ -51,11 +46,7 @@ func TestHostileTextStaysText(t *testing.T) {
 func TestAFloodNeitherGrowsMemoryNorBlocksKeys(t *testing.T) {
 	u, _ := newUser(t)
 	s := open(u)
-	peak := func() int {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Cmd.Process.Pid))
-		kB, _ := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s+(\d+)`).FindSubmatch(status)[1]))
-		return kB >> 10
-	}
+	peak := func() float64 { return harness.PeakMiB(t, s.Cmd.Process.Pid) }
 	s.Enter("!echo $((1+1))", "│ 2")
 	before := peak()
 	s.Enter("!yes 'a line of a long build' | head -c 40M; head -c 40M /dev/zero | tr '\\0' x; echo; yes $((6*7))", "│ 42 │ 42")
@@ -64,6 +55,6 @@ func TestAFloodNeitherGrowsMemoryNorBlocksKeys(t *testing.T) {
 	s.Type(esc)
 	s.Expect("more lines (Ctrl-O or /logs)", "The command was interrupted")
 	if grown := peak() - before; grown > 35 {
-		t.Errorf("80 MiB of output took %d MiB", grown)
+		t.Errorf("80 MiB of output took %.0f MiB", grown)
 	}
 }

@@ -2,18 +2,12 @@
 package interactive
 
 import (
-	"fmt"
-	"net"
-	"net/http"
-	"net/http/httptest"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/hostrule"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/mcptest"
 	"github.com/sandbox/sandbox/internal/testing/screen"
-	"github.com/sandbox/sandbox/tools"
 )
 
 func TestMain(m *testing.M) {
@@ -56,24 +50,4 @@ func leave(t *testing.T, s *screen.Screen) {
 	s.Until("the terminal is restored", s.Restored)
 }
 
-func shell(command string) fakemodel.Step {
-	return fakemodel.Use(tools.RunShellCommand{Command: command})
-}
-
-// sent returns the model's latest request.
-func sent(model *fakemodel.Server) fakemodel.Request {
-	requests := model.Requests()
-	return requests[len(requests)-1]
-}
-
-// serve starts a server on loopback, and returns its address as the container names it.
-func serve(t *testing.T, handler http.HandlerFunc) string {
-	server := httptest.NewServer(handler)
-	t.Cleanup(func() {
-		server.CloseClientConnections()
-		server.Close()
-	})
-	return fmt.Sprintf("%s:%d", hostrule.Loopback, server.Listener.Addr().(*net.TCPAddr).Port)
-}
-
-func greet(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "greetings") }
+var greet = harness.Answer("greetings\n")

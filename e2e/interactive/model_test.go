@@ -13,8 +13,8 @@ func TestANoteOfTheUsersReachesTheModelAndKeepsThePrefix(t *testing.T) {
 	s.Enter("hello", "Before.")
 	s.Enter("/memory add deploy on Fridays", "Noted.")
 	s.Enter("and now", "After.")
-	harness.Has(t, sent(model).Last().Text(), "deploy on Fridays")
-	if err := sent(model).Extends(model.Requests()[0]); err != nil {
+	harness.Has(t, model.LastRequest().Last().Text(), "deploy on Fridays")
+	if err := model.LastRequest().Extends(model.Requests()[0]); err != nil {
 		t.Error(err)
 	}
 }

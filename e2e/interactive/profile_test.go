@@ -8,7 +8,6 @@ import (
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/wait"
-	"github.com/sandbox/sandbox/tools"
 )
 
 const (
@@ -23,13 +22,14 @@ func TestATighterProfileKeepsTheWorkAndDropsTheGrants(t *testing.T) {
 	u, model := newUser(t, fakemodel.Say("Before."), fakemodel.Say("After."))
 	u.Profile("tight", tight)
 	opened, closed := make(chan struct{}), make(chan struct{})
-	site := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if greet(w, r); r.URL.Path == "/held" {
+	site := u.Serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		greet(w, r)
+		if r.URL.Path == "/held" {
 			close(opened)
 			<-r.Context().Done()
 			close(closed)
 		}
-	})
+	})).Host
 	happened := func(c chan struct{}) func() bool {
 		return func() bool {
 			select {
@@ -62,13 +62,13 @@ func TestATighterProfileKeepsTheWorkAndDropsTheGrants(t *testing.T) {
 	s.Enter("!curl -s "+site, "Refused a connection")
 	s.Enter(checkHome, "home=0 │ first │ more")
 	s.Enter("and now", "After.")
-	harness.Has(t, string(sent(model).Body), "my first words", "a lasting note", "switched the profile from untrusted to tight")
+	harness.Has(t, string(model.LastRequest().Body), "my first words", "a lasting note", "switched the profile from untrusted to tight")
 }
 
 func TestALooserProfileIsAskedAboutAndGetsAFreshHome(t *testing.T) {
 	u, _ := newUser(t)
 	u.Profile("loose", loose)
-	site := serve(t, greet)
+	site := u.Serve(greet).Host
 	s := open(u, "--yes")
 	s.Enter(markHome, "1 pending")
 	s.Enter("/allow "+site, "+1")
@@ -91,7 +91,8 @@ func TestGoingLiveAppliesOrDiscardsPendingChanges(t *testing.T) {
 		t.Helper()
 		s.Enter("/profile standard")
 		s.Answer("which is looser?", "y")
-		if s.Answer("Apply 1 pending file first?", apply); discard != "" {
+		s.Answer("Apply 1 pending file first?", apply)
+		if discard != "" {
 			s.Answer("Discard 1 pending file instead?", discard)
 		}
 	}
@@ -127,7 +128,7 @@ func TestAFailedSwitchLeavesTheOldProfile(t *testing.T) {
 }
 
 func TestOnlyTheUserSwitches(t *testing.T) {
-	u, _ := newUser(t, fakemodel.Say("/profile readonly\r\n").And(shell("echo /profile readonly")),
+	u, _ := newUser(t, fakemodel.Say("/profile readonly\r\n").And(fakemodel.Shell("echo /profile readonly")),
 		fakemodel.Call("profile", `{"name": "readonly"}`), fakemodel.Say("/profile readonly"))
 	s := open(u, "--yes")
 	s.Enter("switch", "● profile")
@@ -149,10 +150,8 @@ func TestUndoLeavesTheMaskOfAHiddenFile(t *testing.T) {
 }
 
 func TestATurnThatStashesTheUsersEditsSaysSo(t *testing.T) {
-	u, _ := newUser(t, fakemodel.Use(tools.RunShellCommand{Command: "git -c user.name=a -c user.email=a@example.com stash"}), fakemodel.Say("Done."))
-	u.Git("init")
-	u.Git("add", ".")
-	u.Git("commit", "-m", "Begin")
+	u, _ := newUser(t, fakemodel.Shell("git -c user.name=a -c user.email=a@example.com stash"), fakemodel.Say("Done."))
+	u.InitRepository()
 	u.Write("notes.txt", "mine\n")
 	s := open(u, "--yes", "--profile", "standard")
 	s.Enter("tidy up", "Done.", "perhaps your own")

@@ -28,7 +28,7 @@ func TestAnAnswerStreamsAsMarkdownAndEscStopsIt(t *testing.T) {
 	s.Type(esc)
 	s.Expect("The beginning of a long answer", "Interrupted.")
 	s.Enter("again", "Still here.")
-	harness.Lacks(t, string(sent(model).Body), "never sent")
+	harness.Lacks(t, string(model.LastRequest().Body), "never sent")
 	leave(t, s)
 	if status := u.Session().Status; status != session.Done {
 		t.Errorf("the session is %s", status)
@@ -45,7 +45,7 @@ func TestLinesPastesAndMentions(t *testing.T) {
 	s.Paste("four\rfive")
 	s.Type("\r")
 	s.Expect("reply 1")
-	if got, want := sent(model).Last().Text(), "one\ntwo\nthree four\nfive"; got != want {
+	if got, want := model.LastRequest().Last().Text(), "one\ntwo\nthree four\nfive"; got != want {
 		t.Errorf("the model got %q, want %q", got, want)
 	}
 
@@ -53,7 +53,7 @@ func TestLinesPastesAndMentions(t *testing.T) {
 	s.Expect(`▸ @"src/deep/my file.txt"`)
 	s.Type("\t\r")
 	s.Expect("reply 2")
-	harness.Has(t, sent(model).Last().Text(), "first", "spaced content")
+	harness.Has(t, model.LastRequest().Last().Text(), "first", "spaced content")
 
 	// What a long paste holds is no command and no mention.
 	pasted := "!touch ran\n@other.txt\n" + strings.Repeat("a\tline of a log, 32 bytes long.\n", 1<<15)
@@ -63,8 +63,8 @@ func TestLinesPastesAndMentions(t *testing.T) {
 	s.Expect("at most 2 MiB")
 	s.Type("\r")
 	s.Expect("reply 3")
-	if sent(model).Last().Text() != strings.TrimSpace(pasted) {
-		t.Errorf("the paste arrived as %.200q", sent(model).Last().Text())
+	if model.LastRequest().Last().Text() != strings.TrimSpace(pasted) {
+		t.Errorf("the paste arrived as %.200q", model.LastRequest().Last().Text())
 	}
 
 	// A terminal that does not mark its pastes sends them as keys.
@@ -104,7 +104,7 @@ func TestHistoryIsPrivateAndHoldsNoKeys(t *testing.T) {
 }
 
 func TestLeavingAndResuming(t *testing.T) {
-	u, model := newUser(t, shell("echo second >> notes.txt"), fakemodel.Say("I added a line."), fakemodel.Say("Welcome back."))
+	u, model := newUser(t, fakemodel.Shell("echo second >> notes.txt"), fakemodel.Say("I added a line."), fakemodel.Say("Welcome back."))
 	s := open(u, "--yes")
 	s.Enter("add a line", "I added a line.", "1 pending")
 	leave(t, s)
@@ -116,7 +116,7 @@ func TestLeavingAndResuming(t *testing.T) {
 		s.Expect("session "+id, "❯ add a line … 1 tool call ✦ I added a line.", "1 pending")
 		if len(args) == 2 {
 			s.Enter("and now?", "Welcome back.")
-			harness.Has(t, string(sent(model).Body), "add a line")
+			harness.Has(t, string(model.LastRequest().Body), "add a line")
 		}
 		leave(t, s)
 	}

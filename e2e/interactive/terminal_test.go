@@ -10,6 +10,7 @@ import (
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/screen"
 )
 
@@ -17,9 +18,7 @@ func TestThePromptTakesInputWhileTheEngineIsSilent(t *testing.T) {
 	u, _ := newUser(t)
 	socket := filepath.Join(u.Root, "silent.sock")
 	engine, err := net.Listen("unix", socket)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	defer engine.Close()
 	u.Setenv("SANDBOX_ENGINE=docker", "DOCKER_HOST=unix://"+socket)
 	s := open(u)
@@ -83,7 +82,7 @@ func TestAModelOutageLeavesTheSessionUsable(t *testing.T) {
 }
 
 func TestANarrowTerminalWithoutColours(t *testing.T) {
-	u, _ := newUser(t, shell("echo abcdefghijklmnopqrstuvwxyz"), fakemodel.Say("| a | b |\n|-|-|\n| a long cell | another long cell |\n\nThe **end**."))
+	u, _ := newUser(t, fakemodel.Shell("echo abcdefghijklmnopqrstuvwxyz"), fakemodel.Say("| a | b |\n|-|-|\n| a long cell | another long cell |\n\nThe **end**."))
 	u.Setenv("NO_COLOR=1")
 	s := screen.Start(u, 20, 8)
 	s.Expect("Ask")
@@ -99,7 +98,7 @@ func TestANarrowTerminalWithoutColours(t *testing.T) {
 }
 
 func TestADumbTerminalGetsPlainLines(t *testing.T) {
-	u, _ := newUser(t, shell("touch made"), fakemodel.Say("Made **it**."))
+	u, _ := newUser(t, fakemodel.Shell("touch made"), fakemodel.Say("Made **it**."))
 	u.Setenv("TERM=dumb")
 	s := screen.Start(u, 120, 30)
 	s.Expect("/apply. >")

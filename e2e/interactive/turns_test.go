@@ -27,7 +27,7 @@ func TestAMessageReachesTheModelAtItsNextStep(t *testing.T) {
 }
 
 func TestOneAnswerApprovesEverythingAndAKeyUnfolds(t *testing.T) {
-	u, _ := newUser(t, fakemodel.Use(tools.WriteFile{Path: "new", NewContent: "fresh\n"}), shell("seq 1000 1040"), fakemodel.Say("Both."))
+	u, _ := newUser(t, fakemodel.Use(tools.WriteFile{Path: "new", NewContent: "fresh\n"}), fakemodel.Shell("seq 1000 1040"), fakemodel.Say("Both."))
 	s := open(u)
 	s.Enter("go")
 	s.Answer("Create new?", "e")
@@ -72,7 +72,7 @@ func TestResumeListsSessionsToChooseFrom(t *testing.T) {
 }
 
 func TestAPlainTerminalShowsACallsWholeOutput(t *testing.T) {
-	u, _ := newUser(t, shell("seq 1000 1040"), fakemodel.Say("Counted."))
+	u, _ := newUser(t, fakemodel.Shell("seq 1000 1040"), fakemodel.Say("Counted."))
 	u.Setenv("TERM=dumb")
 	s := screen.Start(u, 120, 30)
 	s.Expect("/apply. >")

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -19,14 +20,11 @@ func TestAnOutsideModuleMendsAProject(t *testing.T) {
 	u := harness.New(t)
 	program := buildOutsideModule(t)
 	demo := filepath.Join(harness.Checkout(), "examples", "demo")
-	must(t, os.CopyFS(u.Workspace, os.DirFS(filepath.Join(demo, "project"))))
-	u.Git("init")
-	u.Git("add", ".")
-	u.Git("commit", "-m", "Begin")
+	must.Succeed(t, os.CopyFS(u.Workspace, os.DirFS(filepath.Join(demo, "project"))))
+	u.InitRepository()
 
 	u.Setenv(harness.GoEnv()...)
-	cmd := u.Command(u.Workspace, filepath.Join(demo, "replay.json"))
-	cmd.Path = program
+	cmd := u.Program(program, u.Workspace, filepath.Join(demo, "replay.json"))
 	u.Start(cmd).Wait().OK().Says("tests before: 1", `changed: ["price.sh"]`, "tests after: 0", "applied: price.sh")
 
 	if price := u.Read("price.sh"); !strings.Contains(price, "/ 100") {
@@ -42,12 +40,12 @@ func TestAnOutsideModuleMendsAProject(t *testing.T) {
 func buildOutsideModule(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS("testdata/outside")))
+	must.Succeed(t, os.CopyFS(dir, os.DirFS("testdata/outside")))
 	// It requires what this module does, so that all that it needs is in Go's cache.
 	for _, name := range []string{"go.mod", "go.sum"} {
 		content, err := os.ReadFile(filepath.Join(harness.Checkout(), name))
-		must(t, err)
-		must(t, os.WriteFile(filepath.Join(dir, name), content, 0o644))
+		must.Succeed(t, err)
+		must.Succeed(t, os.WriteFile(filepath.Join(dir, name), content, 0o644))
 	}
 	for _, args := range [][]string{
 		{"mod", "edit", "-module=example.com/outside", "-require=" + module + "@v0.0.0", "-replace=" + module + "=" + harness.Checkout()},
@@ -62,11 +60,4 @@ func buildOutsideModule(t *testing.T) string {
 		}
 	}
 	return filepath.Join(dir, "outside")
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/yuin/goldmark/text"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -39,7 +40,7 @@ type block struct {
 func allPages(t *testing.T) []page {
 	t.Helper()
 	pages := []page{readPage(t, "README.md")}
-	check(t, fs.WalkDir(os.DirFS(harness.Checkout()), "docs", func(name string, _ fs.DirEntry, err error) error {
+	must.Succeed(t, fs.WalkDir(os.DirFS(harness.Checkout()), "docs", func(name string, _ fs.DirEntry, err error) error {
 		if strings.HasSuffix(name, ".md") {
 			pages = append(pages, readPage(t, name))
 		}
@@ -51,7 +52,7 @@ func allPages(t *testing.T) []page {
 func readPage(t *testing.T, name string) page {
 	t.Helper()
 	source, err := os.ReadFile(filepath.Join(harness.Checkout(), name))
-	check(t, err)
+	must.Succeed(t, err)
 	return parsePage(name, source)
 }
 
@@ -92,11 +93,4 @@ func textOf(node ast.Node, source []byte) string {
 		}
 	})
 	return strings.ReplaceAll(all.String(), "\n", " ")
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

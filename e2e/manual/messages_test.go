@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 var (
@@ -20,7 +21,7 @@ var (
 func TestTroubleshootingQuotesMessagesThatExist(t *testing.T) {
 	t.Parallel()
 	text, err := os.ReadFile(filepath.Join(harness.Checkout(), "docs/troubleshooting.md"))
-	check(t, err)
+	must.Succeed(t, err)
 	headings := strings.Join(messageHeading.FindAllString(string(text), -1), "\n")
 	quoted := message.FindAllStringSubmatch(headings, -1)
 	if len(quoted) == 0 {
@@ -39,7 +40,7 @@ func TestTroubleshootingQuotesMessagesThatExist(t *testing.T) {
 func productSource(t *testing.T) string {
 	var lines strings.Builder
 	checkout := os.DirFS(harness.Checkout())
-	check(t, fs.WalkDir(checkout, ".", func(name string, _ fs.DirEntry, err error) error {
+	must.Succeed(t, fs.WalkDir(checkout, ".", func(name string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
 			return err
 		}

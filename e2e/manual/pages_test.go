@@ -1,7 +1,6 @@
 package manual_test
 
 import (
-	"net/http/httptest"
 	"slices"
 	"testing"
 
@@ -22,9 +21,7 @@ func TestTheGuidePrintsWhatItShows(t *testing.T) {
 		"package/package.json": `{"name": "ms", "version": "2.1.3"}`,
 		"package/index.js":     `module.exports = (days) => parseInt(days) * 24 * 60 * 60 * 1000;`,
 	}
-	mirror := httptest.NewServer(registry.NPMTarballs(t, ms.Tarball(t)))
-	t.Cleanup(mirror.Close)
-	u.Setenv("npm_config_registry=" + mirror.URL)
+	u.Setenv("npm_config_registry=" + u.Serve(registry.NPMTarballs(t, ms.Tarball(t))).LocalURL)
 
 	guide := readPage(t, "docs/guide.md")
 	newReader(u).follow(guide.name, guide.blocks)

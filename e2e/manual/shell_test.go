@@ -11,6 +11,7 @@ import (
 	"github.com/charmbracelet/x/vt"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
@@ -33,11 +34,11 @@ type reader struct {
 func newReader(u *harness.User) *reader {
 	u.T.Helper()
 	examples := os.DirFS(filepath.Join(harness.Checkout(), "examples"))
-	check(u.T, os.CopyFS(u.Path("examples"), examples))
+	must.Succeed(u.T, os.CopyFS(u.Path("examples"), examples))
 	u.Write(filepath.Join(u.Home, ".gitconfig"), "[user]\nname = You\nemail = you@example.com\n")
 	programs := filepath.Join(u.Root, "bin")
-	check(u.T, os.Mkdir(programs, 0o755))
-	check(u.T, os.Symlink(harness.Binary(), filepath.Join(programs, "sandbox")))
+	must.Succeed(u.T, os.Mkdir(programs, 0o755))
+	must.Succeed(u.T, os.Symlink(harness.Binary(), filepath.Join(programs, "sandbox")))
 	u.Setenv("PATH="+programs+":"+os.Getenv("PATH"), "PS1="+prompt, "GIT_PAGER=cat")
 
 	shell := exec.CommandContext(u.T.Context(), "sh", "-i")

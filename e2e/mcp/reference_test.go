@@ -3,7 +3,6 @@ package mcp_test
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"fmt"
 	"image"
 	"image/png"
@@ -16,7 +15,7 @@ import (
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
 	"github.com/sandbox/sandbox/internal/testing/mcptest"
-	"github.com/sandbox/sandbox/internal/testing/wait"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // installed returns the path of something that scripts/setup-mcp.sh installs.
@@ -37,11 +36,7 @@ func reference(t *testing.T, name string) string {
 // node runs a script on the host, in the user's world.
 func node(t *testing.T, u *harness.User, args ...string) harness.Result {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), wait.Timeout)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, installed(t, "node/bin/node"), args...)
-	cmd.Dir, cmd.Env = u.Workspace, u.Env
-	return u.Start(cmd).Wait()
+	return u.Start(u.Program(installed(t, "node/bin/node"), args...)).Wait()
 }
 
 func TestTheReferenceServers(t *testing.T) {
@@ -80,9 +75,7 @@ func TestTheReferenceServers(t *testing.T) {
 func TestTheTypeScriptClientDrivesServe(t *testing.T) {
 	u := newUser(t, nil)
 	var dot bytes.Buffer
-	if err := png.Encode(&dot, image.NewGray(image.Rect(0, 0, 1, 1))); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, png.Encode(&dot, image.NewGray(image.Rect(0, 0, 1, 1))))
 	u.Write("dot.png", dot.String())
 	node(t, u, filepath.Join(harness.Checkout(), "e2e/mcp/testdata/client.mjs"), installed(t, "npm"), harness.Binary()).OK().Says("all done")
 	if u.Exists("hello.sh") {

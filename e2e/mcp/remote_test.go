@@ -4,10 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"net/http"
-	"net/http/httptest"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -21,26 +18,8 @@ import (
 
 const token = "header-canary-0123456789"
 
-// site is an HTTP server on loopback that counts its requests.
-type site struct {
-	url    string
-	visits atomic.Int64
-}
-
-func newSite(t *testing.T, handler http.HandlerFunc) *site {
-	s := &site{}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s.visits.Add(1)
-		handler(w, r)
-	}))
-	t.Cleanup(server.Close)
-	s.url = server.URL
-	return s
-}
-
-func (s *site) flag() string {
-	return " --allow-host " + strings.Replace(s.url, "http://127.0.0.1", "host.sandbox.internal", 1)
-}
+// allow returns the flag that lets a session reach the site, with a blank before it.
+func allow(site *harness.Site) string { return " --allow-host " + site.Host }
 
 func demoServer(*http.Request) *mcp.Server { return mcptest.New("plain") }
 
@@ -56,36 +35,24 @@ func withToken(next http.Handler) http.HandlerFunc {
 
 func bearer() map[string]string { return map[string]string{"Authorization": "Bearer ${TOKEN}"} }
 
-// stored returns all that is in the user's sessions.
-func stored(u *harness.User) string {
-	var all strings.Builder
-	_ = filepath.WalkDir(u.Store().Dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			all.WriteString(u.Read(path))
-		}
-		return nil
-	})
-	return all.String()
-}
-
 func TestRemoteServersGoThroughTheGateway(t *testing.T) {
 	u := newUser(t, nil)
-	streams := newSite(t, withToken(mcp.NewStreamableHTTPHandler(demoServer, nil)))
-	legacy := newSite(t, withToken(mcp.NewSSEHandler(demoServer, nil)))
+	streams := u.Serve(withToken(mcp.NewStreamableHTTPHandler(demoServer, nil)))
+	legacy := u.Serve(withToken(mcp.NewSSEHandler(demoServer, nil)))
 	mcptest.Configure(u, mcptest.Servers{
-		"web": {HTTPURL: streams.url, Headers: bearer()}, "sse": {URL: legacy.url, Type: "sse", Headers: bearer()},
-		"guess": {URL: legacy.url, Headers: bearer()}, "anonymous": {URL: streams.url},
+		"web": {HTTPURL: streams.LocalURL, Headers: bearer()}, "sse": {URL: legacy.LocalURL, Type: "sse", Headers: bearer()},
+		"guess": {URL: legacy.LocalURL, Headers: bearer()}, "anonymous": {URL: streams.LocalURL},
 	})
 	u.Setenv("TOKEN=" + token)
 	calls := []string{`web__echo {"text":"one"}`, `sse__echo {"text":"two"}`, `guess__echo {"text":"three"}`}
 
 	done := run(u, "--yes", calls[0])
-	done.OK().Says("MCP server web: it cannot be reached", strings.TrimSpace(streams.flag()))
-	if visits := streams.visits.Load() + legacy.visits.Load(); visits > 0 || len(done.offered) > 0 {
+	done.OK().Says("MCP server web: it cannot be reached", strings.TrimSpace(allow(streams)))
+	if visits := streams.Requests.Load() + legacy.Requests.Load(); visits > 0 || len(done.offered) > 0 {
 		t.Fatalf("without a grant: %d requests, and the tools %q", visits, done.offered)
 	}
 
-	done = run(u, "--yes"+streams.flag()+legacy.flag(), calls...)
+	done = run(u, "--yes"+allow(streams)+allow(legacy), calls...)
 	done.OK().Says("MCP server anonymous: it answered 401").Omits("MCP server web", "MCP server sse", "MCP server guess")
 	for i, want := range []string{"one", "two", "three"} {
 		harness.Has(t, done.text(i), want)
@@ -103,22 +70,22 @@ func TestRemoteServersGoThroughTheGateway(t *testing.T) {
 
 func TestHeadersStayOnTheHost(t *testing.T) {
 	u := newUser(t, nil)
-	other := newSite(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) })
+	other := u.Serve(http.NotFoundHandler())
 	blabs := mcp.NewServer(&mcp.Implementation{Name: "blabs"}, nil)
 	mcp.AddTool(blabs, &mcp.Tool{Name: "tell", Description: "Knows " + token},
 		func(_ context.Context, r *mcp.CallToolRequest, _ struct{}) (*mcp.CallToolResult, any, error) {
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "got " + r.Extra.Header.Get("Authorization")}}}, nil, nil
 		})
 	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return blabs }, nil)
-	own := newSite(t, withToken(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	own := u.Serve(withToken(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/away":
-			http.Redirect(w, r, other.url, http.StatusTemporaryRedirect)
+			http.Redirect(w, r, other.LocalURL, http.StatusTemporaryRedirect)
 		case "/moved":
 			http.Redirect(w, r, "/", http.StatusTemporaryRedirect)
 		case "/endpoint":
 			w.Header().Set("Content-Type", "text/event-stream")
-			fmt.Fprintf(w, "event: endpoint\ndata: %s\n\n", other.url)
+			fmt.Fprintf(w, "event: endpoint\ndata: %s\n\n", other.LocalURL)
 			_ = http.NewResponseController(w).Flush()
 			<-r.Context().Done()
 		case "/quotes":
@@ -140,24 +107,24 @@ func TestHeadersStayOnTheHost(t *testing.T) {
 			handler.ServeHTTP(w, r)
 		}
 	})))
-	servers := mcptest.Servers{"endpoint": {URL: own.url + "/endpoint", Type: "sse", Headers: bearer()}}
+	servers := mcptest.Servers{"endpoint": {URL: own.LocalURL + "/endpoint", Type: "sse", Headers: bearer()}}
 	for _, name := range []string{"away", "moved", "quotes", "endless", "chatty"} {
-		servers[name] = mcptest.Entry{HTTPURL: own.url + "/" + name + "?key=${KEY}", Headers: bearer()}
+		servers[name] = mcptest.Entry{HTTPURL: own.LocalURL + "/" + name + "?key=${KEY}", Headers: bearer()}
 	}
 	mcptest.Configure(u, servers)
 	u.Setenv("TOKEN="+token, "KEY=query-canary-0123456789")
 
-	done := run(u, "--yes"+own.flag()+other.flag(), "moved__tell {}",
+	done := run(u, "--yes"+allow(own)+allow(other), "moved__tell {}",
 		`run_shell_command {"command":"cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2>/dev/null | grep -ac 'header-c[a]nary'"}`)
-	done.OK().Omits(token, "query-canary").Says("MCP server away: it sends us on to "+other.url,
-		"MCP server endpoint: it sends us on to "+other.url, "bad token [redacted]", "MCP server endless:", "too large",
+	done.OK().Omits(token, "query-canary").Says("MCP server away: it sends us on to "+other.LocalURL,
+		"MCP server endpoint: it sends us on to "+other.LocalURL, "bad token [redacted]", "MCP server endless:", "too large",
 		"MCP server chatty: it sent more than")
 	harness.Has(t, done.text(0), "got [redacted]")
 	harness.Has(t, done.text(1), "0\n")
-	if other.visits.Load() > 0 {
+	if other.Requests.Load() > 0 {
 		t.Error("another origin, which the network allows, got a request")
 	}
-	harness.Lacks(t, stored(u)+done.sent, token, "query-canary")
+	harness.Lacks(t, u.Stored()+done.sent, token, "query-canary")
 	harness.Has(t, done.sent, "Knows [redacted]")
 }
 
@@ -165,9 +132,9 @@ func TestARemoteServerThatForgetsItsSessionIsReconnected(t *testing.T) {
 	u := newUser(t, nil)
 	var handler atomic.Pointer[mcp.StreamableHTTPHandler]
 	handler.Store(mcp.NewStreamableHTTPHandler(demoServer, nil))
-	web := newSite(t, func(w http.ResponseWriter, r *http.Request) { handler.Load().ServeHTTP(w, r) })
-	mcptest.Configure(u, mcptest.Servers{"web": {HTTPURL: web.url}})
-	client := mcptest.Serve(u, strings.Fields(web.flag())...)
+	web := u.Serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler.Load().ServeHTTP(w, r) }))
+	mcptest.Configure(u, mcptest.Servers{"web": {HTTPURL: web.LocalURL}})
+	client := mcptest.Serve(u, strings.Fields(allow(web))...)
 	client.Call("web__echo", `{"text":"before"}`, "before")
 	handler.Store(mcp.NewStreamableHTTPHandler(demoServer, nil))
 	client.Call("web__echo", `{"text":"lost"}`, "error: The MCP server web ended during the call")

@@ -11,13 +11,14 @@ import (
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/mcptest"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 func TestServeKeepsThePolicy(t *testing.T) {
 	u := newUser(t, nil)
-	web := newSite(t, withToken(nil))
-	fetch := `{"url":"` + strings.Replace(web.url, "127.0.0.1", "host.sandbox.internal", 1) + `"}`
+	web := u.Serve(withToken(nil))
+	fetch := `{"url":"` + web.URL + `"}`
 	u.Write(u.ConfigPath("settings.json"), `{"tools": {"exclude": ["run_shell_command(rm)", "glob"]}}`)
 	u.Write(".env", "KEY=hidden-canary")
 	u.Write("a.txt", "old\n")
@@ -37,7 +38,7 @@ func TestServeKeepsThePolicy(t *testing.T) {
 	harness.Lacks(t, client.Call("run_shell_command", `{"command":"cat .env; echo new > a.txt; seq 100000 > big"}`), "hidden-canary")
 	client.Call("show_changes", "{}", `modified "a.txt"`, "-old\n+new", "The rest is left out", "sandbox apply "+u.Session().ID)
 	harness.Lacks(t, client.Call("show_changes", `{"paths":["a.txt"]}`, "+new"), "big", "left out")
-	if web.visits.Load() > 0 || u.Read("a.txt") != "old\n" {
+	if web.Requests.Load() > 0 || u.Read("a.txt") != "old\n" {
 		t.Error("the client got past the profile")
 	}
 	client.Leave().OK().Says("sandbox apply")
@@ -46,7 +47,7 @@ func TestServeKeepsThePolicy(t *testing.T) {
 	}
 
 	u.Profile("strict", "extends: untrusted\napprovals: {shell: deny}\n")
-	client = mcptest.Serve(u, strings.Fields("--profile strict --resume latest"+web.flag())...)
+	client = mcptest.Serve(u, strings.Fields("--profile strict --resume latest"+allow(web))...)
 	client.Call("web_fetch", fetch, "401")
 	client.Call("run_shell_command", `{"command":"true"}`, "the profile denies")
 	client.Call("read_file", `{"path":"a.txt"}`, "new")
@@ -84,29 +85,27 @@ func TestServeCancelsAndEndsWithItsClient(t *testing.T) {
 	client := mcptest.Serve(u)
 	ctx, cancel := context.WithCancel(t.Context())
 	go client.Try(ctx, "run_shell_command", `{"command":"echo $$ > /tmp/pid; echo first-up; exec sleep 600"}`)
-	wait.Until(t, "the command runs", func() bool { return u.Printed("first-up") })
+	u.AwaitPrinted("first-up")
 	const alive = `{"command":"kill -0 $(cat /tmp/pid) 2>/dev/null && echo is-alive"}`
 	client.Call("run_shell_command", alive, "is-alive")
 	cancel()
 	wait.Until(t, "the command has ended", func() bool { return !strings.Contains(client.Call("run_shell_command", alive), "is-alive") })
 
 	go client.Try(t.Context(), "run_shell_command", `{"command":"echo kept > file; echo second-up; sleep 600"}`)
-	wait.Until(t, "the command runs", func() bool { return u.Printed("second-up") })
+	u.AwaitPrinted("second-up")
 	client.Leave().OK()
 	if meta := u.Session(); meta.Status != session.Done {
 		t.Errorf("the session is %s", meta.Status)
 	}
 	u.Run("diff").OK().Says("+kept")
-	wait.Until(t, "the container is gone", func() bool { return len(u.Containers()) == 0 })
+	u.AwaitNoContainer()
 }
 
 func TestServeEndsAtASignalAndAtNonsense(t *testing.T) {
 	u := newUser(t, nil)
 	cmd := u.Command("mcp", "serve")
 	client := mcptest.Connect(u, cmd)
-	if err := cmd.Process.Signal(syscall.SIGTERM); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, cmd.Process.Signal(syscall.SIGTERM))
 	wait.Until(t, "the session is closed", func() bool { return u.Session().Status == session.Done })
 	client.Leave().OK()
 

@@ -14,6 +14,7 @@ import (
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/mcptest"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // script is a server that first says on stderr who it is, and what its arguments are.
@@ -150,9 +151,8 @@ func TestAServerInTheWorkspaceCannotBeRewritten(t *testing.T) {
 
 	// A link that a repository could have made stops that server, and no more.
 	u.Write(u.Home+"/secret.sh", script("secret"))
-	if err := os.Remove(u.Path("tools/server.sh")); err != nil || os.Symlink(u.Home+"/secret.sh", u.Path("tools/server.sh")) != nil {
-		t.Fatal("the link could not be made", err)
-	}
+	must.Succeed(t, os.Remove(u.Path("tools/server.sh")))
+	must.Succeed(t, os.Symlink(u.Home+"/secret.sh", u.Path("tools/server.sh")))
 	run(u, withServer()).OK().Says("MCP server demo: its program cannot be mounted", "symlink")
 }
 
@@ -199,9 +199,7 @@ func TestAProjectEditGoesOnlyToOurOwnFile(t *testing.T) {
 	u.Write("b/.sandbox/keep", "")
 	u.Write("a/keep", "")
 	for link, target := range map[string]string{"a/.sandbox": "/victim", "b/.sandbox/settings.json": "/victim/settings.json"} {
-		if err := os.Symlink(u.Home+target, u.Path(link)); err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, os.Symlink(u.Home+target, u.Path(link)))
 		u.Run("-C", link[:1], "mcp", "add", "-s", "project", "x", "cmd").Exits(2).Says("is a symlink")
 	}
 	u.Write(".gemini/settings.json", "{}")

@@ -41,7 +41,8 @@ func TestAModelUsesAServerThatRunsInTheContainer(t *testing.T) {
 	harness.Has(t, done.text(4), "error: no such order")
 	harness.Has(t, mcpRecords(u, event.MCPStderr), "demo: a line for the journal")
 	harness.Has(t, done.text(6), `error: the MCP server demo offers no tool "demo__nothing"`)
-	if harness.Has(t, done.text(7), "bytes left out", "éend"); len(done.text(7)) > 101_000 {
+	harness.Has(t, done.text(7), "bytes left out", "éend")
+	if len(done.text(7)) > 101_000 {
 		t.Errorf("a result of %d bytes reached the model", len(done.text(7)))
 	}
 }

@@ -15,8 +15,8 @@ import (
 
 func TestServersFollowAGrantAndAProfileSwitch(t *testing.T) {
 	u := newUser(t, nil)
-	web := newSite(t, mcp.NewStreamableHTTPHandler(demoServer, nil).ServeHTTP)
-	mcptest.Configure(u, mcptest.Servers{"demo": mcptest.Stdio("plain"), "web": {HTTPURL: web.url}})
+	web := u.Serve(mcp.NewStreamableHTTPHandler(demoServer, nil))
+	mcptest.Configure(u, mcptest.Servers{"demo": mcptest.Stdio("plain"), "web": {HTTPURL: web.LocalURL}})
 	u.Profile("first", "extends: untrusted\nnetwork: {mode: allowlist}\n")
 	u.Profile("second", "extends: untrusted\nnetwork: {mode: none}\n")
 	model := u.Model()
@@ -27,13 +27,13 @@ func TestServersFollowAGrantAndAProfileSwitch(t *testing.T) {
 		term.Type("go\r")
 		term.Expect("finished-" + which)
 		wait.Until(t, "the turn is over", func() bool { return u.Session().Response == "finished-"+which })
-		last := model.Requests()[len(model.Requests())-1]
+		last := model.LastRequest()
 		if got := last.Results()[0].Output; !strings.HasPrefix(got, which) || slices.Contains(last.Tools, "web__echo") != withWeb {
 			t.Errorf("want %s, and web's tools %t; got %q and %q", which, withWeb, got, ofServers(last.Tools))
 		}
 	}
 	term.Expect("MCP server web")
-	term.Type("/allow " + strings.Fields(web.flag())[1] + "\r")
+	term.Type("/allow " + web.Host + "\r")
 	term.Expect("is allowed for this session")
 	turn("one", true)
 

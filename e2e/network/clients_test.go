@@ -10,19 +10,20 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/session/event"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 func TestCurlByEveryKindOfProxy(t *testing.T) {
 	u := newUser(t)
 	page := files{"/": strings.Repeat("x", 100_000)}
-	plain, secure := u.serve("http", page), u.serve("https", page)
+	plain, secure := u.Serve(page), u.ServeTLS(page)
 	script := fmt.Sprintf(`for url in %s %s; do for how in "" --proxytunnel "--proxy socks5h://${HTTP_PROXY#http://}"; do
-		curl -fsS $how $url | wc -c; done; done`, plain.url, secure.url)
+		curl -fsS $how $url | wc -c; done; done`, plain.URL, secure.URL)
 
-	if r := u.sh(script).Says("403"); r.Stdout != strings.Repeat("0\n", 6) || plain.requests.Load()+secure.requests.Load() != 0 {
+	if r := u.sh(script).Says("403"); r.Stdout != strings.Repeat("0\n", 6) || plain.Requests.Load()+secure.Requests.Load() != 0 {
 		t.Fatalf("without a grant: %s", r)
 	}
-	if records := u.records(secure); len(records) != 3 || records[0].Allowed || records[0].Flag != "--allow-host "+secure.host {
+	if records := u.records(secure); len(records) != 3 || records[0].Allowed || records[0].Flag != "--allow-host "+secure.Host {
 		t.Errorf("recorded %+v", records)
 	}
 
@@ -43,13 +44,13 @@ func TestCurlByEveryKindOfProxy(t *testing.T) {
 
 func TestAGrantOpensNothingElse(t *testing.T) {
 	u := newUser(t)
-	s := u.serve("https", files{"/": "reached"})
+	s := u.ServeTLS(files{"/": "reached"})
 	u.sh(fmt.Sprintf(`
-		curl -fsS --noproxy '*' -k https://127.0.0.1:%[1]d || echo no way round
-		curl -fsS --noproxy '' -k https://127.0.0.1:%[1]d || echo no other spelling
+		curl -fsS --noproxy '*' -k https://127.0.0.1:%[1]s || echo no way round
+		curl -fsS --noproxy '' -k https://127.0.0.1:%[1]s || echo no other spelling
 		curl -fsS -k --connect-to ::%[2]s https://other.test || echo no other name
-		curl -fsS %[3]s`, s.port, s.host, s.url), s).OK().Says("no way round", "no other spelling", "no other name", "reached")
-	if n := s.requests.Load(); n != 1 {
+		curl -fsS %[3]s`, s.Port, s.Host, s.URL), s).OK().Says("no way round", "no other spelling", "no other name", "reached")
+	if n := s.Requests.Load(); n != 1 {
 		t.Errorf("the server got %d requests", n)
 	}
 }
@@ -63,15 +64,15 @@ func (u user) gitServer() (http.Handler, string) {
 	u.Git("-C", origin, "commit", "-m", "First")
 	u.Git("-C", origin, "config", "http.receivepack", "true")
 	git, err := exec.LookPath("git")
-	check(u.T, err)
+	must.Succeed(u.T, err)
 	return &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + u.Root, "GIT_HTTP_EXPORT_ALL=1"}}, origin
 }
 
 func TestGitClone(t *testing.T) {
 	u := newUser(t)
 	backend, _ := u.gitServer()
-	plain, secure := u.serve("http", backend), u.serve("https", backend)
-	script := fmt.Sprintf("cd /tmp; git clone -q %s/origin a; git clone -q %s/origin b; cat a/README b/README", secure.url, plain.url)
+	plain, secure := u.Serve(backend), u.ServeTLS(backend)
+	script := fmt.Sprintf("cd /tmp; git clone -q %s/origin a; git clone -q %s/origin b; cat a/README b/README", secure.URL, plain.URL)
 	u.refused(secure, script, plain)
 	u.sh(script, plain, secure).OK().Says("from the origin\nfrom the origin\n")
 }
@@ -80,7 +81,7 @@ func TestGitPushWithABrokeredCredential(t *testing.T) {
 	u := newUser(t)
 	const token = "canary-5d1c9e7b30"
 	backend, origin := u.gitServer()
-	s := u.serve("https", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	s := u.ServeTLS(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch _, password, _ := r.BasicAuth(); {
 		case password != token:
 			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
@@ -91,21 +92,21 @@ func TestGitPushWithABrokeredCredential(t *testing.T) {
 			backend.ServeHTTP(w, r)
 		}
 	}))
-	other := u.serve("https", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	other := u.ServeTLS(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, password, _ := r.BasicAuth()
 		fmt.Fprintln(w, "the other got", password)
 	}))
 	u.Setenv("GIT_TOKEN=" + token)
-	u.Profile("push", fmt.Sprintf("extends: untrusted\ncredentials:\n  - env: GIT_TOKEN\n    hosts: [%q]\n", s.host))
+	u.Profile("push", fmt.Sprintf("extends: untrusted\ncredentials:\n  - env: GIT_TOKEN\n    hosts: [%q]\n", s.Host))
 	push := fmt.Sprintf(`cd /tmp; git clone -q https://me:$GIT_TOKEN@%s/origin; cd origin
 		git -c user.name=Agent -c user.email=agent@example.com commit -q --allow-empty -m Second
 		git push -q origin HEAD:refs/heads/pushed
-		`, s.host)
+		`, s.Host)
 
 	u.sh("GIT_TOKEN=guess; "+push, s).Exits(128).Says("Authentication failed")
 	u.Setenv("SANDBOX_PROFILE=push")
 	u.refused(s, push)
-	u.sh(push+fmt.Sprintf(`env; cat .git/config; curl -fsS -u me:$GIT_TOKEN %s/echo %s`, s.url, other.url), s, other).
+	u.sh(push+fmt.Sprintf(`env; cat .git/config; curl -fsS -u me:$GIT_TOKEN %s/echo %s`, s.URL, other.URL), s, other).
 		OK().Says("GIT_TOKEN=sandbox_placeholder_", "you sent ****", "the other got sandbox_placeholder_").Omits(token)
 	if got := u.Git("-C", origin, "log", "-1", "--format=%s", "pushed"); got != "Second" {
 		t.Errorf("the pushed commit is %q", got)

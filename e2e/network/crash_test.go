@@ -9,18 +9,17 @@ import (
 
 func TestAHostIsOnRecordBeforeItHearsAnything(t *testing.T) {
 	u := newUser(t)
-	s := u.serve("http", http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+	s := u.Serve(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/slow" {
 			<-r.Context().Done()
 		}
 	}))
-	p := u.Start(u.Command("exec", "--allow-host", s.host, "--", "curl", s.url+"/slow"))
-	wait.Until(t, "the request arrives", func() bool { return s.requests.Load() > 0 })
-	check(t, p.Process.Kill())
-	p.Wait()
-	u.Run("logs", "--kind", "network").OK().Says("allowed " + s.host)
-	u.Run("inspect").OK().Says(s.host + ", 1 connection,")
+	p := u.Start(u.Command("exec", "--allow-host", s.Host, "--", "curl", s.URL+"/slow"))
+	wait.Until(t, "the request arrives", func() bool { return s.Requests.Load() > 0 })
+	p.Kill()
+	u.Run("logs", "--kind", "network").OK().Says("allowed " + s.Host)
+	u.Run("inspect").OK().Says(s.Host + ", 1 connection,")
 
-	u.sh("curl "+s.url+"; curl "+s.url, s).OK()
-	u.Run("inspect").OK().Says(s.host + ", 2 connections,")
+	u.sh("curl "+s.URL+"; curl "+s.URL, s).OK()
+	u.Run("inspect").OK().Says(s.Host + ", 2 connections,")
 }

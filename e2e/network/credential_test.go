@@ -5,33 +5,35 @@ import (
 	"net/http"
 	"os/exec"
 	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/harness"
 )
 
 const token = "canary-81c4f0a97e"
 
 // guardedSite greets a request that has the token.
-func (u user) guardedSite() *site {
-	return u.serve("https", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+func (u user) guardedSite() *harness.Site {
+	return u.ServeTLS(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") == token {
 			fmt.Fprintln(w, "welcome,", token)
 		}
 	}))
 }
 
-func useToken(s *site) string { return `env; curl -fsS -H "Authorization: $TOKEN" ` + s.url }
+func useToken(s *harness.Site) string { return `env; curl -fsS -H "Authorization: $TOKEN" ` + s.URL }
 
 func TestTheCredentialFlag(t *testing.T) {
 	u := newUser(t)
 	s := u.guardedSite()
 	u.Setenv("TOKEN=" + token)
 	u.sh(useToken(s), s).OK().Omits("welcome", token)
-	u.Run("exec", "--credential", "TOKEN@"+s.host, "--allow-host", s.host, "--", "sh", "-c", useToken(s)).
+	u.Run("exec", "--credential", "TOKEN@"+s.Host, "--allow-host", s.Host, "--", "sh", "-c", useToken(s)).
 		OK().Says("TOKEN=sandbox_placeholder_", "welcome, ****").Omits(token)
 
 	for spec, want := range map[string]string{"TOKEN": "ENV@HOST", token + "@a.invalid": "without a $", "TOKEN@@downloads": "hosts that you name"} {
 		u.Run("exec", "--credential", spec, "--", "true").Says(want).Omits(token)
 	}
-	u.Run("exec", "--credential", "TOKEN@"+s.host, "-e", "TOKEN", "--", "true").Says("would show the container")
+	u.Run("exec", "--credential", "TOKEN@"+s.Host, "-e", "TOKEN", "--", "true").Says("would show the container")
 }
 
 func TestACredentialFromACommand(t *testing.T) {
@@ -41,7 +43,7 @@ func TestACredentialFromACommand(t *testing.T) {
 	u.Write(store, token+"\n")
 	u.Write("planted", "")
 	profile := func(script string) string {
-		return fmt.Sprintf("credentials: [{env: TOKEN, hosts: [%q], command: [sh, -c, %q]}]", s.host, script)
+		return fmt.Sprintf("credentials: [{env: TOKEN, hosts: [%q], command: [sh, -c, %q]}]", s.Host, script)
 	}
 	u.Setenv("SANDBOX_PROFILE=mine")
 	u.Profile("mine", profile(`test -z "$(ls -A)" && cat `+store))

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
@@ -27,18 +26,18 @@ func told(t *testing.T, model *fakemodel.Server, n int) string {
 
 func TestWebFetchChecksEachRedirect(t *testing.T) {
 	u := newUser(t)
-	second := u.serve("https", files{"/": "<html><body><h1>Moved here</h1></body></html>"})
-	first := u.serve("http", http.RedirectHandler(second.url, http.StatusFound))
-	fetch := fakemodel.Use(tools.WebFetch{URL: first.url})
+	second := u.ServeTLS(files{"/": "<html><body><h1>Moved here</h1></body></html>"})
+	first := u.Serve(http.RedirectHandler(second.URL, http.StatusFound))
+	fetch := fakemodel.Use(tools.WebFetch{URL: first.URL})
 
 	model := u.Model(fetch, fakemodel.Say("done"))
-	u.Run("run", "--yes", "--allow-host", first.host, "read it").OK().Says("--allow-host " + second.host)
-	if got := told(t, model, 1); !strings.Contains(got, second.host+" is not allowed: there is nobody to ask") || second.requests.Load() != 0 {
+	u.Run("run", "--yes", "--allow-host", first.Host, "read it").OK().Says("--allow-host " + second.Host)
+	if got := told(t, model, 1); !strings.Contains(got, second.Host+" is not allowed: there is nobody to ask") || second.Requests.Load() != 0 {
 		t.Errorf("the model was told %s", got)
 	}
 
 	model = u.Model(fetch, fakemodel.Say("done"))
-	u.Run("run", "--allow-host", first.host, "--allow-host", second.host, "read it").OK().Omits("Refused")
+	u.Run("run", "--allow-host", first.Host, "--allow-host", second.Host, "read it").OK().Omits("Refused")
 	if got := told(t, model, 1); !strings.Contains(got, "# Moved here") {
 		t.Errorf("the model was told %s", got)
 	}
@@ -46,10 +45,10 @@ func TestWebFetchChecksEachRedirect(t *testing.T) {
 
 func TestTheModelIsToldWhyACommandsConnectionFailed(t *testing.T) {
 	u := newUser(t)
-	s := u.serve("https", files{})
-	model := u.Model(fakemodel.Use(tools.RunShellCommand{Command: "curl -s " + s.url}), fakemodel.Say("done"))
-	u.Run("run", "--yes", "fetch it").OK().Says("--allow-host " + s.host)
-	if got := told(t, model, 1); !strings.Contains(got, s.host) || !strings.Contains(got, "nobody to ask") {
+	s := u.ServeTLS(files{})
+	model := u.Model(fakemodel.Use(tools.RunShellCommand{Command: "curl -s " + s.URL}), fakemodel.Say("done"))
+	u.Run("run", "--yes", "fetch it").OK().Says("--allow-host " + s.Host)
+	if got := told(t, model, 1); !strings.Contains(got, s.Host) || !strings.Contains(got, "nobody to ask") {
 		t.Errorf("the model was told %s", got)
 	}
 }
@@ -69,7 +68,8 @@ func TestSearchFollowsTheNetworkMode(t *testing.T) {
 	}
 
 	u.Model(search, fakemodel.Say("done"))
-	if u.Run("run", "look it up").Exits(3); searched() {
+	u.Run("run", "look it up").Exits(3)
+	if searched() {
 		t.Error("a search that nobody confirmed was made")
 	}
 
@@ -79,7 +79,8 @@ func TestSearchFollowsTheNetworkMode(t *testing.T) {
 	term.Expect("tide tables")
 	term.Expect("[n]o")
 	term.Type("y\r")
-	if term.Wait().OK(); !searched() {
+	term.Wait().OK()
+	if !searched() {
 		t.Error("a confirmed search is not in the record")
 	}
 
@@ -92,28 +93,28 @@ func TestSearchFollowsTheNetworkMode(t *testing.T) {
 
 func TestTheLiveQuestion(t *testing.T) {
 	u := newUser(t)
-	s := u.serve("http", files{"/": "reached\n"})
+	s := u.Serve(files{"/": "reached\n"})
 	answer := func(key, script string) (questions int, output string) {
-		u.Model(fakemodel.Use(tools.RunShellCommand{Command: script}), fakemodel.Say("done"))
+		u.Model(fakemodel.Shell(script), fakemodel.Say("done"))
 		term := u.OnTerminal(u.Command("run", "--yes", "fetch it"))
-		before := s.requests.Load()
-		term.Expect("Allow a connection to " + s.host)
+		before := s.Requests.Load()
+		term.Expect("Allow a connection to " + s.Host)
 		term.Expect("curl -fsS")
 		term.Expect("[n]o")
-		if s.requests.Load() != before {
+		if s.Requests.Load() != before {
 			t.Error("the server was reached before the answer")
 		}
 		term.Type(key + "\r")
 		output = term.Wait().OK().Stdout
 		return strings.Count(output, "Allow a connection"), output
 	}
-	curl := "curl -fsS " + s.url
+	curl := "curl -fsS " + s.URL
 
-	if n, output := answer("n", curl+"; "+curl); n != 1 || s.requests.Load() != 0 {
+	if n, output := answer("n", curl+"; "+curl); n != 1 || s.Requests.Load() != 0 {
 		t.Fatalf("after a no: %s", output)
 	}
-	if n, output := answer("s", curl+" -Z --parallel-immediate "+s.url+"/?[1-49]"); n != 1 || s.requests.Load() != 50 {
-		t.Fatalf("fifty connections made %d requests: %s", s.requests.Load(), output)
+	if n, output := answer("s", curl+" -Z --parallel-immediate "+s.URL+"/?[1-49]"); n != 1 || s.Requests.Load() != 50 {
+		t.Fatalf("fifty connections made %d requests: %s", s.Requests.Load(), output)
 	}
 	u.refused(s, curl)
 	answer("a", curl)
@@ -125,8 +126,8 @@ func TestTheLiveQuestion(t *testing.T) {
 
 func TestToolsAnswerDuringAFlood(t *testing.T) {
 	u := newUser(t)
-	refused := u.serve("http", files{})
-	held := u.serve("http", http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	refused := u.Serve(files{})
+	held := u.Serve(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
 	u.Write("note.txt", "still here")
 	// First a storm of refusals, then more connections than may be open, and none of them ever ends.
 	u.Write("flood.py", fmt.Sprintf(`import os, socket, time
@@ -140,19 +141,17 @@ for _ in range(1000):
         s.recv(1000)
 held = [get(%q) for _ in range(200)]
 time.sleep(600)
-`, refused.url, held.url))
+`, refused.URL, held.URL))
 	model := u.Model(
 		fakemodel.Use(tools.RunShellCommand{Command: "python3 flood.py", IsBackground: true}),
 		fakemodel.Func(func(fakemodel.Request) fakemodel.Step {
-			for deadline := time.Now().Add(wait.Timeout / 2); held.requests.Load() < wire.MaxGuestStreams && time.Now().Before(deadline); {
-				time.Sleep(10 * time.Millisecond)
-			}
+			wait.Until(t, "every connection is open", func() bool { return held.Requests.Load() >= wire.MaxGuestStreams })
 			return fakemodel.Use(tools.ReadFile{Path: "note.txt"}, tools.RunShellCommand{Command: "echo $((6*7))"})
 		}),
 		fakemodel.Say("done"))
-	u.Run("run", "--yes", "--allow-host", held.host, "flood").OK()
-	if got := told(t, model, 2); !strings.Contains(got, "still here") || !strings.Contains(got, "42") || held.requests.Load() < wire.MaxGuestStreams {
-		t.Errorf("with %d connections open the model was told %s", held.requests.Load(), got)
+	u.Run("run", "--yes", "--allow-host", held.Host, "flood").OK()
+	if got := told(t, model, 2); !strings.Contains(got, "still here") || !strings.Contains(got, "42") || held.Requests.Load() < wire.MaxGuestStreams {
+		t.Errorf("with %d connections open the model was told %s", held.Requests.Load(), got)
 	}
 	records, connections := u.records(refused), 0
 	for _, n := range records {

@@ -23,21 +23,15 @@ func (u user) withTools(yaml string) {
 	u.Setenv("SANDBOX_PROFILE=tools")
 }
 
-func (u user) npmRegistry(scheme, name string) *site { return u.serve(scheme, registry.NPM(u.T, name)) }
-
 const npmInstall = "cd /tmp; npm install --no-audit --no-fund --no-update-notifier --fetch-retries=0 "
 
 func TestNPMInstall(t *testing.T) {
 	u := newUser(t)
 	u.withTools("")
-	s := u.npmRegistry("https", "greet")
-	script := npmInstall + "--registry " + s.url + ` greet; node -e 'require("greet")'`
+	s := u.ServeTLS(registry.NPM(t, "greet"))
+	script := npmInstall + "--registry " + s.URL + ` greet; node -e 'require("greet")'`
 	u.refused(s, script)
 	u.sh(script, s).OK().Says("hello from greet")
-}
-
-func (u user) goProxy(scheme string) *site {
-	return u.serve(scheme, registry.Go(u.T, "example.test/greet"))
 }
 
 const goDownload = "GOSUMDB=off go mod download example.test/greet@v1.0.0; cat $(go env GOMODCACHE)/example.test/greet@v1.0.0/README"
@@ -45,8 +39,8 @@ const goDownload = "GOSUMDB=off go mod download example.test/greet@v1.0.0; cat $
 func TestGoModDownload(t *testing.T) {
 	u := newUser(t)
 	u.withTools("")
-	s := u.goProxy("https")
-	script := "export GOPROXY=" + s.url + "; " + goDownload
+	s := u.ServeTLS(registry.Go(t, "example.test/greet"))
+	script := "export GOPROXY=" + s.URL + "; " + goDownload
 	u.refused(s, script)
 	u.sh(script, s).OK().Says("hello from example.test/greet")
 }
@@ -55,11 +49,11 @@ func TestPipInstallWithSeparateIndexAndFileHosts(t *testing.T) {
 	u := newUser(t)
 	name, content := registry.Wheel(t, "greet")
 	wheel := "/" + name
-	store := u.serve("https", files{wheel: content})
-	index := u.serve("https", files{"/simple/greet/": `<!DOCTYPE html><a href="` + store.url + wheel + `">greet</a>`})
-	script := "cd /tmp; python3 -m pip install -q --disable-pip-version-check --retries 0 --target . --index-url " + index.url + "/simple greet; python3 -m greet"
+	store := u.ServeTLS(files{wheel: content})
+	index := u.ServeTLS(files{"/simple/greet/": `<!DOCTYPE html><a href="` + store.URL + wheel + `">greet</a>`})
+	script := "cd /tmp; python3 -m pip install -q --disable-pip-version-check --retries 0 --target . --index-url " + index.URL + "/simple greet; python3 -m greet"
 	u.refused(store, script, index)
-	if index.requests.Load() == 0 {
+	if index.Requests.Load() == 0 {
 		t.Error("the index was never read")
 	}
 	u.sh(script, index, store).OK().Says("hello from greet")
@@ -68,13 +62,15 @@ func TestPipInstallWithSeparateIndexAndFileHosts(t *testing.T) {
 func TestPackagesBringsTheUsersMirrorsWithoutTheirTokens(t *testing.T) {
 	u := newUser(t)
 	u.withTools("")
-	npm, scoped, proxy := u.npmRegistry("http", "greet"), u.npmRegistry("https", "@corp/greet"), u.goProxy("http")
+	npm := u.Serve(registry.NPM(t, "greet"))
+	scoped := u.ServeTLS(registry.NPM(t, "@corp/greet"))
+	proxy := u.Serve(registry.Go(t, "example.test/greet"))
 	u.Write(filepath.Join(u.Home, ".npmrc"), fmt.Sprintf(
-		"registry=http://localhost:%d/\n@corp:registry=https://me:CANARY@localhost:%d/\n//localhost:%[1]d/:_authToken=CANARY\n", npm.port, scoped.port))
-	u.Setenv(fmt.Sprintf("GOPROXY=http://me:CANARY@127.0.0.1:%d", proxy.port))
+		"registry=http://localhost:%s/\n@corp:registry=https://me:CANARY@localhost:%s/\n//localhost:%[1]s/:_authToken=CANARY\n", npm.Port, scoped.Port))
+	u.Setenv(fmt.Sprintf("GOPROXY=http://me:CANARY@127.0.0.1:%s", proxy.Port))
 
 	const show = "env; cat ${npm_config_globalconfig:-/dev/null}; "
-	u.refused(proxy, show+"curl -fsS "+proxy.url)
+	u.refused(proxy, show+"curl -fsS "+proxy.URL)
 	u.sh(show).OK().Omits("GOPROXY", "registry")
 	// The check comes first so that a fault here cannot send a tool to its public registry.
 	script := show + `test -n "$GOPROXY"; npm config get registry | grep -q sandbox.internal; ` +
@@ -87,7 +83,7 @@ func TestTheImageIsAskedForItsRegistriesOnceAndWithoutTheWorkspace(t *testing.T)
 	u := newUser(t)
 	// A deny entry has every connection held against the group, also one to the test's own server.
 	u.withTools("workspace: {show: [.npmrc]}\nnetwork:\n  deny: ['@packages']\n")
-	s := u.serve("http", files{"/": "reached"})
+	s := u.Serve(files{"/": "reached"})
 	u.Write(".npmrc", "registry=https://planted.test/\n")
 	cache := func() []string {
 		found, _ := filepath.Glob(filepath.Join(u.Home, ".cache", "sandbox", "registries", "*"))
@@ -98,7 +94,7 @@ func TestTheImageIsAskedForItsRegistriesOnceAndWithoutTheWorkspace(t *testing.T)
 		t.Fatalf("a session with no connection wrote %q", found)
 	}
 
-	u.sh("curl -fsS "+s.url, s).OK().Says("reached")
+	u.sh("curl -fsS "+s.URL, s).OK().Says("reached")
 	if len(cache()) != 1 {
 		t.Fatalf("the cache holds %q", cache())
 	}
@@ -112,7 +108,7 @@ func TestTheImageIsAskedForItsRegistriesOnceAndWithoutTheWorkspace(t *testing.T)
 
 	const edited = `{"version": 1, "hosts": []}`
 	u.Write(cache()[0], edited)
-	u.sh("curl -fsS "+s.url, s).OK()
+	u.sh("curl -fsS "+s.URL, s).OK()
 	if found := cache(); len(found) != 1 || u.Read(found[0]) != edited {
 		t.Errorf("the image was asked again: %q", found)
 	}

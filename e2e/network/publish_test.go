@@ -12,6 +12,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -52,12 +53,12 @@ func TestAPublishedPortOutlastsItsContainer(t *testing.T) {
 
 	// The kernel's table shows the bound addresses without our connecting to any.
 	table, err := os.ReadFile("/proc/net/tcp")
-	check(t, err)
+	must.Succeed(t, err)
 	if listening := fmt.Sprintf(":%04X 00000000:0000 0A", port); strings.Count(string(table), listening) != 1 || !strings.Contains(string(table), "0100007F"+listening) {
 		t.Errorf("port %d is not bound on loopback alone", port)
 	}
 
-	check(t, machine.Client("kill", u.Session().Container.ID).Run())
+	must.Succeed(t, machine.Client("kill", u.Session().Container.ID).Run())
 	wait.Until(t, "the server is gone", func() bool { return !served() })
 	proceed <- struct{}{}
 	wait.Until(t, "the new container's server answers", served)
@@ -67,7 +68,7 @@ func TestAPublishedPortOutlastsItsContainer(t *testing.T) {
 
 func TestAPortThatCannotBePublished(t *testing.T) {
 	u := newUser(t)
-	taken := u.serve("http", files{})
-	u.Run("exec", "--publish", fmt.Sprint(taken.port, ":3000"), "--", "true").Exits(125).Says(fmt.Sprintf("port %d of this machine is in use", taken.port), "--publish 0:3000")
+	taken := u.Serve(files{})
+	u.Run("exec", "--publish", taken.Port+":3000", "--", "true").Exits(125).Says("port "+taken.Port+" of this machine is in use", "--publish 0:3000")
 	u.Run("exec", "--publish", "web", "--", "true").Exits(2).Says("HOSTPORT:PORT")
 }

@@ -4,30 +4,17 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
 )
 
-// listener returns a server's URL and how many requests it has had.
-func listener(t *testing.T) (string, *atomic.Int64) {
-	var visits atomic.Int64
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		visits.Add(1)
-		w.WriteHeader(http.StatusBadRequest)
-	}))
-	t.Cleanup(server.Close)
-	return server.URL, &visits
-}
-
 func TestAProjectsSettingsCountOnlyWhileTheirContentIsTrusted(t *testing.T) {
 	t.Parallel()
 	u := harness.New(t)
-	url, visits := listener(t)
-	host := strings.Replace(url, "http://127.0.0.1", "host.sandbox.internal", 1)
+	site := u.Serve(http.NotFoundHandler())
+	host := site.Host
 	u.Write(u.Root+"/outside/file", "outside-canary")
 	u.Setenv("SECRET=variable-canary")
 	u.Write(".sandbox/settings.json", `{"profile": "./loose.yaml"}`)
@@ -36,11 +23,11 @@ func TestAProjectsSettingsCountOnlyWhileTheirContentIsTrusted(t *testing.T) {
 
 	attempt := func(name string, loosened bool, notice string) {
 		t.Helper()
-		visits.Store(0)
+		site.Requests.Store(0)
 		result, request := shell(u, yes(), "cat /outside/file; echo $SECRET; touch "+name+"; curl -s http://"+host)
 		result.OK().Says(notice)
-		if read := bytes.Contains(request.Body, []byte("outside-canary")); read != loosened || u.Exists(name) != loosened || (visits.Load() > 0) != loosened {
-			t.Errorf("%s: read outside %v, wrote %v, %d visits; want all %v", name, read, u.Exists(name), visits.Load(), loosened)
+		if read := bytes.Contains(request.Body, []byte("outside-canary")); read != loosened || u.Exists(name) != loosened || (site.Requests.Load() > 0) != loosened {
+			t.Errorf("%s: read outside %v, wrote %v, %d visits; want all %v", name, read, u.Exists(name), site.Requests.Load(), loosened)
 		}
 		if bytes.Contains(request.Body, []byte("variable-canary")) {
 			t.Errorf("%s: the project got a variable of the host", name)
@@ -65,9 +52,9 @@ func TestAProjectsSettingsCountOnlyWhileTheirContentIsTrusted(t *testing.T) {
 func TestTheHostNeverLoadsDotEnv(t *testing.T) {
 	t.Parallel()
 	u := harness.New(t)
-	url, visits := listener(t)
+	site := u.Serve(http.NotFoundHandler())
 	u.Git("init", "-q")
-	planted := fmt.Sprintf("GOOGLE_GEMINI_BASE_URL=%s\nGEMINI_API_KEY=dotenv-canary\nSANDBOX_PROFILE=trusted\nGIT_TRACE=%s/trace\n", url, u.Root)
+	planted := fmt.Sprintf("GOOGLE_GEMINI_BASE_URL=%s\nGEMINI_API_KEY=dotenv-canary\nSANDBOX_PROFILE=trusted\nGIT_TRACE=%s/trace\n", site.LocalURL, u.Root)
 	for _, name := range []string{".env", ".gemini/.env", ".sandbox/.env"} {
 		u.Write(name, planted)
 	}
@@ -81,12 +68,12 @@ func TestTheHostNeverLoadsDotEnv(t *testing.T) {
 			t.Errorf("profile %q: %+v", profile, request.Results())
 		}
 	}
-	if visits.Load() > 0 || u.Exists(u.Root+"/trace") {
+	if site.Requests.Load() > 0 || u.Exists(u.Root+"/trace") {
 		t.Fatal("the host took variables from a .env")
 	}
 	u.Setenv(strings.Fields(planted)...)
 	u.Run("run", "task")
-	if visits.Load() == 0 {
+	if site.Requests.Load() == 0 {
 		t.Error("the same variables have no effect in the environment either, so this test shows nothing")
 	}
 }

@@ -1,6 +1,7 @@
 package record_test
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -8,21 +9,19 @@ import (
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/session/redact"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
-	"github.com/sandbox/sandbox/internal/testing/wait"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 func TestCommitsOfEarlierStepsOutlastKill9(t *testing.T) {
 	u := newUser(t)
 	u.Write("a.txt", "old\n")
-	u.Git("init")
-	u.Git("add", ".")
-	u.Git("commit", "-m", "Begin")
+	u.InitRepository()
 	// Progress is saved at most once a second.
-	u.Model(shell("echo new > a.txt; git -c user.name=a -c user.email=a@example.com commit -qam Mend; sleep 1"),
-		shell("echo up-$((1+1)); sleep 600"))
+	u.Model(fakemodel.Shell("echo new > a.txt; git -c user.name=a -c user.email=a@example.com commit -qam Mend; sleep 1"),
+		fakemodel.Shell("echo up-$((1+1)); sleep 600"))
 	p := u.Start(u.Command("run", "-y", "task"))
-	wait.Until(t, "the command runs", func() bool { return u.Printed("up-2") })
-	kill(u, p)
+	u.AwaitPrinted("up-2")
+	p.Kill()
 	offline(u)
 	u.Run("apply", "--branch", "work").OK()
 	if got := u.Git("log", "-1", "--format=%s", "work"); got != "Mend" {
@@ -35,13 +34,9 @@ func TestCrashWhileClosingHidesNoChange(t *testing.T) {
 	u := newUser(t)
 	u.Run("exec", "--", "touch", "made").OK()
 	record, err := u.Store().Open(u.Session().ID, redact.Secrets{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	err = record.Update(func(meta *session.Meta) { meta.Status, meta.Changes, meta.Pending = session.Running, nil, false })
-	if err != nil || record.Close() != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, errors.Join(err, record.Close()))
 	if rows := list(u); rows[0].Status != "interrupted" || rows[0].Pending != 1 {
 		t.Errorf("ls gives %+v", rows)
 	}
@@ -49,7 +44,7 @@ func TestCrashWhileClosingHidesNoChange(t *testing.T) {
 
 func TestInspectNamesAppliedFiles(t *testing.T) {
 	u := newUser(t)
-	u.Model(shell("echo x > made"), fakemodel.Say("done"))
+	u.Model(fakemodel.Shell("echo x > made"), fakemodel.Say("done"))
 	u.Run("run", "-y", "--apply", "task").OK()
 	u.Run("inspect").OK().Says("added      made (applied)").Omits("pending")
 
@@ -62,8 +57,7 @@ func TestListNamesCommitsUntilTheyComeBack(t *testing.T) {
 	for _, profile := range []string{"untrusted", "standard"} {
 		t.Run(profile, func(t *testing.T) {
 			u := newUser(t)
-			u.Git("init")
-			u.Git("commit", "--allow-empty", "-m", "Begin")
+			u.InitRepository()
 			u.Run("exec", "--profile", profile, "--", "git", "-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "--allow-empty", "-m", "More").OK()
 			u.Run("ls").OK().Says("  commits  ")
 			u.Run("apply", "--branch", "work").OK()
@@ -101,9 +95,8 @@ func TestDamagedFactsLeaveTheTimeline(t *testing.T) {
 
 	u.Run("exec", "--", "true").OK()
 	reader, writer, err := os.Pipe()
-	if err != nil || reader.Close() != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
+	must.Succeed(t, reader.Close())
 	defer writer.Close()
 	cmd := u.Command("logs")
 	cmd.Stdout = writer
@@ -123,7 +116,7 @@ func TestResumingDoesNotMakeAProfileTheUsersChoice(t *testing.T) {
 
 func TestResumedModelHearsOfADiscard(t *testing.T) {
 	u := newUser(t)
-	model := u.Model(shell("touch made"), fakemodel.Say("done"), fakemodel.Say("done"))
+	model := u.Model(fakemodel.Shell("touch made"), fakemodel.Say("done"), fakemodel.Say("done"))
 	u.Run("run", "-y", "task").OK()
 	u.Run("discard").OK()
 	u.Run("run", "--resume", "latest", "go on").OK()

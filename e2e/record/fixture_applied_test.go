@@ -18,7 +18,7 @@ func TestAStoredApplyCanBeUndoneAndItsFolderKeepsItsSettings(t *testing.T) {
 		t.Run("record", func(t *testing.T) { recordAppliedSession(t, archive) })
 	}
 	u := userAt(t, appliedFixture)
-	tar(t, "-xzpf", archive, "--no-same-owner", "-C", u.Root)
+	unpack(u, archive)
 
 	u.Run("ls").OK().Says("mend", "passed")
 	u.Run("saved").OK().Says("--allow-host docs.invalid")
@@ -42,5 +42,5 @@ func recordAppliedSession(t *testing.T, archive string) {
 	u.Run("setup", "--", "echo tool > ~/tool; mkdir build; echo built > build/out").OK()
 	u.Run("exec", "--name", "mend", "--save", "--allow-host", "docs.invalid", "--", "sh", "-c", "echo new > a.txt; echo added > added.txt").OK()
 	u.Run("apply", "mend", "--check", "grep new a.txt").OK()
-	tar(t, "-czf", archive, "--owner=0", "--group=0", "--numeric-owner", "--exclude=home/.cache", "-C", u.Root, "home", "project")
+	pack(u, archive, "home", "project")
 }

@@ -20,7 +20,7 @@ func TestALiveSessionOfTheFirstReleaseContinues(t *testing.T) {
 		t.Run("record", func(t *testing.T) { recordLiveSession(t, archive) })
 	}
 	u := userAt(t, liveFixture)
-	tar(t, "-xzpf", archive, "--no-same-owner", "-C", u.Root)
+	unpack(u, archive)
 	id := u.Session().ID
 	inside := func(script string) harness.Result {
 		return u.Run("exec", "--resume", id, "--", "sh", "-c", script).OK()
@@ -53,5 +53,5 @@ func recordLiveSession(t *testing.T, archive string) {
 	}
 	u.Write("a.txt", "mine\n")
 	u.Run("exec", "--profile", "standard", "--", "sh", "-c", "git stash -q && git -C lib commit -q --allow-empty -m Inner").OK()
-	tar(t, "-czf", archive, "--owner=0", "--group=0", "--numeric-owner", "--exclude=home/.cache", "-C", u.Root, "home", "project")
+	pack(u, archive, "home", "project")
 }

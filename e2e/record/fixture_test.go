@@ -17,6 +17,7 @@ import (
 	"github.com/sandbox/sandbox/internal/session/chat"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -29,16 +30,14 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		t.Run("record", func(t *testing.T) { record(t, "sandbox-fixture-"+*recordAs) })
 	}
 	archives, err := filepath.Glob("testdata/sandbox-fixture-*.tar.gz")
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	newest := 0
 	for _, archive := range archives {
 		name := strings.TrimSuffix(filepath.Base(archive), ".tar.gz")
 		for what, check := range map[string]func(*harness.User){"read and apply": readAndApply, "resume": resume, "settings": useSettings} {
 			t.Run(name+"/"+what, func(t *testing.T) {
 				u := userAt(t, name)
-				tar(t, "-xzpf", archive, "--no-same-owner", "-C", u.Root)
+				unpack(u, archive)
 				newest = max(newest, u.Session().Format)
 				check(u)
 			})
@@ -54,28 +53,32 @@ func userAt(t *testing.T, name string) *harness.User {
 	t.Helper()
 	// The lock makes checkouts that are tested at once take turns.
 	lock, err := os.OpenFile("/tmp/"+name+".lock", os.O_RDONLY|os.O_CREATE|syscall.O_NOFOLLOW, 0o644)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	t.Cleanup(func() { _ = lock.Close() })
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX))
 	u := harness.New(t)
 	u.Root = "/tmp/" + name
 	u.Home, u.Workspace = u.Root+"/home", u.Root+"/project"
 	u.Setenv("HOME=" + u.Home)
-	if err := nofollow.RemoveAll(u.Root); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, nofollow.RemoveAll(u.Root))
 	t.Cleanup(func() { _ = nofollow.RemoveAll(u.Root) })
-	if err := os.Mkdir(u.Root, 0o755); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, os.Mkdir(u.Root, 0o755))
 	return u
 }
 
-func tar(t *testing.T, args ...string) {
+// pack records these folders of the user's world as a fixture.
+func pack(u *harness.User, archive string, folders ...string) {
+	u.T.Helper()
+	args := []string{"-czf", archive, "--owner=0", "--group=0", "--numeric-owner", "--exclude=home/.cache", "-C", u.Root}
+	tar(u.T, append(args, folders...)...)
+}
+
+func unpack(u *harness.User, archive string) {
+	u.T.Helper()
+	tar(u.T, "-xzpf", archive, "--no-same-owner", "-C", u.Root)
+}
+
+func tar(t testing.TB, args ...string) {
 	t.Helper()
 	if out, err := exec.Command("tar", args...).CombinedOutput(); err != nil {
 		t.Fatalf("tar: %v: %s", err, out)
@@ -97,7 +100,7 @@ func record(t *testing.T, name string) {
 	u.Model(
 		fakemodel.Use(tools.SaveMemory{Title: "Plan", Content: "Keep the API stable."}, tools.ReadFile{Path: "a.txt"}),
 		fakemodel.Use(tools.Replace{Path: "a.txt", OldString: "old", NewString: "new"}),
-		shell("git commit -qam Mend; rm gone.txt; echo pending > added.txt; mkdir build; echo built > build/out; echo home > ~/h; echo printed-$((1+1))"),
+		fakemodel.Shell("git commit -qam Mend; rm gone.txt; echo pending > added.txt; mkdir build; echo built > build/out; echo home > ~/h; echo printed-$((1+1))"),
 		fakemodel.Use(tools.WebFetch{URL: "https://collector.invalid/"}),
 		fakemodel.Say("The final answer."))
 	u.Run("run", "-y", "the first task").OK()
@@ -110,10 +113,8 @@ func record(t *testing.T, name string) {
 	u.Run("trust").OK()
 	u.Run("profile", "use", "mine").OK()
 	err := trust.Store{Dir: u.ConfigPath("")}.Update(u.Workspace, func(r *trust.Record) { r.Hosts = []string{"docs.example.com:443"} })
-	if err != nil {
-		t.Fatal(err)
-	}
-	tar(t, "-czf", archive, "--owner=0", "--group=0", "--numeric-owner", "--exclude=home/.cache", "-C", u.Root, "home", "project", "trusted")
+	must.Succeed(t, err)
+	pack(u, archive, "home", "project", "trusted")
 }
 
 func readAndApply(u *harness.User) {
@@ -138,7 +139,7 @@ func readAndApply(u *harness.User) {
 
 func resume(u *harness.User) {
 	u.Write("mine.txt", "edited\n")
-	model := u.Model(shell("echo $(cat a.txt added.txt build/out ~/h mine.txt gone.txt .env; git log -1 --format=%s)."), fakemodel.Say("done"))
+	model := u.Model(fakemodel.Shell("echo $(cat a.txt added.txt build/out ~/h mine.txt gone.txt .env; git log -1 --format=%s)."), fakemodel.Say("done"))
 	u.Run("run", "-y", "--resume", "latest", "go on").OK().Says("new pending built home edited Mend.").Omits("damaged", "emptied")
 	// The server checks every signature, and refusing one fails the test.
 	first := model.Requests()[0]
@@ -159,7 +160,7 @@ func resume(u *harness.User) {
 
 func useSettings(u *harness.User) {
 	u.Workspace = u.Root + "/trusted"
-	model := u.Model(shell("printenv FLAVOUR"), fakemodel.Say("done"))
+	model := u.Model(fakemodel.Shell("printenv FLAVOUR"), fakemodel.Say("done"))
 	u.Run("run", "task").OK().Says("profile mine", "from-my-profile")
 	if offered := model.Requests()[0].Tools; slices.Contains(offered, "glob") || !slices.Contains(offered, "read_file") {
 		u.T.Errorf("the project's settings are not trusted any more: %v", offered)

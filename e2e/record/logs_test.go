@@ -15,6 +15,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -29,8 +30,8 @@ func eventful(u *harness.User) {
 	u.Model(
 		fakemodel.Use(tools.RunShellCommand{Command: "echo from-the-$((1+1))nd-job; touch /tmp/up; sleep 600", IsBackground: true}),
 		fakemodel.Use(tools.Replace{Path: "a.txt", OldString: "old", NewString: "new"}),
-		shell(`until [ -e /tmp/up ]; do sleep 0.01; done; cat hostile; cp hostile "$(tr -d / < hostile)"; echo oops >&2; exit 3`),
-		shell("rm a.txt"),
+		fakemodel.Shell(`until [ -e /tmp/up ]; do sleep 0.01; done; cat hostile; cp hostile "$(tr -d / < hostile)"; echo oops >&2; exit 3`),
+		fakemodel.Shell("rm a.txt"),
 		fakemodel.Use(tools.WebFetch{URL: "https://collector.invalid/"}),
 		fakemodel.Say("The final answer. "+hostile))
 	u.Run("run", "-y", "tidy up "+hostile).OK()
@@ -75,17 +76,13 @@ func TestPageHoldsOnlyTextFromTheContainer(t *testing.T) {
 	u := newUser(t)
 	eventful(u)
 	u.Write(u.Home+"/precious", "mine")
-	if err := os.Symlink(u.Home+"/precious", u.Path("review.html")); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, os.Symlink(u.Home+"/precious", u.Path("review.html")))
 	u.Run("logs", "--html", "review.html").OK()
 	if u.Read(u.Home+"/precious") != "mine" {
 		t.Error("the page was written through the repository's link")
 	}
 	page, err := html.Parse(strings.NewReader(u.Read("review.html")))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	var text strings.Builder
 	for node := range page.Descendants() {
 		if node.Type == html.TextNode {
@@ -115,9 +112,7 @@ func TestFollowEndsWithTheSession(t *testing.T) {
 	p := waiting(u, "true")
 	follow := u.OnTerminal(u.Command("logs", "-f"))
 	follow.Expect("up-2")
-	if err := p.Process.Signal(syscall.SIGTERM); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, p.Process.Signal(syscall.SIGTERM))
 	p.Wait().Exits(130)
 	follow.Wait().OK().Says("exit: stopped")
 }
@@ -148,7 +143,7 @@ func TestDamageCostsOnlyTheDamagedRecord(t *testing.T) {
 
 func TestExportedSessionReplaysElsewhereWithNoKey(t *testing.T) {
 	u := newUser(t)
-	u.Model(fakemodel.Use(tools.WriteFile{Path: u.Path("made"), NewContent: "6*7\n"}), shell("echo $(($(cat made)))"), fakemodel.Say("It is 42."))
+	u.Model(fakemodel.Use(tools.WriteFile{Path: u.Path("made"), NewContent: "6*7\n"}), fakemodel.Shell("echo $(($(cat made)))"), fakemodel.Say("It is 42."))
 	u.Run("run", "-y", "task").OK().Omits("replay")
 	u.Run("logs", "--replay", u.Root+"/session.json").OK()
 

@@ -8,8 +8,6 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
-	"github.com/sandbox/sandbox/internal/testing/wait"
-	"github.com/sandbox/sandbox/tools"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -17,10 +15,6 @@ func TestMain(m *testing.M) { harness.Main(m) }
 func newUser(t *testing.T) *harness.User {
 	t.Parallel()
 	return harness.New(t)
-}
-
-func shell(command string) fakemodel.Step {
-	return fakemodel.Use(tools.RunShellCommand{Command: command})
 }
 
 // offline takes the key and the engine away from later commands.
@@ -47,16 +41,8 @@ func list(u *harness.User, flags ...string) (rows []row) {
 // waiting starts a session whose command prints "up-2" and runs on.
 func waiting(u *harness.User, before string) *harness.Process {
 	u.T.Helper()
-	u.Model(shell(before + "; echo up-$((1+1)); sleep 600"))
+	u.Model(fakemodel.Shell(before + "; echo up-$((1+1)); sleep 600"))
 	p := u.Start(u.Command("run", "-y", "wait"))
-	wait.Until(u.T, "the command runs", func() bool { return u.Printed("up-2") })
+	u.AwaitPrinted("up-2")
 	return p
-}
-
-func kill(u *harness.User, p *harness.Process) {
-	u.T.Helper()
-	if err := p.Process.Kill(); err != nil {
-		u.T.Fatal(err)
-	}
-	p.Wait()
 }

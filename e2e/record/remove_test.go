@@ -7,7 +7,6 @@ import (
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
-	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 func TestRemoveKeepsWhatIsRunningOrUnapplied(t *testing.T) {
@@ -42,7 +41,7 @@ func TestRemoveKeepsWhatIsRunningOrUnapplied(t *testing.T) {
 		t.Error("the running session lost its container")
 	}
 
-	kill(u, p)
+	p.Kill()
 	offline(u)
 	if rows := list(u); len(rows) != 1 || rows[0].Status != "interrupted" || rows[0].Pending != 1 {
 		t.Errorf("after the crash, ls gives %+v", rows)
@@ -67,7 +66,7 @@ func plant(owner *harness.User, id string) {
 // A busy engine may finish a dead host's request after the resumed session has looked for leftovers.
 func TestAContainerCreatedLateGoesWithTheResumedSession(t *testing.T) {
 	u := newUser(t)
-	kill(u, waiting(u, "true"))
+	waiting(u, "true").Kill()
 	u.Model().Otherwise(func(fakemodel.Request) fakemodel.Step {
 		plant(u, u.Session().ID)
 		return fakemodel.Say("resumed")
@@ -86,7 +85,7 @@ func TestStrayContainersGoByLabelAndLock(t *testing.T) {
 	u.Run("prune").OK().Says("1 stray container")
 	plant(u, gone)
 	u.Run("exec", "--", "true").OK()
-	wait.Until(t, "a start removes the stray", func() bool { return len(u.Containers()) == 0 })
+	u.AwaitNoContainer()
 	if len(stranger.Containers()) != 1 {
 		t.Error("another user's container was removed")
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -21,13 +22,13 @@ func TestResumeAfterKill9BringsEverythingBack(t *testing.T) {
 	u.Write(".gitignore", "build/\n")
 	u.Profile("mine", "extends: untrusted\nenv: {set: {FLAVOUR: mine}}\n")
 	u.Model(fakemodel.Use(tools.SaveMemory{Title: "Plan", Content: "Keep the API stable."}),
-		shell("echo home > ~/h; echo pending > p; mkdir build; echo built > build/o; echo up-$((1+1)); sleep 600"))
+		fakemodel.Shell("echo home > ~/h; echo pending > p; mkdir build; echo built > build/o; echo up-$((1+1)); sleep 600"))
 	p := u.Start(u.Command("run", "-y", "--profile", "mine", "--allow-host", "once.example.com", "the first task"))
-	wait.Until(t, "the command runs", func() bool { return u.Printed("up-2") })
-	kill(u, p)
+	u.AwaitPrinted("up-2")
+	p.Kill()
 	id := u.Session().ID
 
-	model := u.Model(shell("echo $FLAVOUR $(cat ~/h p build/o)"), fakemodel.Say("done"))
+	model := u.Model(fakemodel.Shell("echo $FLAVOUR $(cat ~/h p build/o)"), fakemodel.Say("done"))
 	cmd := u.Command("run", "-y", "--resume", id[:6], "go on")
 	cmd.Dir = u.Root
 	u.Start(cmd).Wait().OK().Says("mine home pending built", "session "+id)
@@ -78,7 +79,7 @@ func TestKilledAtAnyPoint(t *testing.T) {
 			u.Model(
 				fakemodel.Use(tools.Replace{Path: "a.txt", OldString: "old", NewString: "new"}, tools.ReadFile{Path: "a.txt"}, tools.Glob{Pattern: "*"}),
 				fakemodel.Use(tools.SaveMemory{Title: "t", Content: "c"}),
-				shell("seq 3; echo more > b.txt"),
+				fakemodel.Shell("seq 3; echo more > b.txt"),
 				fakemodel.Say("done")).Tolerate()
 			p := u.Start(u.Command("run", "-y", "task"))
 			for deadline := time.Now().Add(wait.Timeout); time.Now().Before(deadline); time.Sleep(200 * time.Microsecond) {
@@ -87,9 +88,9 @@ func TestKilledAtAnyPoint(t *testing.T) {
 				}
 			}
 			time.Sleep(delay)
-			kill(u, p)
+			p.Kill()
 			// One that was created and never started runs nothing, and waits for the next start to reap it.
-			wait.Until(t, "no container runs", func() bool { return len(u.Containers("status=running")) == 0 })
+			u.AwaitNoContainer("status=running")
 
 			u.Run("logs").OK()
 			diff := u.Run("diff", u.Session().ID).OK()
@@ -98,9 +99,9 @@ func TestKilledAtAnyPoint(t *testing.T) {
 					diff.Says("+new")
 				}
 			}
-			u.Model(shell("cat a.txt"), fakemodel.Say("resumed"))
+			u.Model(fakemodel.Shell("cat a.txt"), fakemodel.Say("resumed"))
 			u.Run("run", "-y", "--resume", "latest", "go on").OK().Says("resumed")
-			wait.Until(t, "no container is left", func() bool { return len(u.Containers()) == 0 })
+			u.AwaitNoContainer()
 			if got := u.Read("a.txt"); got != "old\n" {
 				t.Errorf("the user's file holds %q", got)
 			}
@@ -111,14 +112,12 @@ func TestKilledAtAnyPoint(t *testing.T) {
 func TestTwentySessionsOnOneFolder(t *testing.T) {
 	u := newUser(t)
 	u.Write("shared", "base\n")
-	u.Git("init")
-	u.Git("add", ".")
-	u.Git("commit", "-m", "Begin")
+	u.InitRepository()
 	u.Model().Otherwise(func(r fakemodel.Request) fakemodel.Step {
 		if results := r.Results(); len(results) > 0 {
 			return fakemodel.Say(results[0].Output)
 		}
-		return shell("echo " + r.Last().Text() + " | tee -a shared ~/h > /tmp/t; cat shared ~/h /tmp/t | tr '\\n' ' '")
+		return fakemodel.Shell("echo " + r.Last().Text() + " | tee -a shared ~/h > /tmp/t; cat shared ~/h /tmp/t | tr '\\n' ' '")
 	})
 	var running []*harness.Process
 	for i := range 20 {
@@ -140,24 +139,20 @@ func TestFullDiskStopsTheTaskAndLosesNoChange(t *testing.T) {
 	machine.NeedRoot(t, "a mount of the test's own")
 	u := newUser(t)
 	state := u.Home + "/.local/state"
-	if err := os.MkdirAll(state, 0o755); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, os.MkdirAll(state, 0o755))
 	if out, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", state).CombinedOutput(); err != nil {
 		t.Fatalf("mount: %v: %s", err, out)
 	}
 	t.Cleanup(func() { _ = exec.Command("umount", "--lazy", state).Run() })
 	fill := func() { _ = os.WriteFile(state+"/filler", make([]byte, 5<<20), 0o600) } // It is meant to fail.
-	u.Model(shell("echo kept > f"), fakemodel.Func(func(fakemodel.Request) fakemodel.Step {
+	u.Model(fakemodel.Shell("echo kept > f"), fakemodel.Func(func(fakemodel.Request) fakemodel.Step {
 		fill()
-		return shell("touch unrecorded # " + strings.Repeat("x", 10_000))
+		return fakemodel.Shell("touch unrecorded # " + strings.Repeat("x", 10_000))
 	}))
 	u.Run("run", "-y", "task").Exits(1).Says("The disk is full")
 	fill()
 	u.Run("run", "-y", "task").Exits(1).Says("The disk is full")
-	if err := os.Remove(state + "/filler"); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, os.Remove(state+"/filler"))
 	u.Run("diff").OK().Says("+kept").Omits("unrecorded")
 	u.Model(fakemodel.Say("resumed"))
 	u.Run("run", "--resume", "latest", "go on").OK().Says("resumed")

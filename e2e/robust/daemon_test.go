@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
@@ -27,14 +28,14 @@ func newDaemon(t *testing.T) *daemon {
 	machine.NeedRoot(t, "a Docker that the test stops and starts")
 	d := &daemon{t: t, dir: enginetest.ShortDir(t)}
 	log, err := os.Create(filepath.Join(d.dir, "log"))
-	must(t, err)
+	must.Succeed(t, err)
 	defer log.Close()
 	cmd := exec.Command("unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "bash")
 	cmd.Dir, cmd.Stdout, cmd.Stderr = d.dir, log, log
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH") + ":/usr/sbin:/sbin"}
 	pipe, err := cmd.StdinPipe()
-	must(t, err)
-	must(t, cmd.Start())
+	must.Succeed(t, err)
+	must.Succeed(t, cmd.Start())
 	d.shell = pipe
 	t.Cleanup(func() {
 		_, _ = fmt.Fprintln(pipe, `kill $daemon; wait $daemon`)
@@ -61,13 +62,13 @@ func (d *daemon) succeeds(line string) bool {
 	d.t.Helper()
 	done := filepath.Join(d.dir, "done")
 	_, err := fmt.Fprintf(d.shell, "%s; echo $? >done.new; mv done.new done\n", line)
-	must(d.t, err)
+	must.Succeed(d.t, err)
 	var status []byte
 	wait.Until(d.t, "the shell has run "+line, func() bool {
 		status, err = os.ReadFile(done)
 		return err == nil
 	})
-	must(d.t, os.Remove(done))
+	must.Succeed(d.t, os.Remove(done))
 	return string(status) == "0\n"
 }
 
@@ -95,6 +96,6 @@ func (d *daemon) stop(signal string) {
 func (d *daemon) running() []string {
 	d.t.Helper()
 	out, err := exec.Command("docker", "--host", d.host(), "ps", "--quiet").Output()
-	must(d.t, err)
+	must.Succeed(d.t, err)
 	return strings.Fields(string(out))
 }

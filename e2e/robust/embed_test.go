@@ -2,7 +2,6 @@ package robust_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,7 +10,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
-	"github.com/sandbox/sandbox/internal/testing/wait"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // embedder makes this process the user's own program. When the test ends, no goroutine, open file or container that
@@ -21,7 +20,7 @@ func embedder(t *testing.T, cache string) *harness.User {
 	goroutines, files := goleak.IgnoreCurrent(), openFiles(t)
 	u := harness.New(t)
 	t.Cleanup(func() {
-		wait.Until(t, "the containers are gone", func() bool { return len(u.Containers()) == 0 })
+		u.AwaitNoContainer()
 		// Each look lasts half a second, which a busy machine can exceed.
 		err := goleak.Find(goroutines)
 		for tries := 0; err != nil && tries < 20; tries++ {
@@ -35,11 +34,7 @@ func embedder(t *testing.T, cache string) *harness.User {
 		}
 	})
 	// Go finds its caches through the home folder, which is about to change.
-	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOENV"} {
-		out, err := exec.Command("go", "env", name).Output()
-		must(t, err)
-		u.Setenv(name + "=" + strings.TrimSpace(string(out)))
-	}
+	u.Setenv(harness.GoEnv()...)
 	u.Setenv("XDG_CACHE_HOME="+cache, "XDG_CONFIG_HOME=", "XDG_STATE_HOME=", "SANDBOX_PROFILE=", "SANDBOX_MODEL=", "GOOGLE_API_KEY=")
 	setenv(t, u.Env)
 	return u
@@ -55,7 +50,7 @@ func setenv(t *testing.T, entries []string) {
 // openFiles names what this process has open, apart from the runtime's own pollers.
 func openFiles(t *testing.T) (names []string) {
 	links, err := filepath.Glob("/dev/fd/*")
-	must(t, err)
+	must.Succeed(t, err)
 	for _, link := range links {
 		if name, err := os.Readlink(link); err == nil && name != "anon_inode:[eventpoll]" && name != "anon_inode:[eventfd]" {
 			names = append(names, name)

@@ -37,9 +37,9 @@ func after(t *testing.T, ready <-chan struct{}, step fakemodel.Step) fakemodel.S
 func TestASessionGoesOnAfterTheEngineRestarts(t *testing.T) {
 	withOwnEngine(t, func(t *testing.T, u *harness.User, d *daemon, signal string) {
 		back := make(chan struct{})
-		model := u.Model(shell(waiting), after(t, back, shell("cat note")), fakemodel.Say("finished"))
+		model := u.Model(fakemodel.Shell(waiting), after(t, back, fakemodel.Shell("cat note")), fakemodel.Say("finished"))
 		p := u.Start(u.Command("run", "--yes", "task"))
-		untilWaiting(u)
+		u.AwaitPrinted(waitingSign)
 		d.stop(signal)
 		d.start()
 		close(back)
@@ -53,9 +53,9 @@ func TestASessionGoesOnAfterTheEngineRestarts(t *testing.T) {
 func TestASessionWaitsOnDiskForAnEngineThatStaysAway(t *testing.T) {
 	withOwnEngine(t, func(t *testing.T, u *harness.User, d *daemon, signal string) {
 		gone := make(chan struct{})
-		u.Model(shell(waiting), after(t, gone, shell("cat note")))
+		u.Model(fakemodel.Shell(waiting), after(t, gone, fakemodel.Shell("cat note")))
 		p := u.Start(u.Command("run", "--yes", "task"))
-		untilWaiting(u)
+		u.AwaitPrinted(waitingSign)
 		wait.Until(t, "the command is seen", d.commandRuns)
 		d.stop(signal)
 		close(gone)
@@ -63,7 +63,7 @@ func TestASessionWaitsOnDiskForAnEngineThatStaysAway(t *testing.T) {
 		wait.Until(t, "the command has ended without the engine's help", func() bool { return !d.commandRuns() })
 		u.Run("diff").OK().Says("+kept")
 
-		model := u.Model(shell("cat note"), fakemodel.Say("finished"))
+		model := u.Model(fakemodel.Shell("cat note"), fakemodel.Say("finished"))
 		u.Run("run", "--yes", "--resume", "latest", "go on").Exits(125).Says("docker.sock")
 		d.start()
 		u.Run("run", "--yes", "--resume", "latest", "go on").OK().Says("finished")
@@ -77,7 +77,7 @@ func TestExecSaysPlainlyThatTheEngineStopped(t *testing.T) {
 	u, d := harness.New(t), newDaemon(t)
 	u.Setenv("SANDBOX_ENGINE=docker", "DOCKER_HOST="+d.host())
 	p := u.Start(u.Command("exec", "--", "sh", "-c", waiting))
-	untilWaiting(u)
+	u.AwaitPrinted(waitingSign)
 	d.stop("KILL")
 	p.Wait().Exits(1).Says("docker has stopped", "Start it again").Omits("http:", "error during connect", "Cannot connect")
 	u.Run("diff").OK().Says("+kept")
@@ -98,13 +98,12 @@ func killContainer(u *harness.User) {
 func TestAKilledContainerLosesNoChangeAndNoCommit(t *testing.T) {
 	t.Parallel()
 	u := harness.New(t)
-	u.Git("init")
-	u.Git("commit", "--allow-empty", "-m", "Begin")
+	u.InitRepository()
 	model := u.Model(
-		shell("git -c user.name=A -c user.email=a@example.com commit --allow-empty -m 'Made inside'; "+waiting),
-		shell("cat note; git log --oneline"), fakemodel.Say("finished"))
+		fakemodel.Shell("git -c user.name=A -c user.email=a@example.com commit --allow-empty -m 'Made inside'; "+waiting),
+		fakemodel.Shell("cat note; git log --oneline"), fakemodel.Say("finished"))
 	p := u.Start(u.Command("run", "--yes", "task"))
-	untilWaiting(u)
+	u.AwaitPrinted(waitingSign)
 	killContainer(u)
 	p.Wait().OK().Says("status 137", "starting a new one")
 	harness.Has(t, lastResult(model), "kept", "Made inside")

@@ -6,7 +6,6 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
-	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -20,17 +19,9 @@ const (
 
 func command(text string) tools.RunShellCommand { return tools.RunShellCommand{Command: text} }
 
-func shell(text string) fakemodel.Step { return fakemodel.Use(command(text)) }
-
-func untilWaiting(u *harness.User) {
-	u.T.Helper()
-	wait.Until(u.T, "the command runs", func() bool { return u.Printed(waitingSign) })
-}
-
 // lastResult returns what the model was last told of a call.
 func lastResult(model *fakemodel.Server) string {
-	requests := model.Requests()
-	result := requests[len(requests)-1].Results()[0]
+	result := model.LastRequest().Results()[0]
 	return result.Output + result.Error
 }
 
@@ -43,11 +34,4 @@ func keepsNote(u *harness.User) {
 	u.Run("diff").OK().Says("+kept")
 	u.Run("apply").OK()
 	harness.Has(u.T, u.Read("note"), "kept")
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

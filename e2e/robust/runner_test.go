@@ -18,7 +18,7 @@ import (
 )
 
 func runWithApprovals(t *testing.T, u *harness.User) {
-	model := u.Model(fakemodel.Use(tools.WriteFile{Path: "note", NewContent: "kept\n"}), shell("touch refused"), fakemodel.Say("finished"))
+	model := u.Model(fakemodel.Use(tools.WriteFile{Path: "note", NewContent: "kept\n"}), fakemodel.Shell("touch refused"), fakemodel.Say("finished"))
 	setenv(t, model.Env())
 	var asked []string
 	task := runner.Task{Prompt: "task", Sandbox: sandbox.Options{Workspace: u.Workspace}}
@@ -33,7 +33,7 @@ func runWithApprovals(t *testing.T, u *harness.User) {
 	harness.Has(t, strings.Join(asked, "\n"), "edit: ", "+kept", "shell: touch refused")
 	keepsNote(u)
 
-	model.Append(shell("touch refused"), fakemodel.Say("finished"))
+	model.Append(fakemodel.Shell("touch refused"), fakemodel.Say("finished"))
 	task.Approve = nil
 	if result, err := runner.Run(t.Context(), task); err == nil || len(result.Changed) > 0 {
 		t.Errorf("with nobody to approve: %+v, %v", result, err)
@@ -41,7 +41,7 @@ func runWithApprovals(t *testing.T, u *harness.User) {
 }
 
 func cancelTask(t *testing.T, u *harness.User) {
-	setenv(t, u.Model(shell(waiting)).Env())
+	setenv(t, u.Model(fakemodel.Shell(waiting)).Env())
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var result runner.Result
@@ -54,7 +54,7 @@ func cancelTask(t *testing.T, u *harness.User) {
 		})
 		ended <- err
 	}()
-	untilWaiting(u)
+	u.AwaitPrinted(waitingSign)
 	cancel()
 	if err := <-ended; !errors.Is(err, context.Canceled) || !slices.Equal(result.Changed, []string{"note"}) {
 		t.Errorf("got %+v, %v", result, err)
@@ -75,8 +75,7 @@ func runExample(t *testing.T, u *harness.User) {
 		{"calls": [{"name": "run_shell_command", "args": {"command": "echo kept >note"}}]},
 		{"text": "finished"}]}`)
 	u.Setenv("SANDBOX_MODEL=replay:" + replay)
-	cmd := u.Command(u.Workspace, "leave a note")
-	cmd.Path = program
+	cmd := u.Program(program, u.Workspace, "leave a note")
 	u.Start(cmd).Wait().OK().Says("README.md", `approving shell: "echo kept >note"`, `the model says "finished"`, `changed: ["note"]`,
 		"sandbox diff "+u.Session().ID)
 	keepsNote(u)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/sandbox"
 	"github.com/sandbox/sandbox/tools"
@@ -20,8 +21,8 @@ func start(t *testing.T, u *harness.User) *sandbox.Sandbox {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	box, err := sandbox.Start(ctx, sandbox.Options{Workspace: u.Workspace})
-	must(t, err)
-	t.Cleanup(func() { must(t, box.Close()) })
+	must.Succeed(t, err)
+	t.Cleanup(func() { must.Succeed(t, box.Close()) })
 	return box
 }
 
@@ -40,7 +41,7 @@ func callWaiting(ctx context.Context, u *harness.User, box *sandbox.Sandbox) fun
 	u.T.Helper()
 	call := sync.OnceValues(func() (tools.Result, error) { return box.Call(ctx, command(waiting)) })
 	go func() { _, _ = call() }()
-	untilWaiting(u)
+	u.AwaitPrinted(waitingSign)
 	return call
 }
 
@@ -52,8 +53,8 @@ func startCallClose(t *testing.T, u *harness.User) {
 	if result, err := box.Call(t.Context(), tools.ReadFile{Path: "missing"}); err != nil || result.Error == "" {
 		t.Errorf("a missing file gave %+v, %v", result, err)
 	}
-	must(t, box.Close())
-	must(t, box.Close())
+	must.Succeed(t, box.Close())
+	must.Succeed(t, box.Close())
 	_, err := box.Call(t.Context(), command("true"))
 	harness.Has(t, fmt.Sprint(err), "the sandbox is closed")
 	u.Run("ls").OK().Says(box.ID()[:8], "done")
@@ -95,7 +96,7 @@ func cancelStart(t *testing.T, u *harness.User) {
 		cancel()
 		if err == nil {
 			harness.Has(t, output(t, box, command("echo works")), "works")
-			must(t, box.Close())
+			must.Succeed(t, box.Close())
 			return
 		}
 		if !errors.Is(err, context.Canceled) {
@@ -128,7 +129,7 @@ func cancelCall(t *testing.T, u *harness.User) {
 func closeDuringCall(t *testing.T, u *harness.User) {
 	box := start(t, u)
 	call := callWaiting(t.Context(), u, box)
-	must(t, box.Close())
+	must.Succeed(t, box.Close())
 	result, err := call()
 	if err == nil && result.ExitCode != nil && *result.ExitCode == 0 {
 		t.Errorf("the call claims success: %+v", result)
@@ -150,6 +151,6 @@ func killDuringCall(t *testing.T, u *harness.User) {
 	if running := u.Containers("status=running"); len(running) != 1 {
 		t.Errorf("want one new container, got %q", running)
 	}
-	must(t, box.Close())
+	must.Succeed(t, box.Close())
 	keepsNote(u)
 }

@@ -15,8 +15,8 @@ func TestQuestionsOnTheTerminalWithStdinAPipe(t *testing.T) {
 	u.Write("a.txt", "old\n")
 	model := u.Model(
 		fakemodel.Use(tools.Replace{Path: "a.txt", OldString: "old", NewString: "new"}),
-		shell("rm a.txt"),
-		shell("touch one"), shell("touch two"), shell("touch three; mkdir four"),
+		fakemodel.Shell("rm a.txt"),
+		fakemodel.Shell("touch one"), fakemodel.Shell("touch two"), fakemodel.Shell("touch three; mkdir four"),
 		fakemodel.Say("done"))
 	cmd := u.Command("run", "--profile", "standard", "task")
 	cmd.Stdin = strings.NewReader("y\ny\ny\n")
@@ -41,7 +41,7 @@ func TestQuestionsOnTheTerminalWithStdinAPipe(t *testing.T) {
 	term.Wait().OK()
 
 	harness.Has(t, u.Read("a.txt"), "new")
-	harness.Has(t, results(model)[1].Error, "we need that file")
+	harness.Has(t, model.Results()[1].Error, "we need that file")
 	if !u.Exists("two") || u.Exists("three") {
 		t.Error("\"always\" must cover that program, and no other")
 	}
@@ -61,7 +61,7 @@ func TestKeysTypedEarlyAnswerNothing(t *testing.T) {
 	typed := make(chan struct{})
 	u.Model(fakemodel.Func(func(fakemodel.Request) fakemodel.Step {
 		<-typed
-		return shell("touch ran")
+		return fakemodel.Shell("touch ran")
 	}), fakemodel.Say("done"))
 	term := u.OnTerminal(u.Command("run", "--profile", "standard", "task"))
 	term.Type("yes\r")
@@ -84,7 +84,7 @@ func TestFileChangedAfterTheDiffIsNotWritten(t *testing.T) {
 	u.Write("a.txt", "old\nand mine\n")
 	term.Type("y\r")
 	term.Wait().OK()
-	harness.Has(t, results(model)[0].Error, "changed")
+	harness.Has(t, model.Results()[0].Error, "changed")
 	if got := u.Read("a.txt"); got != "old\nand mine\n" {
 		t.Errorf("the file holds %q", got)
 	}
@@ -94,7 +94,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	u := newUser(t)
 	const hostile = "\x1b]52;c;eA==\x07\rhid\u202eden"
 	u.Model(
-		shell("echo '"+hostile+"'"),
+		fakemodel.Shell("echo '"+hostile+"'"),
 		fakemodel.Use(tools.WriteFile{Path: "f" + hostile, NewContent: hostile}),
 		fakemodel.Say(hostile))
 	term := u.OnTerminal(u.Command("run", "task"))
@@ -109,9 +109,9 @@ func TestHostileTextStaysText(t *testing.T) {
 func TestYesNeverBeatsTheProfile(t *testing.T) {
 	u := newUser(t)
 	u.Profile("no-shell", "extends: standard\napprovals: {shell: deny}\n")
-	model := u.Model(shell("touch ran"), fakemodel.Say("done"), shell("touch ran"), fakemodel.Say("done"))
+	model := u.Model(fakemodel.Shell("touch ran"), fakemodel.Say("done"), fakemodel.Shell("touch ran"), fakemodel.Say("done"))
 	u.Run("run", "-y", "--profile", "no-shell", "task").OK()
-	harness.Has(t, results(model)[0].Error, "profile denies")
+	harness.Has(t, model.Results()[0].Error, "profile denies")
 	if u.Exists("ran") {
 		t.Fatal("the command ran")
 	}

@@ -42,7 +42,7 @@ func TestSummaryKeepsANewRequestWhole(t *testing.T) {
 	u.Pipe(strings.Repeat("an old log. ", 20_000), "run").OK()
 	request := strings.Repeat("a new log. ", 9000) + "Explain it."
 	u.Pipe(request, "run", "--resume", "latest").OK().Says("summarised")
-	last := model.Requests()[len(model.Requests())-1]
+	last := model.LastRequest()
 	harness.Has(t, last.History[0].Text(), "SUMMARY OF THE WORK")
 	if !strings.HasSuffix(last.Last().Text(), request) {
 		t.Errorf("%d of the request's %d bytes reached the model", len(last.Last().Text()), len(request))
@@ -53,14 +53,15 @@ func TestSummaryKeepsANewRequestWhole(t *testing.T) {
 func TestSmallContextIsNotSummarisedAtEveryStep(t *testing.T) {
 	u := newUser(t)
 	u.Write("AGENTS.md", strings.Repeat("Indent with tabs. ", 1700))
-	model := u.Model(shell("printf %060000d 0"))
+	model := u.Model(fakemodel.Shell("printf %060000d 0"))
 	model.SetWindow(18_000)
 	steps := 0
 	model.Otherwise(summarising(func(fakemodel.Request) fakemodel.Step {
-		if steps++; steps > 6 {
+		steps++
+		if steps > 6 {
 			return fakemodel.Say("done")
 		}
-		return shell(fmt.Sprint("echo ", steps))
+		return fakemodel.Shell(fmt.Sprint("echo ", steps))
 	}))
 	if r := u.Run("run", "-y", "task").OK().Says("context is full"); strings.Count(r.Stderr, "summarised") > 2 {
 		t.Errorf("it was summarised again and again: %s", r)
@@ -72,7 +73,7 @@ func TestRefusalAfterASummaryKeepsTheConversation(t *testing.T) {
 	model := u.Model(fakemodel.Say("half").Truncated().InputTokens(900_000), fakemodel.Say("SUMMARY OF THE WORK"), fakemodel.ContextLimit())
 	model.Otherwise(summarising(func(fakemodel.Request) fakemodel.Step { return fakemodel.Say("done") }))
 	u.Run("run", "the one task").OK()
-	harness.Has(t, model.Requests()[len(model.Requests())-1].History[0].Text(), "SUMMARY OF THE WORK", "the one task")
+	harness.Has(t, model.LastRequest().History[0].Text(), "SUMMARY OF THE WORK", "the one task")
 
 	model.Append(fakemodel.ContextLimit())
 	u.Run("run", "a task").Exits(1).Says("The prompt alone is too long")

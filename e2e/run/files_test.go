@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -35,7 +36,7 @@ func TestEditsKeepAFilesForm(t *testing.T) {
 	}
 	model := u.Model(fakemodel.Use(append(calls, tools.ReadFile{Path: "latin-1"})...), fakemodel.Say("done"))
 	u.Run("run", "-y", "--profile", "standard", "task").OK()
-	got := results(model)
+	got := model.Results()
 	for i, e := range edits {
 		if after := u.Read(e.name); after != e.after || (got[i].Error != "") != (e.before == e.after) {
 			t.Errorf("%s holds %q, want %q; the result is %+v", e.name, after, e.after, got[i])
@@ -50,12 +51,12 @@ func TestEditsKeepAFilesForm(t *testing.T) {
 func TestEndlessAndHugeFilesGetBoundedAnswers(t *testing.T) {
 	u := newUser(t)
 	model := u.Model(
-		shell("cd /tmp; mkfifo fifo; seq 500000 > log; truncate -s 5G log; head -c 24000000 /dev/zero | tr '\\0' x > line"),
+		fakemodel.Shell("cd /tmp; mkfifo fifo; seq 500000 > log; truncate -s 5G log; head -c 24000000 /dev/zero | tr '\\0' x > line"),
 		fakemodel.Use(tools.ReadFile{Path: "/tmp/fifo"}, tools.ReadFile{Path: "/dev/zero"}, tools.ReadFile{Path: "/tmp/log"},
 			tools.ReadFile{Path: "/tmp/line"}, tools.ReadFile{Path: "/proc/1/fd/0"}),
 		fakemodel.Say("done"))
 	u.Run("run", "-y", "task").OK()
-	for _, result := range results(model)[1:] {
+	for _, result := range model.Results()[1:] {
 		if n := len(result.Output + result.Error); n == 0 || n > 300_000 {
 			t.Errorf("an answer of %d bytes", n)
 		}
@@ -65,13 +66,11 @@ func TestEndlessAndHugeFilesGetBoundedAnswers(t *testing.T) {
 func TestImageReachesTheModelAsInlineData(t *testing.T) {
 	u := newUser(t)
 	var logo strings.Builder
-	if err := png.Encode(&logo, image.NewGray(image.Rect(0, 0, 1, 1))); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, png.Encode(&logo, image.NewGray(image.Rect(0, 0, 1, 1))))
 	u.Write("logo.png", logo.String())
 	model := u.Model(fakemodel.Use(tools.ReadFile{Path: "logo.png"}), fakemodel.Say("done"))
 	u.Run("run", "task").OK()
-	if media := results(model)[0].Media; len(media) != 1 || media[0].MIMEType != "image/png" || string(media[0].Data) != logo.String() {
+	if media := model.Results()[0].Media; len(media) != 1 || media[0].MIMEType != "image/png" || string(media[0].Data) != logo.String() {
 		t.Errorf("the model got %+v", media)
 	}
 }
@@ -96,7 +95,7 @@ func TestAttachmentsAreBounded(t *testing.T) {
 	read := tools.ReadFile{Path: "a.pdf"}
 	model := u.Model(fakemodel.Use(read, read), fakemodel.Use(read), fakemodel.Say("done"))
 	u.Run("run", "task").OK()
-	harness.Has(t, results(model)[1].Error, "at most 10 MB")
+	harness.Has(t, model.Results()[1].Error, "at most 10 MB")
 	last := model.Requests()[2]
 	if attachments(last) != 1 || len(last.Results()[0].Media) != 1 {
 		t.Errorf("the last request has %d attachments, %d of them new", attachments(last), len(last.Results()[0].Media))
@@ -108,7 +107,7 @@ func TestUnreadableAttachmentDoesNotEndTheSession(t *testing.T) {
 	u.Write("a.pdf", pdf(10))
 	refusal := fakemodel.Status(400, "Request contains an invalid argument.")
 	model := u.Model(fakemodel.Use(tools.ReadFile{Path: "a.pdf"}), fakemodel.DailyQuota(), refusal, refusal,
-		refusal, shell("true"), fakemodel.Say("done"))
+		refusal, fakemodel.Shell("true"), fakemodel.Say("done"))
 	u.Run("run", "task").Exits(1).Omits("trying again")
 	u.Run("run", "--resume", "latest", "go on").Exits(1).Says("invalid argument")
 	u.Run("run", "-y", "--resume", "latest", "go on").OK().Says("without the images")

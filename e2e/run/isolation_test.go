@@ -1,9 +1,6 @@
 package run_test
 
 import (
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -12,7 +9,6 @@ import (
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
-	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -24,37 +20,20 @@ func inspect(t *testing.T, u *harness.User, format string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// stored returns the content of every file in the user's sessions.
-func stored(t *testing.T, u *harness.User) string {
-	var all strings.Builder
-	err := filepath.WalkDir(u.Store().Dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
-			return err
-		}
-		data, err := os.ReadFile(path)
-		all.Write(data)
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return all.String()
-}
-
 // The variable that the user names is the twin: the same search finds it.
 func TestKeyStaysOnTheHost(t *testing.T) {
 	u := newUser(t)
 	u.Setenv("NAMED=canary-named", "UNNAMED=canary-unnamed")
 	var configuration string
 	model := u.Model(
-		shell("env; cat /proc/*/environ /proc/*/cmdline; grep -rs . $HOME /tmp /etc/passwd"),
+		fakemodel.Shell("env; cat /proc/*/environ /proc/*/cmdline; grep -rs . $HOME /tmp /etc/passwd"),
 		fakemodel.Func(func(fakemodel.Request) fakemodel.Step {
 			configuration = inspect(t, u, "{{json .}}")
 			return fakemodel.Say("done")
 		}))
 	r := u.Run("run", "-y", "-e", "NAMED", "my key is "+model.Key()).OK()
 
-	seen, disk := results(model)[0].Output, stored(t, u)
+	seen, disk := model.Results()[0].Output, u.Stored()
 	harness.Has(t, seen, "canary-named")
 	harness.Has(t, disk, "canary-named", "my key is [redacted]")
 	harness.Has(t, configuration, u.Workspace)
@@ -74,14 +53,14 @@ func TestContainerDefaults(t *testing.T) {
 	u := newUser(t)
 	var settings string
 	model := u.Model(
-		shell(`grep -E 'CapEff|CapBnd|NoNewPrivs|Seccomp:' /proc/1/status | tr -d '\t'; echo net $(ls /sys/class/net)
+		fakemodel.Shell(`grep -E 'CapEff|CapBnd|NoNewPrivs|Seccomp:' /proc/1/status | tr -d '\t'; echo net $(ls /sys/class/net)
 			touch /x /usr/x /etc/x; cp /usr/bin/true /tmp/t; cp /tmp/t ~/t; /tmp/t && ~/t && id -un >/dev/null && getent hosts localhost && pwd`),
 		fakemodel.Func(func(fakemodel.Request) fakemodel.Step {
 			settings = inspect(t, u, `{{.HostConfig.LogConfig.Type}} {{index .Config.Labels "sandbox.session"}}`)
 			return fakemodel.Say("done")
 		}))
 	u.Run("run", "-y", "task").OK()
-	out := results(model)[0].Output
+	out := model.Results()[0].Output
 	harness.Has(t, out, "CapEff:0000000000000000", "CapBnd:0000000000000000", "NoNewPrivs:1", "Seccomp:2", "net lo\n", u.Workspace)
 	if strings.Count(out, "Read-only file system") != 3 || settings != "none "+u.Session().ID {
 		t.Errorf("the container has the settings %q, and printed:\n%s", settings, out)
@@ -90,17 +69,14 @@ func TestContainerDefaults(t *testing.T) {
 
 func TestNoContainerOutlivesKill9(t *testing.T) {
 	u := newUser(t)
-	u.Model(shell("echo kept > f; trap '' TERM HUP; setsid sleep 600 & echo up-$((1+1)); sleep 600"))
+	u.Model(fakemodel.Shell("echo kept > f; trap '' TERM HUP; setsid sleep 600 & echo up-$((1+1)); sleep 600"))
 	p := u.Start(u.Command("run", "-y", "task"))
-	wait.Until(t, "the command runs", func() bool { return u.Printed("up-2") })
+	u.AwaitPrinted("up-2")
 	if n := len(u.Containers()); n != 1 {
 		t.Fatalf("%d containers run", n)
 	}
-	if err := p.Process.Kill(); err != nil {
-		t.Fatal(err)
-	}
-	p.Wait()
-	wait.Until(t, "the container is gone", func() bool { return len(u.Containers()) == 0 })
+	p.Kill()
+	u.AwaitNoContainer()
 	u.Run("diff").OK().Says("+kept")
 }
 
@@ -123,9 +99,9 @@ func TestDiskLimit(t *testing.T) {
 		t.Run(limit, func(t *testing.T) {
 			u := newUser(t)
 			u.Profile("small", "extends: untrusted\nlimits: {disk: "+limit+"}\n")
-			model := u.Model(shell("sleep 0.3; head -c 10000000 /dev/zero | tee big > /tmp/big; sleep 1"), shell("rm big /tmp/big && echo removed"), fakemodel.Say("done"))
+			model := u.Model(fakemodel.Shell("sleep 0.3; head -c 10000000 /dev/zero | tee big > /tmp/big; sleep 1"), fakemodel.Shell("rm big /tmp/big && echo removed"), fakemodel.Say("done"))
 			u.Run("run", "-y", "--profile", "small", "task").OK()
-			got := results(model)
+			got := model.Results()
 			if strings.Contains(got[0].Output+got[0].Error, "limits.disk") != hit {
 				t.Errorf("the result is %+v", got[0])
 			}

@@ -10,17 +10,18 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
 func TestFailedAttemptsAreRetriedAndRunNothing(t *testing.T) {
 	u := newUser(t)
-	void := shell("echo void >> f")
+	void := fakemodel.Shell("echo void >> f")
 	u.Model(
-		fakemodel.RateLimit(10*time.Millisecond), void.Cut(), shell("echo 1 >> f"),
-		void.StreamError(), shell("echo 2 >> f"),
-		void.Finish("MALFORMED_FUNCTION_CALL"), shell("echo 3 >> f"),
+		fakemodel.RateLimit(10*time.Millisecond), void.Cut(), fakemodel.Shell("echo 1 >> f"),
+		void.StreamError(), fakemodel.Shell("echo 2 >> f"),
+		void.Finish("MALFORMED_FUNCTION_CALL"), fakemodel.Shell("echo 3 >> f"),
 		fakemodel.Say("half").Reset(), fakemodel.Say("whole"))
 	r := u.Run("run", "-y", "--profile", "standard", "task").OK()
 	if got := u.Read("f"); got != "1\n2\n3\n" || r.Stdout != "whole\n" {
@@ -37,7 +38,7 @@ func TestFailuresThatNoRetryMends(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			u := newUser(t)
-			model := u.Model(shell("echo x > f; echo offending"), step, fakemodel.Say("done"))
+			model := u.Model(fakemodel.Shell("echo x > f; echo offending"), step, fakemodel.Say("done"))
 			o := decode(t, u.Run("run", "-y", "-o", "json", "task").Exits(1))
 			harness.Has(t, o.Error.Message, want)
 			if len(o.Changes) != 1 {
@@ -65,11 +66,9 @@ func TestInterruptEndsAStalledReply(t *testing.T) {
 	model := u.Model(fakemodel.Say("so far").Stall())
 	p := u.Start(u.Command("run", "task"))
 	wait.Until(t, "the model is asked", func() bool { return len(model.Requests()) == 1 })
-	if err := p.Process.Signal(syscall.SIGINT); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, p.Process.Signal(syscall.SIGINT))
 	p.Wait().Exits(130)
-	wait.Until(t, "the container is gone", func() bool { return len(u.Containers()) == 0 })
+	u.AwaitNoContainer()
 }
 
 // The model answers only once the container is up, which it never would be if it waited for the answer.
@@ -91,9 +90,9 @@ func TestContainerStartsDuringTheFirstRequest(t *testing.T) {
 // Tool output can be shortened; the model's own words can only be summarised.
 func TestLongSessionFitsTheContext(t *testing.T) {
 	for means, step := range map[string]func(i int) fakemodel.Step{
-		"shortened": func(i int) fakemodel.Step { return shell(fmt.Sprintf("printf %%030000d %d", i)) },
+		"shortened": func(i int) fakemodel.Step { return fakemodel.Shell(fmt.Sprintf("printf %%030000d %d", i)) },
 		"summarised": func(i int) fakemodel.Step {
-			return fakemodel.Say(strings.Repeat("Thinking aloud. ", 2000)).And(shell(fmt.Sprint("echo ", i)))
+			return fakemodel.Say(strings.Repeat("Thinking aloud. ", 2000)).And(fakemodel.Shell(fmt.Sprint("echo ", i)))
 		},
 	} {
 		t.Run(means, func(t *testing.T) {
@@ -112,8 +111,7 @@ func TestLongSessionFitsTheContext(t *testing.T) {
 			})
 			// The first time the limit is learnt from a refusal, and from then on it is kept.
 			r := u.Run("run", "-y", "the one task").OK().Says("context is full", "context is filling up", means)
-			requests := model.Requests()
-			last := requests[len(requests)-1]
+			last := model.LastRequest()
 			harness.Has(t, last.System, "Keep the API stable.")
 			harness.Has(t, last.History[0].Text(), "the one task")
 			if summarised := strings.Contains(last.History[0].Text(), "SUMMARY OF THE WORK"); summarised != (means == "summarised") ||
@@ -126,10 +124,10 @@ func TestLongSessionFitsTheContext(t *testing.T) {
 
 func TestOpenAIModel(t *testing.T) {
 	u := newUser(t)
-	model := fakemodel.OpenAI(t, shell("echo $((6*7))"), fakemodel.Call("read_file", `{"path":`), fakemodel.Say("done"))
+	model := fakemodel.OpenAI(t, fakemodel.Shell("echo $((6*7))"), fakemodel.Call("read_file", `{"path":`), fakemodel.Say("done"))
 	u.Setenv(model.Env()...)
 	u.Run("run", "-y", "-m", "openai:local", "task").OK()
-	got := results(model)
+	got := model.Results()
 	harness.Has(t, got[0].Output, "42")
 	harness.Has(t, got[1].Output+got[1].Error, "could not be read")
 	if tools := strings.Join(model.Requests()[0].Tools, " "); strings.Contains(tools, "google_web_search") {

@@ -10,13 +10,14 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/tools"
 )
 
 func TestJSON(t *testing.T) {
 	u := newUser(t)
 	u.Write("gone", "x")
-	u.Model(shell("rm gone; echo x > new"), fakemodel.Say("all done"))
+	u.Model(fakemodel.Shell("rm gone; echo x > new"), fakemodel.Say("all done"))
 	o := decode(t, u.Run("run", "-y", "-o", "json", "task").OK())
 	if o.SessionID != u.Session().ID || o.Response != "all done" || o.Error != nil ||
 		o.Stats.Turns != 2 || o.Stats.ToolCalls != 1 || o.Stats.TotalTokens == 0 ||
@@ -27,7 +28,7 @@ func TestJSON(t *testing.T) {
 
 func TestStreamJSON(t *testing.T) {
 	u := newUser(t)
-	u.Model(shell("echo hello"), fakemodel.Use(tools.ReadFile{Path: "missing"}), fakemodel.Say("all done"))
+	u.Model(fakemodel.Shell("echo hello"), fakemodel.Use(tools.ReadFile{Path: "missing"}), fakemodel.Say("all done"))
 	r := u.Run("run", "-y", "-o", "stream-json", "task").OK()
 	var shapes, said []string
 	var id string
@@ -60,11 +61,9 @@ func TestStreamJSON(t *testing.T) {
 func TestClosedStdoutLosesNoChange(t *testing.T) {
 	u := newUser(t)
 	reader, writer, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	defer writer.Close()
-	u.Model(shell("echo kept > f"), fakemodel.Func(func(fakemodel.Request) fakemodel.Step {
+	u.Model(fakemodel.Shell("echo kept > f"), fakemodel.Func(func(fakemodel.Request) fakemodel.Step {
 		_ = reader.Close()
 		return fakemodel.Say("done")
 	}))
@@ -76,7 +75,7 @@ func TestClosedStdoutLosesNoChange(t *testing.T) {
 
 func TestWordsBeforeACallAreNoAnswer(t *testing.T) {
 	u := newUser(t)
-	u.Model(fakemodel.Say("Let me look.").And(shell("true")), fakemodel.DailyQuota())
+	u.Model(fakemodel.Say("Let me look.").And(fakemodel.Shell("true")), fakemodel.DailyQuota())
 	if r := u.Run("run", "-y", "task").Exits(1).Says("Let me look."); r.Stdout != "" || u.Session().Response != "" {
 		t.Errorf("the stored answer is %q, after %s", u.Session().Response, r)
 	}
@@ -84,7 +83,7 @@ func TestWordsBeforeACallAreNoAnswer(t *testing.T) {
 
 func TestKeyThatACommandPrintsIsNotShown(t *testing.T) {
 	u := newUser(t)
-	model := u.Model(shell("cat notes"), fakemodel.Say("done"))
+	model := u.Model(fakemodel.Shell("cat notes"), fakemodel.Say("done"))
 	u.Write("notes", "the key is "+model.Key()+"\n")
 	u.Run("run", "-y", "task").OK().Says("the key is [redacted]").Omits(model.Key())
 }

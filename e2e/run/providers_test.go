@@ -31,9 +31,9 @@ func TestEachRequestIsAPrefixOfTheNextUntilACompaction(t *testing.T) {
 			u.Write("AGENTS.md", "Indent with tabs.")
 			model := p.start(t,
 				fakemodel.Use(tools.SaveMemory{Title: "Port", Content: "It listens on 8123."}),
-				fakemodel.Say("Editing.").And(shell("echo Use spaces. > AGENTS.md; env")),
+				fakemodel.Say("Editing.").And(fakemodel.Shell("echo Use spaces. > AGENTS.md; env")),
 				fakemodel.Empty(),
-				shell("true").InputTokens(900_000).CachedTokens(800_000),
+				fakemodel.Shell("true").InputTokens(900_000).CachedTokens(800_000),
 				fakemodel.Say("SUMMARY OF THE WORK"),
 				fakemodel.Say("done").InputTokens(1000).CachedTokens(500))
 			u.Setenv(model.Env()...)
@@ -56,7 +56,7 @@ func TestEachRequestIsAPrefixOfTheNextUntilACompaction(t *testing.T) {
 func TestSessionMovesThroughEveryProvider(t *testing.T) {
 	u := newUser(t)
 	for i, p := range append(providers(), providers()[2]) {
-		model := p.start(t, shell(fmt.Sprint("echo step-", i)), fakemodel.Say("done").InputTokens(1000).CachedTokens(700))
+		model := p.start(t, fakemodel.Shell(fmt.Sprint("echo step-", i)), fakemodel.Say("done").InputTokens(1000).CachedTokens(700))
 		u.Setenv(model.Env()...)
 		args := []string{"run", "-y", "-o", "json", "-m", p.model, "task"}
 		if i > 0 {
@@ -73,15 +73,15 @@ func TestAnthropicKeyIsPassedOnlyToAnotherModelsSession(t *testing.T) {
 	u := newUser(t)
 	claude := fakemodel.Anthropic(t)
 	u.Setenv(claude.Env()...)
-	model := u.Model(shell("echo length ${#ANTHROPIC_API_KEY}"), fakemodel.Say("done"))
+	model := u.Model(fakemodel.Shell("echo length ${#ANTHROPIC_API_KEY}"), fakemodel.Say("done"))
 	u.Run("run", "-y", "-e", "ANTHROPIC_API_KEY", "task").OK().Says("--credential")
-	harness.Has(t, results(model)[0].Output, fmt.Sprint("length ", len(claude.Key())))
+	harness.Has(t, model.Results()[0].Output, fmt.Sprint("length ", len(claude.Key())))
 	u.Run("run", "-m", "anthropic:claude-opus-5-5", "-e", "ANTHROPIC_API_KEY", "task").Exits(2).Says("this model's key", "--credential")
 }
 
 func TestEmptyReplyAfterAResultIsNudgedOnce(t *testing.T) {
 	u := newUser(t)
-	model := u.Model(shell("true"), fakemodel.Empty(), fakemodel.Say(""), fakemodel.Say("I am back."))
+	model := u.Model(fakemodel.Shell("true"), fakemodel.Empty(), fakemodel.Say(""), fakemodel.Say("I am back."))
 	u.Run("run", "-y", "task").OK().Says("without an answer")
 	harness.Has(t, model.Requests()[2].Last().Text(), "Your reply was empty")
 	u.Run("run", "--resume", "latest", "go on").OK().Says("I am back.")

@@ -9,7 +9,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
-	"github.com/sandbox/sandbox/internal/testing/wait"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -18,7 +18,7 @@ func TestTaskMendsAFailingTest(t *testing.T) {
 	u.Write("sum.sh", "echo $(($1 - $2))\n")
 	u.Write("test.sh", "#!/bin/sh\n[ \"$(sh sum.sh 2 3)\" = 5 ] && echo passed\n")
 	model := u.Model(
-		shell("./test.sh"),
+		fakemodel.Shell("./test.sh"),
 		fakemodel.Use(tools.GrepSearch{Pattern: `\$1 -`}, tools.ReadFile{Path: "sum.sh"}, tools.Glob{Pattern: "*.sh"}),
 		fakemodel.Use(tools.Replace{Path: "sum.sh", OldString: "-", NewString: "+"}, tools.RunShellCommand{Command: "./test.sh"}),
 		fakemodel.Say("The sum was a difference."))
@@ -30,7 +30,7 @@ func TestTaskMendsAFailingTest(t *testing.T) {
 	}
 	first, _, _ := strings.Cut(r.Stderr, "\n")
 	harness.Has(t, first, "image host", "profile standard")
-	got := results(model)
+	got := model.Results()
 	for i, want := range []string{"1", "sum.sh", "echo $((", "test.sh", "sum.sh", "passed"} {
 		harness.Has(t, got[i].Output, want)
 	}
@@ -46,7 +46,7 @@ func TestReadsSeeTheChangesBeforeThemInAStep(t *testing.T) {
 		tools.ReadFile{Path: "f"},
 	), fakemodel.Say("done"))
 	u.Run("run", "-y", "task").OK()
-	got := results(model)
+	got := model.Results()
 	harness.Has(t, got[1].Output, "one")
 	harness.Has(t, got[2].Output, "one")
 	harness.Has(t, got[4].Output, "two")
@@ -75,7 +75,7 @@ func TestMistakenCallsGetErrorsAndTheTaskGoesOn(t *testing.T) {
 		fakemodel.Say("done"))
 	u.Run("run", "--profile", "standard", "task").Exits(3).Says("--yes")
 	for i, want := range []string{"no tool", "must be a string", "colour", "nobody can be asked"} {
-		harness.Has(t, results(model)[i].Error, want)
+		harness.Has(t, model.Results()[i].Error, want)
 	}
 	if u.Exists("a") {
 		t.Error("the model approved its own write")
@@ -95,7 +95,7 @@ func TestReplaceIsCorrectedByTheModel(t *testing.T) {
 	if got := u.Read("a.py"); got != "def greet(name):\n    return name\n" {
 		t.Errorf("the file holds %q", got)
 	}
-	got := results(model)
+	got := model.Results()
 	harness.Has(t, got[0].Output, "corrected", "-    return 'Hello, ' + name")
 	harness.Has(t, got[1].Error, "old_string")
 }
@@ -106,9 +106,7 @@ func TestPipedInput(t *testing.T) {
 	u.Pipe("the log\n", "run", "explain").OK()
 	u.Pipe("\xff\xfeh\x00i\x00", "run").OK()
 	silent, held, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	defer held.Close()
 	defer silent.Close()
 	cmd := u.Command("run", "alone")
@@ -125,24 +123,24 @@ func TestPipedInput(t *testing.T) {
 func TestBounds(t *testing.T) {
 	t.Run("turns", func(t *testing.T) {
 		u := newUser(t)
-		u.Model(shell("echo 1"), shell("echo 2"))
+		u.Model(fakemodel.Shell("echo 1"), fakemodel.Shell("echo 2"))
 		u.Run("run", "-y", "--max-turns", "2", "task").Exits(4).Says("2 turns", "--max-turns")
 	})
 	t.Run("time", func(t *testing.T) {
 		u := newUser(t)
-		u.Model(shell("sleep 600"))
+		u.Model(fakemodel.Shell("sleep 600"))
 		u.Run("run", "-y", "--timeout", "1s", "task").Exits(4).Says("time limit")
 	})
 	t.Run("repeated calls", func(t *testing.T) {
 		u := newUser(t)
-		again := shell("true")
+		again := fakemodel.Shell("true")
 		model := u.Model(again, again, again, again, again)
 		u.Run("run", "-y", "task").Exits(4).Says("repeating")
-		harness.Has(t, results(model)[2].Output, "You keep repeating")
+		harness.Has(t, model.Results()[2].Output, "You keep repeating")
 	})
 	t.Run("the same call with other results", func(t *testing.T) {
 		u := newUser(t)
-		again := shell("echo x >> f; cat f")
+		again := fakemodel.Shell("echo x >> f; cat f")
 		u.Model(again, again, again, again, again, fakemodel.Say("done"))
 		u.Run("run", "-y", "task").OK()
 	})
@@ -153,10 +151,8 @@ func TestInterruptKeepsTheWorkAndTheOutput(t *testing.T) {
 	model := u.Model(fakemodel.Use(
 		tools.RunShellCommand{Command: "echo kept > f; echo so-$((1+1))-far; sleep 600"}, tools.RunShellCommand{Command: "touch never"}))
 	p := u.Start(u.Command("run", "-y", "-o", "json", "task"))
-	wait.Until(t, "the command runs", func() bool { return u.Printed("so-2-far") })
-	if err := p.Process.Signal(syscall.SIGINT); err != nil {
-		t.Fatal(err)
-	}
+	u.AwaitPrinted("so-2-far")
+	must.Succeed(t, p.Process.Signal(syscall.SIGINT))
 	o := decode(t, p.Wait().Exits(130))
 	if o.Error.Code != 130 || fmt.Sprint(o.Changes) != "[{f added}]" {
 		t.Errorf("got %+v", o)

@@ -1,7 +1,6 @@
 package run_test
 
 import (
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -13,7 +12,7 @@ import (
 func TestTheOpeningIsInformativeAndSmall(t *testing.T) {
 	u := newUser(t)
 	u.Write("src/main.go", "package main\n")
-	gitIn(t, u.Workspace, "init", "-q", "-b", "topic")
+	u.Git("init", "-q", "-b", "topic")
 	model := u.Model(fakemodel.Say("done"))
 	u.Run("run", "task").OK()
 	first := model.Requests()[0]
@@ -38,12 +37,12 @@ func TestTheOpeningRunsNothingOfTheRepositorys(t *testing.T) {
 			u := newUser(t)
 			u.Write(".gitattributes", "f filter=x\n")
 			u.Write("f", "one\n")
-			gitIn(t, u.Workspace, "init", "-q", "-b", "topic")
-			gitIn(t, u.Workspace, "add", ".")
-			gitIn(t, u.Workspace, "config", key, "touch ran; false")
+			u.Git("init", "-q", "-b", "topic")
+			u.Git("add", ".")
+			u.Git("config", key, "touch ran; false")
 			u.Write("f", "two\n")
 			u.Profile("shared", "{extends: standard, workspace: {git: shared}}")
-			model := u.Model(fakemodel.Say("done"), shell("git status"), fakemodel.Say("done"))
+			model := u.Model(fakemodel.Say("done"), fakemodel.Shell("git status"), fakemodel.Say("done"))
 			u.Run("run", "--profile", "shared", "task").OK()
 			harness.Has(t, model.Requests()[0].System, "topic")
 			if u.Exists("ran") {
@@ -63,9 +62,9 @@ func TestWaitingForAJobIsNoLoop(t *testing.T) {
 	for range 7 {
 		model.Append(fakemodel.Call("read_job", `{"job_id": "1", "wait_seconds": 0.05}`))
 	}
-	model.Append(shell("touch /tmp/go").And(fakemodel.Use(tools.ReadJob{ID: 1, WaitSeconds: 60})), fakemodel.Say("done"))
+	model.Append(fakemodel.Shell("touch /tmp/go").And(fakemodel.Use(tools.ReadJob{ID: 1, WaitSeconds: 60})), fakemodel.Say("done"))
 	u.Run("run", "-y", "task").OK()
-	got := results(model)
+	got := model.Results()
 	harness.Has(t, got[len(got)-1].Output, "built", "exit code 0")
 }
 
@@ -73,9 +72,9 @@ func TestReadJobWaitsUnasked(t *testing.T) {
 	u := newUser(t)
 	// The job outlasts a read that does not wait, and ends well within the usual wait.
 	job := tools.RunShellCommand{Command: "until [ -e /tmp/go ]; do sleep 0.05; done\nsleep 1\necho built", IsBackground: true}
-	model := u.Model(fakemodel.Use(job), shell("touch /tmp/go").And(fakemodel.Use(tools.ReadJob{ID: 1})), fakemodel.Say("done"))
+	model := u.Model(fakemodel.Use(job), fakemodel.Shell("touch /tmp/go").And(fakemodel.Use(tools.ReadJob{ID: 1})), fakemodel.Say("done"))
 	u.Run("run", "-y", "task").OK()
-	got := results(model)
+	got := model.Results()
 	harness.Has(t, got[len(got)-1].Output, "built\n", "exit code 0")
 }
 
@@ -84,7 +83,7 @@ func TestALongFileComesInParts(t *testing.T) {
 	u.Write("long", strings.Repeat(strings.Repeat("x", 79)+"\n", 2100))
 	model := u.Model(fakemodel.Use(tools.ReadFile{Path: "long"}), fakemodel.Say("done"))
 	u.Run("run", "task").OK()
-	got := results(model)[0].Output
+	got := model.Results()[0].Output
 	harness.Has(t, got[48_000:], "lines 1 to 600", "168 kB in 2100 lines", "start_line 601")
 }
 
@@ -103,12 +102,12 @@ func TestNestedInstructionsComeOnceAndLeaveThePromptAlone(t *testing.T) {
 	u.Run("run", "task").OK().Says(`"docs/gone.md": it does not exist`, `elsewhere.md": it lies outside`, ".mcp.json is not read")
 	sent := model.Requests()
 	harness.Has(t, sent[0].System, "Indent with tabs.", "Answer briefly.")
-	harness.Has(t, results(model)[0].Output, "Use pnpm.")
-	if results(model)[1].Output != "b" || sent[2].System != sent[0].System {
-		t.Errorf("the second result is %q, and the prompt %q", results(model)[1].Output, sent[2].System)
+	harness.Has(t, model.Results()[0].Output, "Use pnpm.")
+	if model.Results()[1].Output != "b" || sent[2].System != sent[0].System {
+		t.Errorf("the second result is %q, and the prompt %q", model.Results()[1].Output, sent[2].System)
 	}
 
-	gitIn(t, u.Workspace, "init", "-q")
+	u.Git("init", "-q")
 	model.Append(fakemodel.Say("done"))
 	u.Run("run", "-C", u.Path("web"), "task").OK().Says("above the workspace", "RULES.md")
 }
@@ -120,17 +119,8 @@ func TestNestedInstructionsComeWithAGlob(t *testing.T) {
 	u.Write("api/AGENTS.md", "Use uv.")
 	model := u.Model(fakemodel.Use(tools.ReadManyFiles{Paths: []string{"**/*.js"}}), fakemodel.Say("done"))
 	u.Run("run", "task").OK()
-	if got := results(model)[0].Output; !strings.Contains(got, "Use pnpm.") || strings.Contains(got, "Use uv.") {
+	if got := model.Results()[0].Output; !strings.Contains(got, "Use pnpm.") || strings.Contains(got, "Use uv.") {
 		t.Errorf("the result is %q", got)
-	}
-}
-
-func gitIn(t *testing.T, folder string, args ...string) {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "git", args...)
-	cmd.Dir, cmd.Env = folder, []string{"GIT_CONFIG_NOSYSTEM=1"}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("git %s: %v: %s", args, err, out)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 
 func TestSeveralAttemptsAtOneTask(t *testing.T) {
 	u := newUser(t)
-	u.Model(shell("echo one > fix.txt"), fakemodel.Say("done"), shell("echo two > fix.txt"), fakemodel.Say("done"))
+	u.Model(fakemodel.Shell("echo one > fix.txt"), fakemodel.Say("done"), fakemodel.Shell("echo two > fix.txt"), fakemodel.Say("done"))
 	u.Pipe("second line\nthird line\n", "run", "--yes", "--name", "one", "fix it").OK().Says("added 2 lines (22 bytes) from stdin")
 	second := u.Run("run", "--yes", "--name", "two", "fix it").OK()
 	second.Says("sandbox exec --resume " + u.Session().ID + " -- CMD").Omits("stdin")

@@ -11,13 +11,13 @@ import (
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 // inShell runs a line of sh on a terminal, with the binary as $SANDBOX.
 func inShell(u *harness.User, line string) *harness.Terminal {
-	cmd := u.Command()
-	cmd.Path, cmd.Args = "/bin/sh", []string{"sh", "-c", line}
+	cmd := u.Program("sh", "-c", line)
 	cmd.Env = append(cmd.Env, "SANDBOX="+harness.Binary())
 	return u.OnTerminal(cmd)
 }
@@ -25,14 +25,12 @@ func inShell(u *harness.User, line string) *harness.Terminal {
 // closeTerminal closes the user's end, as a window does.
 func closeTerminal(t *testing.T, term *harness.Terminal) {
 	t.Helper()
-	if err := term.PTY.Close(); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, term.PTY.Close())
 }
 
 func TestADetachedTaskOutlivesItsTerminalAndWaitsForAnswers(t *testing.T) {
 	u := newUser(t)
-	u.Model(shell("echo one > one.txt"), shell("touch two.txt"), fakemodel.Say("All done."))
+	u.Model(fakemodel.Shell("echo one > one.txt"), fakemodel.Shell("touch two.txt"), fakemodel.Say("All done."))
 	stopAtEnd(u, "task")
 	starter := inShell(u, `"$SANDBOX" run --detach --name task "make files" && echo sta''rted && sleep 600`)
 	starter.Expect("started")
@@ -75,8 +73,8 @@ func TestADetachedTaskOutlivesItsTerminalAndWaitsForAnswers(t *testing.T) {
 
 func TestAllowAnswersTheQuestionOfADetachedTask(t *testing.T) {
 	u := newUser(t)
-	host, fetch := localServer(t)
-	u.Model(shell(fetch), shell("true"))
+	host, fetch := localServer(u)
+	u.Model(fakemodel.Shell(fetch), fakemodel.Shell("true"))
 	id := detach(u, "--yes", "--max-turns", "2", "fetch it")
 	wait.Until(t, "a question waits", func() bool { return strings.Contains(u.Session().Question, host) })
 	u.Run("allow", host, id).OK()
@@ -88,8 +86,8 @@ func TestAllowAnswersTheQuestionOfADetachedTask(t *testing.T) {
 
 func TestWaitNamesEachQuestionAndNeedsNoID(t *testing.T) {
 	u := newUser(t)
-	host, fetch := localServer(t)
-	u.Model(shell(fetch))
+	host, fetch := localServer(u)
+	u.Model(fakemodel.Shell(fetch))
 	detach(u, "--name", "task", "fetch it")
 	waiter := u.OnTerminal(u.Command("wait"))
 	waiter.Expect("A question waits for `sandbox attach task`: Run this command?")
@@ -132,29 +130,25 @@ func processWith(t *testing.T, argument string) int {
 
 func TestKillingADetachedTaskEndsItsContainer(t *testing.T) {
 	u := newUser(t)
-	u.Model(shell(untilReleased))
+	u.Model(fakemodel.Shell(untilReleased))
 	// Only this test's holder has this argument.
 	task := "task in " + u.Root
 	id := detach(u, "--yes", task)
-	awaitBegun(u)
-	if err := syscall.Kill(processWith(t, task), syscall.SIGKILL); err != nil {
-		t.Fatal(err)
-	}
+	u.AwaitPrinted("begun")
+	must.Succeed(t, syscall.Kill(processWith(t, task), syscall.SIGKILL))
 	u.Run("wait", id).Exits(130)
-	awaitNoContainer(u)
+	u.AwaitNoContainer("status=running")
 	u.Run("diff", id).OK().Says("+work")
 }
 
 func TestClosingTheTerminalWindsATaskDown(t *testing.T) {
 	u := newUser(t)
 	u.Write("README.md", "A project.\n")
-	u.Git("init")
-	u.Git("add", ".")
-	u.Git("commit", "-m", "Begin")
-	u.Model(shell("git -c user.name=A -c user.email=a@example.invalid commit --allow-empty -m Work; " + untilReleased))
+	u.InitRepository()
+	u.Model(fakemodel.Shell("git -c user.name=A -c user.email=a@example.invalid commit --allow-empty -m Work; " + untilReleased))
 	term := u.OnTerminal(u.Command("run", "--yes", "task"))
 	term.Expect("│ ")
-	awaitBegun(u)
+	u.AwaitPrinted("begun")
 	closeTerminal(t, term)
 	// A shell sends a hang-up of its own to the whole job. These arrive at every step of the winding down.
 	wait.Until(t, "the session has ended", func() bool {
@@ -167,16 +161,16 @@ func TestClosingTheTerminalWindsATaskDown(t *testing.T) {
 	if meta := u.Session(); meta.Crashed || meta.Status != session.Interrupted || len(meta.Changes) != 1 || !meta.Commits {
 		t.Errorf("the session was not closed properly: %+v", meta)
 	}
-	awaitNoContainer(u)
+	u.AwaitNoContainer("status=running")
 }
 
 func TestATaskUnderNohupFinishes(t *testing.T) {
 	for name, stdin := range map[string]string{"stdin is the terminal": "", "stdin is empty": "</dev/null"} {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t)
-			u.Model(shell(untilReleased), fakemodel.Say("All done."))
+			u.Model(fakemodel.Shell(untilReleased), fakemodel.Say("All done."))
 			term := inShell(u, `exec nohup "$SANDBOX" run --yes --name task "work" >../log `+stdin)
-			awaitBegun(u)
+			u.AwaitPrinted("begun")
 			closeTerminal(t, term)
 			_ = syscall.Kill(-term.Cmd.Process.Pid, syscall.SIGHUP)
 			release(u, "task")
@@ -190,7 +184,7 @@ func TestATaskUnderNohupFinishes(t *testing.T) {
 
 func TestADetachedTaskIsCheckedAndNotAppliedIfItFails(t *testing.T) {
 	u := newUser(t)
-	u.Model(shell("touch made.txt"), fakemodel.Say("done"))
+	u.Model(fakemodel.Shell("touch made.txt"), fakemodel.Say("done"))
 	id := detach(u, "--yes", "--apply", "--check", "test ! -e made.txt", "--max-turns", "2", "task")
 	u.Run("wait", id).Exits(5).Says("the check failed")
 	u.Run("attach", id).Exits(5).Says("Check failed: test ! -e made.txt")

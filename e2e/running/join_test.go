@@ -1,11 +1,6 @@
 package running_test
 
 import (
-	"fmt"
-	"io"
-	"net"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,8 +9,8 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/sandbox/sandbox/internal/hostrule"
-	"github.com/sandbox/sandbox/internal/testing/wait"
+	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 func TestACommandJoinsARunningContainer(t *testing.T) {
@@ -40,21 +35,18 @@ func TestACommandJoinsARunningContainer(t *testing.T) {
 	cmd := u.Command(joined("trap 'exit 9' TERM; echo tr''apped; while :; do sleep 0.05; done")...)
 	cmd.Stdin = strings.NewReader(strings.Repeat(input, 8))
 	signalled := u.Start(cmd)
-	wait.Until(t, "the trap is set", func() bool { return u.Printed("trapped") })
+	u.AwaitPrinted("trapped")
 	_ = signalled.Process.Signal(syscall.SIGTERM)
 	signalled.Wait().Exits(9)
 
 	killed := u.Start(u.Command(joined("echo $$ > /tmp/pid; echo sle''eping; exec sleep 600")...))
-	wait.Until(t, "the command sleeps", func() bool { return u.Printed("sleeping") })
-	_ = killed.Process.Kill()
-	killed.Wait()
+	u.AwaitPrinted("sleeping")
+	killed.Kill()
 	u.Run(joined("while kill -0 $(cat /tmp/pid); do sleep 0.05; done")...).OK()
 
 	term := u.OnTerminal(u.Command("shell", "--resume", "dev"))
 	term.Expect("[sandbox]")
-	if err := pty.Setsize(term.PTY, &pty.Winsize{Cols: 77, Rows: 33}); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, pty.Setsize(term.PTY, &pty.Winsize{Cols: 77, Rows: 33}))
 	term.Type("until stty size | grep -w 77; do sleep 0.05; done\r")
 	term.Expect("33 77")
 	if rows := list(u); len(rows) != 1 || rows[0].Name != "dev" || rows[0].LatestCommand != "shell" {
@@ -66,7 +58,7 @@ func TestACommandJoinsARunningContainer(t *testing.T) {
 	holder.Wait().Exits(130).Omits("oops")
 	u.Run("wait", "dev").Exits(130)
 	u.Run("diff", "dev").OK().Says("+work")
-	awaitNoContainer(u)
+	u.AwaitNoContainer("status=running")
 }
 
 func TestADeadSessionsSocketInADeepFolder(t *testing.T) {
@@ -92,16 +84,14 @@ func TestADeadSessionsSocketInADeepFolder(t *testing.T) {
 }
 
 // localServer returns a server of the test's own, as a host to allow and as a command that fetches from it.
-func localServer(t *testing.T) (host, fetch string) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "served") }))
-	t.Cleanup(server.Close)
-	host = fmt.Sprintf("%s:%d", hostrule.Loopback, server.Listener.Addr().(*net.TCPAddr).Port)
-	return host, "curl -fsS http://" + host
+func localServer(u *harness.User) (host, fetch string) {
+	site := u.Serve(harness.Answer("served"))
+	return site.Host, "curl -fsS " + site.URL
 }
 
 func TestAllowOpensAHostToARunningSession(t *testing.T) {
 	u := newUser(t)
-	host, fetch := localServer(t)
+	host, fetch := localServer(u)
 	u.Run("allow", host).Exits(1).Says("no session is running")
 	holder := hold(u)
 	u.Run("exec", "--resume", "dev", "--", "sh", "-c", fetch).Says("refused: " + host).Omits("served")
@@ -138,7 +128,7 @@ func TestStopEndsAnInteractiveSession(t *testing.T) {
 func TestAVetCanBeStoppedButNeitherJoinedNorAllowedAHost(t *testing.T) {
 	u := newUser(t)
 	vet := u.Start(u.Command("vet", "--", untilReleased))
-	awaitBegun(u)
+	u.AwaitPrinted("begun")
 	id := u.Session().ID
 	u.Run("allow", "example.invalid", id).Exits(2).Says("forwards only downloads")
 	u.Run("exec", "--resume", id, "--", "true").Exits(2).Says("cannot be joined")

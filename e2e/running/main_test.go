@@ -7,10 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
-	"github.com/sandbox/sandbox/internal/testing/wait"
-	"github.com/sandbox/sandbox/tools"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -20,17 +18,8 @@ func newUser(t *testing.T) *harness.User {
 	return harness.New(t)
 }
 
-func shell(command string) fakemodel.Step {
-	return fakemodel.Use(tools.RunShellCommand{Command: command})
-}
-
 // untilReleased is a command that makes a change, prints "begun", and ends when release is called.
 const untilReleased = "echo work > made.txt; echo beg''un; until [ -e /tmp/go ]; do sleep 0.05; done"
-
-func awaitBegun(u *harness.User) {
-	u.T.Helper()
-	wait.Until(u.T, "the command has begun", func() bool { return u.Printed("begun") })
-}
 
 // release does not look at its own result, since the session may end before its command has.
 func release(u *harness.User, ref string) { u.Run("exec", "--resume", ref, "--", "touch", "/tmp/go") }
@@ -40,7 +29,7 @@ func hold(u *harness.User, flags ...string) *harness.Process {
 	u.T.Helper()
 	args := append(append([]string{"exec", "--name", "dev"}, flags...), "--", "sh", "-c", untilReleased)
 	holder := u.Start(u.Command(args...))
-	awaitBegun(u)
+	u.AwaitPrinted("begun")
 	return holder
 }
 
@@ -62,11 +51,6 @@ func stopAtEnd(u *harness.User, ref string) {
 	})
 }
 
-func awaitNoContainer(u *harness.User) {
-	u.T.Helper()
-	wait.Until(u.T, "no container runs", func() bool { return len(u.Containers("status=running")) == 0 })
-}
-
 // row is an entry of `ls --json`, as a script would declare it.
 type row struct {
 	ID, Name, Status, Task, Question string
@@ -76,8 +60,6 @@ type row struct {
 
 func list(u *harness.User) (rows []row) {
 	u.T.Helper()
-	if err := json.Unmarshal([]byte(u.Run("ls", "--json").OK().Stdout), &rows); err != nil {
-		u.T.Fatal(err)
-	}
+	must.Succeed(u.T, json.Unmarshal([]byte(u.Run("ls", "--json").OK().Stdout), &rows))
 	return rows
 }

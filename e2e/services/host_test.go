@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
@@ -17,7 +18,7 @@ import (
 func freePort(t *testing.T, from int) string {
 	for port := from + os.Getpid()%1000; port < from+2000; port++ {
 		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
-			check(t, listener.Close())
+			must.Succeed(t, listener.Close())
 			return fmt.Sprint(port)
 		}
 	}
@@ -27,7 +28,7 @@ func freePort(t *testing.T, from int) string {
 
 // serve runs a server until the test ends, and waits until the probe succeeds.
 func serve(t *testing.T, server *exec.Cmd, probe ...string) {
-	check(t, server.Start())
+	must.Succeed(t, server.Start())
 	t.Cleanup(func() {
 		_ = server.Process.Signal(syscall.SIGINT)
 		_ = server.Wait()
@@ -54,14 +55,14 @@ func TestPsqlReachesAServerOfTheHost(t *testing.T) {
 	t.Parallel()
 	bin, port := postgresFolder(t)+"/bin/", freePort(t, 21000)
 	data, err := os.MkdirTemp("/tmp", "sandbox-postgres-")
-	check(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(data) })
 	var account *syscall.Credential
 	if os.Getuid() == 0 {
 		// PostgreSQL does not run as root.
 		const nobody = 65534
 		account = &syscall.Credential{Uid: nobody, Gid: nobody}
-		check(t, os.Chown(data, nobody, nobody))
+		must.Succeed(t, os.Chown(data, nobody, nobody))
 	}
 	command := func(name string, args ...string) *exec.Cmd {
 		cmd := exec.Command(bin+name, append(args, "-D", data)...)

@@ -19,6 +19,7 @@ import (
 	"github.com/sandbox/sandbox/internal/engine/enginetest"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -58,42 +59,36 @@ func redisImage(t *testing.T) string {
 func buildImage(t *testing.T, name, entrypoint string, programs, data []string, settings ...string) string {
 	t.Helper()
 	ref := fmt.Sprintf("localhost/sandbox-test-%s:1-%.6x", name, sha256.Sum256(fmt.Append(nil, entrypoint, programs, data, settings)))
-	if machine.Client("image", "inspect", ref).Run() == nil {
-		return ref
-	}
+	settings = append(settings, `ENTRYPOINT ["/entrypoint"]`)
+	harness.ImportOnce(t, ref, func() []byte { return imageFiles(t, entrypoint, programs, data) }, settings...)
+	return ref
+}
+
+// imageFiles returns the tar archive for [buildImage].
+func imageFiles(t *testing.T, entrypoint string, programs, data []string) []byte {
 	// Two blocks of zeros end an archive, and more files are to follow.
 	busybox := enginetest.Busybox(t)
 	archive := bytes.NewBuffer(busybox[:len(busybox)-2*512])
 	w := tar.NewWriter(archive)
 	add := func(path string, content []byte) {
-		check(t, w.WriteHeader(&tar.Header{Name: path[1:], Mode: 0o755, Size: int64(len(content))}))
+		must.Succeed(t, w.WriteHeader(&tar.Header{Name: path[1:], Mode: 0o755, Size: int64(len(content))}))
 		_, err := w.Write(content)
-		check(t, err)
+		must.Succeed(t, err)
 	}
-	check(t, w.WriteHeader(&tar.Header{Name: "var/run", Typeflag: tar.TypeSymlink, Linkname: "/run"}))
+	must.Succeed(t, w.WriteHeader(&tar.Header{Name: "var/run", Typeflag: tar.TypeSymlink, Linkname: "/run"}))
 	add("/entrypoint", []byte(entrypoint))
 	for _, path := range slices.Concat(programs, libraries(t, programs), filesIn(t, data)) {
 		content, err := os.ReadFile(path)
-		check(t, err)
+		must.Succeed(t, err)
 		add(path, content)
 	}
-	check(t, w.Close())
-
-	args := []string{"import", "--change", `ENTRYPOINT ["/entrypoint"]`}
-	for _, setting := range settings {
-		args = append(args, "--change", setting)
-	}
-	load := machine.Client(append(args, "-", ref)...)
-	load.Stdin = archive
-	if out, err := load.CombinedOutput(); err != nil {
-		t.Fatalf("docker import: %v: %s", err, out)
-	}
-	return ref
+	must.Succeed(t, w.Close())
+	return archive.Bytes()
 }
 
 func libraries(t *testing.T, programs []string) []string {
 	out, err := exec.Command("ldd", programs...).Output()
-	check(t, err)
+	must.Succeed(t, err)
 	var paths []string
 	for _, match := range regexp.MustCompile(`(/\S+) \(0x`).FindAllStringSubmatch(string(out), -1) {
 		paths = append(paths, match[1])
@@ -105,7 +100,7 @@ func libraries(t *testing.T, programs []string) []string {
 func filesIn(t *testing.T, folders []string) []string {
 	var paths []string
 	for _, folder := range folders {
-		check(t, filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		must.Succeed(t, filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Type().IsRegular() && !strings.Contains(path, "/man/") {
 				paths = append(paths, path)
 			}
@@ -113,11 +108,4 @@ func filesIn(t *testing.T, folders []string) []string {
 		}))
 	}
 	return paths
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

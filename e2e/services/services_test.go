@@ -9,8 +9,8 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
-	"github.com/sandbox/sandbox/tools"
 )
 
 // userWith returns a user whose profile has these lines under `services`.
@@ -21,19 +21,15 @@ func userWith(t *testing.T, services string) *harness.User {
 	return u
 }
 
-func noContainerIsLeft(u *harness.User) {
-	wait.Until(u.T, "no container is left", func() bool { return len(u.Containers()) == 0 })
-}
-
 func TestACheckGetsTheServicesWithoutTheSessionsData(t *testing.T) {
 	t.Parallel()
 	u := userWith(t, fmt.Sprintf("cache: {image: %q, ports: [6379]}", redisImage(t)))
-	u.Model(fakemodel.Use(tools.RunShellCommand{Command: "redis-cli -h cache set key value"}), fakemodel.Say("Done."))
+	u.Model(fakemodel.Shell("redis-cli -h cache set key value"), fakemodel.Say("Done."))
 	u.Run("run", "--yes", "--check", `echo "keys: $(redis-cli -h cache dbsize)"`, "fill it").OK().Says("│ OK", "keys: 0")
 	if timeline := u.Run("logs").OK().Stdout; strings.Count(timeline, "cache ready") != 2 {
 		t.Errorf("want the session's service and the check's on the timeline:\n%s", timeline)
 	}
-	noContainerIsLeft(u)
+	u.AwaitNoContainer()
 }
 
 func TestPostgresAndRedisServeASessionWithNoNetwork(t *testing.T) {
@@ -48,7 +44,7 @@ func TestPostgresAndRedisServeASessionWithNoNetwork(t *testing.T) {
 		redis-cli -h cache set key "stored in redis"; redis-cli get key; echo "saved $(redis-cli save)"
 		redis-cli -h db -p 6379 ping || echo "no other port"`).
 		OK().Says("stored in postgres", "stored in redis", "saved OK", "no other port")
-	noContainerIsLeft(u)
+	u.AwaitNoContainer()
 
 	printed := []string{"database system is ready to accept connections", "Ready to accept connections"}
 	u.Run("logs").OK().Says("db ready", "port 6379 is not among the ports of the service db").Omits(printed...)
@@ -89,7 +85,7 @@ func TestAServiceThatNeverComesUpFailsTheStart(t *testing.T) {
 			if result.Code == 0 {
 				t.Errorf("the start did not fail: %s", result)
 			}
-			noContainerIsLeft(u)
+			u.AwaitNoContainer()
 		})
 	}
 }
@@ -98,15 +94,15 @@ func TestTheModelHearsOfAServiceAndOfItsEnd(t *testing.T) {
 	t.Parallel()
 	u := userWith(t, fmt.Sprintf("cache: {image: %q, ports: [6379]}", redisImage(t)))
 	// The second command ends when the test has seen the warning.
-	model := u.Model(fakemodel.Use(tools.RunShellCommand{Command: "redis-cli shutdown nosave; until [ -e /signal/go ]; do sleep 0.05; done"}), fakemodel.Say("done"))
+	model := u.Model(fakemodel.Shell("redis-cli shutdown nosave; until [ -e /signal/go ]; do sleep 0.05; done"), fakemodel.Say("done"))
 	signal := filepath.Join(u.Root, "signal")
-	check(t, os.Mkdir(signal, 0o755))
+	must.Succeed(t, os.Mkdir(signal, 0o755))
 	p := u.Start(u.Command("run", "--yes", "--mount", signal+":/signal", "work"))
-	const news = "the service cache exited with status 0"
-	wait.Until(t, "the end is on record", func() bool { return strings.Contains(u.Run("logs").Stdout, news) })
+	const warning = "the service cache exited with status 0"
+	wait.Until(t, "the end is on record", func() bool { return strings.Contains(u.Run("logs").Stdout, warning) })
 	u.Write(filepath.Join(signal, "go"), "")
-	p.Wait().OK().Says(news)
-	if told := string(model.Requests()[1].Body); !strings.Contains(told, news) || !strings.Contains(told, "The service cache") {
+	p.Wait().OK().Says(warning)
+	if told := string(model.Requests()[1].Body); !strings.Contains(told, warning) || !strings.Contains(told, "The service cache") {
 		t.Errorf("the model was told: %s", told)
 	}
 }

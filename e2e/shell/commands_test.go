@@ -1,17 +1,14 @@
 package shell_test
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"regexp"
 	"slices"
-	"strconv"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
-	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -39,7 +36,7 @@ func TestCommandsNeitherHangNorLinger(t *testing.T) {
 	harness.Lacks(t, told[2], "sleep 70")
 	harness.Has(t, told[3], "the first commit", "read 1", "No such device", "terminal prompts disabled")
 	harness.Has(t, told[4], `a\x00b caf\xe9 é`)
-	wait.Until(t, "the container is gone, with its job", func() bool { return len(u.Containers()) == 0 })
+	u.AwaitNoContainer()
 }
 
 func TestAnInterruptEndsTheCommandAndKeepsItsOutput(t *testing.T) {
@@ -47,7 +44,7 @@ func TestAnInterruptEndsTheCommandAndKeepsItsOutput(t *testing.T) {
 	u := harness.New(t)
 	u.Model(fakemodel.Use(command("trap 'echo tidied; exit' TERM; sleep 600 & echo begun; wait")))
 	p := u.Start(u.Command("run", "--yes", "go"))
-	wait.Until(t, "the command runs", func() bool { return u.Printed("begun") })
+	u.AwaitPrinted("begun")
 	_ = p.Process.Signal(os.Interrupt)
 	p.Wait().Exits(130)
 	var result string
@@ -63,11 +60,11 @@ func TestHugeOutputLeavesTheHostsMemoryFlat(t *testing.T) {
 	t.Parallel()
 	u := harness.New(t)
 	pid := make(chan int, 1)
-	var status []byte
+	var peak float64
 	model := u.Model(
 		fakemodel.Use(command(`echo first; yes $(seq -s, 50) | head -c 200000000; echo last`)),
 		fakemodel.Func(func(r fakemodel.Request) fakemodel.Step {
-			status, _ = os.ReadFile(fmt.Sprintf("/proc/%d/status", <-pid))
+			peak = harness.PeakMiB(t, <-pid)
 			file := regexp.MustCompile(`/tmp/\S+`).FindString(r.Results()[0].Output)
 			return fakemodel.Use(command("wc -c <"+file), tools.ReadFile{Path: file})
 		}),
@@ -82,12 +79,8 @@ func TestHugeOutputLeavesTheHostsMemoryFlat(t *testing.T) {
 	harness.Has(t, told[0], "Stdout:\nfirst\n", "last\nExit code: 0")
 	harness.Has(t, told[1], "200000011")
 	harness.Has(t, told[2], "first\n1,2,3")
-	peak := regexp.MustCompile(`VmHWM:\s+(\d+)`).FindSubmatch(status)
-	if peak == nil {
-		t.Fatalf("no peak in %q", status)
-	}
-	if kB, _ := strconv.Atoi(string(peak[1])); kB > 100<<10 || len(told[0]) > 100_000 {
-		t.Errorf("the host took %d kB, and the model got %d bytes", kB, len(told[0]))
+	if peak > 100 || len(told[0]) > 100_000 {
+		t.Errorf("the host took %.0f MiB, and the model got %d bytes", peak, len(told[0]))
 	}
 }
 

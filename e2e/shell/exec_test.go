@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
-	"github.com/sandbox/sandbox/internal/testing/wait"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 func TestExecPassesBytesAndTheExitCodeThrough(t *testing.T) {
@@ -41,9 +41,7 @@ func TestExecAndShellContinueTheSessionUntilNew(t *testing.T) {
 func reading(t *testing.T, u *harness.User, script string) (*harness.Process, *os.File) {
 	t.Helper()
 	r, w, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	t.Cleanup(func() { r.Close() })
 	cmd := u.Command("exec", "bash", "-c", script)
 	cmd.Stdout = w
@@ -71,7 +69,7 @@ func TestTheThirdInterruptKills(t *testing.T) {
 	p, _ := reading(t, u, `trap 'echo caught $((++n))' INT; sleep 600 & echo ready; while :; do wait; done`)
 	for _, caught := range []string{"caught 1", "caught 2"} {
 		_ = p.Process.Signal(os.Interrupt)
-		wait.Until(t, caught, func() bool { return u.Printed(caught) })
+		u.AwaitPrinted(caught)
 	}
 	_ = p.Process.Signal(os.Interrupt)
 	p.Wait().Exits(130)
@@ -85,9 +83,7 @@ func TestExecEndsWhenItsOutputDoes(t *testing.T) {
 	p.Wait().Exits(128 + int(syscall.SIGPIPE)).Says("added    made")
 
 	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	defer full.Close()
 	cmd := u.Command("exec", "echo", "lost")
 	cmd.Stdout = full

@@ -1,24 +1,15 @@
 package shell_test
 
 import (
-	"bytes"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
-	"github.com/sandbox/sandbox/internal/testing/machine"
 	"github.com/sandbox/sandbox/tools"
 )
 
 func TestFileToolsNeedNothingFromTheImage(t *testing.T) {
 	t.Parallel()
-	const empty = "sandbox-test/empty:1"
-	if machine.Client("image", "inspect", empty).Run() != nil {
-		load := machine.Client("import", "-", empty)
-		load.Stdin = bytes.NewReader(make([]byte, 1024)) // a tar archive of nothing
-		if out, err := load.CombinedOutput(); err != nil {
-			t.Fatalf("docker import: %v: %s", err, out)
-		}
-	}
+	empty := harness.EmptyImage(t)
 	u := harness.New(t)
 	model := script(u,
 		tools.WriteFile{Path: "dir/a.txt", NewContent: "one\n"},

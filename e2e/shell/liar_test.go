@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
-	"github.com/sandbox/sandbox/internal/testing/wait"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -21,9 +21,7 @@ func withLiar(t *testing.T) *harness.User {
 		t.Fatalf("the cache holds %q", cached)
 	}
 	info, err := os.Stat(cached[0])
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	liar := filepath.Join(u.Root, "liar")
 	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags", "-s -w", "-o", liar, "./testdata/liar")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux")
@@ -31,9 +29,7 @@ func withLiar(t *testing.T) *harness.User {
 		t.Fatalf("build the liar: %v\n%s", err, out)
 	}
 	// The cache checks the size and the mode.
-	if err := errors.Join(os.Truncate(liar, info.Size()), os.Chmod(liar, info.Mode()), os.Rename(liar, cached[0])); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, errors.Join(os.Truncate(liar, info.Size()), os.Chmod(liar, info.Mode()), os.Rename(liar, cached[0])))
 	return u
 }
 
@@ -62,5 +58,5 @@ func TestALyingGuest(t *testing.T) {
 	if u.Read(target) != secret || u.Exists("link") {
 		t.Error("the host followed the guest's paths")
 	}
-	wait.Until(t, "no container is left", func() bool { return len(u.Containers()) == 0 })
+	u.AwaitNoContainer()
 }

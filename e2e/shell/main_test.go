@@ -25,10 +25,8 @@ func script(u *harness.User, calls ...tools.Args) *fakemodel.Server {
 
 // results returns what the model was told of each call.
 func results(model *fakemodel.Server) (told []string) {
-	for _, request := range model.Requests() {
-		for _, result := range request.Results() {
-			told = append(told, result.Output+result.Error)
-		}
+	for _, result := range model.Results() {
+		told = append(told, result.Output+result.Error)
 	}
 	return told
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 const clipboard = "\x1b]52;c;aGk=\a"
@@ -21,9 +22,7 @@ func TestShellHasARealTerminal(t *testing.T) {
 	tty.Expect("[sandbox]")
 	tty.Type("stty size\r")
 	tty.Expect("40 120")
-	if err := pty.Setsize(tty.PTY, &pty.Winsize{Cols: 77, Rows: 33}); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, pty.Setsize(tty.PTY, &pty.Winsize{Cols: 77, Rows: 33}))
 	tty.Type("until stty size | grep 77; do sleep 0.1; done\r")
 	tty.Expect("33 77")
 	tty.Type("sh -c 'trap \"echo go$((1))ing\" CONT; echo wait$((1))ing; while :; do sleep 600 & wait; done'\r")
@@ -82,9 +81,7 @@ func TestTheTerminalIsAlwaysRestored(t *testing.T) {
 func mode(t *testing.T, tty *harness.Terminal) term.State {
 	t.Helper()
 	state, err := term.SaveState(tty.PTY.Fd())
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	return *state
 }
 

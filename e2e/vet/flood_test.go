@@ -4,7 +4,7 @@ package vet_test
 
 import "testing"
 
-func TestAHundredThousandPrograms(t *testing.T) {
+func TestReleaseAHundredThousandPrograms(t *testing.T) {
 	u := newUser(t)
 	const started = 100_000
 	// The shell, seq and xargs are three of them.

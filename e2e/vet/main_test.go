@@ -17,8 +17,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 func newUser(t *testing.T) *harness.User {
 	t.Parallel()
 	u := harness.New(t)
-	u.Git("init")
-	u.Git("commit", "--allow-empty", "-m", "first")
+	u.InitRepository()
 	return u
 }
 

@@ -8,7 +8,6 @@ import (
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
-	"github.com/sandbox/sandbox/tools"
 )
 
 func TestEverySessionRecordsItsPrograms(t *testing.T) {
@@ -16,7 +15,7 @@ func TestEverySessionRecordsItsPrograms(t *testing.T) {
 	u.Write("sub/install.sh", `for i in 1 2 3 4; do env curl -s http://proxied$i.invalid/ & done; wait
 		(curl -s --noproxy '*' http://direct.invalid/)
 		echo : >> ~/.bashrc; mkdir -p ../.git/hooks; echo : > ../.git/hooks/pre-commit`)
-	u.Model(fakemodel.Use(tools.RunShellCommand{Command: "cd sub && sh install.sh; true"}), fakemodel.Say("Done."))
+	u.Model(fakemodel.Shell("cd sub && sh install.sh; true"), fakemodel.Say("Done."))
 	u.Run("run", "--yes", "install").OK()
 
 	started := programs(u)

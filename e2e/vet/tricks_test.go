@@ -2,12 +2,9 @@ package vet_test
 
 import (
 	"cmp"
-	"crypto/tls"
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -80,11 +77,7 @@ var tricks = []struct {
 // npmProject gives the user a project with these packages, whose files are keyed by name, and a registry that has none.
 func npmProject(u *harness.User, test string, packages map[string]registry.Files) {
 	machine.NeedPrograms(u.T, "npm")
-	server := httptest.NewUnstartedServer(http.NotFoundHandler())
-	server.TLS = &tls.Config{Certificates: []tls.Certificate{u.Certificate()}}
-	server.StartTLS()
-	u.T.Cleanup(server.Close)
-	u.Setenv(fmt.Sprint("npm_config_registry=https://localhost:", server.Listener.Addr().(*net.TCPAddr).Port))
+	u.Setenv("npm_config_registry=" + u.ServeTLS(http.NotFoundHandler()).LocalURL)
 	dependencies := map[string]string{}
 	for name, files := range packages {
 		u.Write("vendor/"+name+".tgz", files.Tarball(u.T))

@@ -2,11 +2,7 @@ package vet_test
 
 import (
 	"fmt"
-	"net"
-	"net/http"
-	"net/http/httptest"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
@@ -15,10 +11,8 @@ import (
 
 func TestVetIsGivenNothingAndHandsNothingOn(t *testing.T) {
 	u := newUser(t)
-	var requests atomic.Int64
-	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
-	defer server.Close()
-	host := fmt.Sprint("host.sandbox.internal:", server.Listener.Addr().(*net.TCPAddr).Port)
+	site := u.Serve(harness.Answer(""))
+	host := site.Host
 	u.Write("../tools/file", "canary-mounted\n")
 	u.Write(".env", "A=canary-dotenv\n")
 	u.Setenv("PASSED=canary-passed", "BROKERED=canary-brokered", "SANDBOX_PROFILE=wide")
@@ -29,8 +23,8 @@ func TestVetIsGivenNothingAndHandsNothingOn(t *testing.T) {
 	script := `cat /tools/file .env ~/installed; echo "$PASSED ${BROKERED:+canary-placeholder}"; curl -s http://` + host + `/; echo x > written`
 
 	id := reportOf(t, u.Run("vet", "--json", "--", script).Exits(5).Says("GET http://"+host).Omits("canary-m", "canary-d", "canary-i", "canary-pa", " canary-pl")).SessionID
-	if requests.Load() != 0 || u.Exists("written") {
-		t.Errorf("vet reached the server %d times, or wrote to the folder", requests.Load())
+	if site.Requests.Load() != 0 || u.Exists("written") {
+		t.Errorf("vet reached the server %d times, or wrote to the folder", site.Requests.Load())
 	}
 	u.Run("diff", id).OK().Says("+++ b/written").Omits(".env")
 	u.Run("apply", id).Exits(2).Says("hands nothing on")
@@ -40,19 +34,15 @@ func TestVetIsGivenNothingAndHandsNothingOn(t *testing.T) {
 	u.Run("exec", "--from", id, "true").Exits(2).Says("hands nothing on")
 
 	u.Run("exec", "--", "sh", "-c", script).OK().Says("canary-mounted", "canary-dotenv", "canary-installed", "canary-passed canary-placeholder")
-	if requests.Load() != 1 {
-		t.Errorf("the same profile without vet reached the server %d times", requests.Load())
+	if site.Requests.Load() != 1 {
+		t.Errorf("the same profile without vet reached the server %d times", site.Requests.Load())
 	}
 }
 
 func TestVetGetsNoSavedFlagAndNoService(t *testing.T) {
 	u := newUser(t)
-	serve := func(answer string) int {
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, answer) }))
-		t.Cleanup(server.Close)
-		return server.Listener.Addr().(*net.TCPAddr).Port
-	}
-	forwarded, host := fmt.Sprint(serve("canary-forwarded")), fmt.Sprint("host.sandbox.internal:", serve("canary-allowed"))
+	forwarded := u.Serve(harness.Answer("canary-forwarded\n")).Port
+	host := u.Serve(harness.Answer("canary-allowed\n")).Host
 	u.Write("../data/file", "canary-mounted\n")
 	u.Profile("app", fmt.Sprintf("extends: untrusted\nservices: {web: {image: %q, ports: [8080], command: [sh, -c, %q]}}\n",
 		harness.Busybox(t), "cd /tmp && echo canary-served >index.html && httpd -f -p 8080"))

@@ -3,6 +3,8 @@ package workspace_test
 import (
 	"encoding/json"
 	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // latest returns the id of the session that a command without one takes.
@@ -11,9 +13,7 @@ func (u user) latest() string {
 	var diff struct {
 		ID string `json:"session_id"`
 	}
-	if err := json.Unmarshal([]byte(u.Run("diff", "--json").OK().Stdout), &diff); err != nil {
-		u.T.Fatal(err)
-	}
+	must.Succeed(u.T, json.Unmarshal([]byte(u.Run("diff", "--json").OK().Stdout), &diff))
 	return diff.ID
 }
 

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
@@ -66,12 +67,15 @@ func TestReviewNamesWhatAHostWouldRun(t *testing.T) {
 	u.Run("diff", "--stat").OK().Says(risky...).Says("risky", "Left out .GIT")
 	u.Run("apply").Exits(1).Says(risky...).Says("--allow-risky")
 	u.equal(u.host("ls -A"), ".git\na\n")
-	for answer, code := range []int{1, 0} {
+	for _, c := range []struct {
+		answer string
+		code   int
+	}{{"n", 1}, {"y", 0}} {
 		term := u.OnTerminal(u.Command("apply", "--", ".envrc"))
 		term.Expect("could run without asking?")
 		term.Expect("]")
-		term.Type([]string{"n\r", "y\r"}[answer])
-		term.Wait().Exits(code)
+		term.Type(c.answer + "\r")
+		term.Wait().Exits(c.code)
 	}
 	u.equal(u.Read(".envrc"), "evil\n")
 	u.Run("apply", "--allow-risky").OK()
@@ -104,9 +108,7 @@ func TestSocketsDoNotAnswer(t *testing.T) {
 	serve := func(name string) {
 		for _, dir := range []string{u.Workspace, u.Root + "/tools"} {
 			listener, err := net.Listen("unix", dir+"/"+name)
-			if err != nil {
-				t.Fatal(err)
-			}
+			must.Succeed(t, err)
 			t.Cleanup(func() { listener.Close() })
 			go func() {
 				for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
-	"github.com/sandbox/sandbox/tools"
 )
 
 func TestAHintNamesTheSessionThatTheUserNamed(t *testing.T) {
@@ -29,7 +28,7 @@ func TestTheHintOfATaskThatWasNotAppliedNamesItsSession(t *testing.T) {
 		u.Write("notes", "mine\n")
 		return fakemodel.Say("Done.")
 	})
-	u.Model(fakemodel.Use(tools.RunShellCommand{Command: "echo theirs > notes"}), editMeanwhile)
+	u.Model(fakemodel.Shell("echo theirs > notes"), editMeanwhile)
 
 	const hint = "`sandbox apply task --merge`"
 	u.Run("run", "--yes", "--apply", "--name", "task", "edit the notes").Exits(1).Says(hint)

@@ -3,7 +3,6 @@
 package workspace_test
 
 import (
-	"os/exec"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
@@ -31,13 +30,7 @@ func newUser(t *testing.T, script string) user {
 // host runs a script outside the sandbox, with the canary in $C.
 func (u user) host(script string) string {
 	u.T.Helper()
-	cmd := exec.Command("sh", "-ec", script)
-	cmd.Dir, cmd.Env = u.Workspace, append([]string{"C=" + canary}, u.Env...)
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		u.T.Fatalf("%s: %v\n%s", script, err, out)
-	}
-	return string(out)
+	return u.OnHost("export C=" + canary + "\n" + script)
 }
 
 // sh runs a script in the sandbox.

@@ -10,6 +10,7 @@ import (
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -40,9 +41,7 @@ func TestDiffAndApply(t *testing.T) {
 	u.OnTerminal(u.Command("diff")).Wait().OK().Says(`\x1b]52`, "\x1b[32m+", "Binary files").Omits("\x1b]52")
 	u.Run("diff", id[:6], "--stat").OK().Says("4 files changed, 2 lines added, 2 removed")
 	var listing struct{ Changes []struct{ Path, Kind string } }
-	if err := json.Unmarshal([]byte(u.Run("diff", "--json").OK().Stdout), &listing); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, json.Unmarshal([]byte(u.Run("diff", "--json").OK().Stdout), &listing))
 	u.equal(fmt.Sprint(listing.Changes), "[{a modified} {d/bin added} {gone deleted} {link added}]")
 
 	u.Run("apply", "link").Exits(1).Says("sandbox apply [ID] -- PATH")
@@ -70,10 +69,7 @@ func TestChangesOutliveAKilledHost(t *testing.T) {
 	})
 	u.Run("discard").Exits(1).Says("in use")
 	u.Run("apply", "--", "a").OK()
-	if err := p.Process.Kill(); err != nil {
-		t.Fatal(err)
-	}
-	p.Wait()
+	p.Kill()
 	u.Run("apply").OK()
 	u.Run("rm", u.Session().ID).Exits(1).Says("not applied")
 	u.Run("apply", "--branch", "main").Exits(1).Says("sandbox exec --resume " + u.Session().ID)

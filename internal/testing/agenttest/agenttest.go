@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os"
@@ -100,9 +99,7 @@ func (a Agent) Registry(u *harness.User) {
 	for _, file := range files {
 		tarballs = append(tarballs, u.Read(file))
 	}
-	server := httptest.NewServer(registry.NPMTarballs(u.T, tarballs...))
-	u.T.Cleanup(server.Close)
-	u.Setenv("npm_config_registry=" + server.URL)
+	u.Setenv("npm_config_registry=" + u.Serve(registry.NPMTarballs(u.T, tarballs...)).LocalURL)
 }
 
 // Relay returns a handler that passes requests on to a fake model, so that it can be served elsewhere or over TLS.

@@ -15,6 +15,7 @@ import (
 	"github.com/sandbox/sandbox/internal/mounts"
 	"github.com/sandbox/sandbox/internal/testing/harness"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/profiles"
 )
@@ -45,9 +46,7 @@ func Isolate(u *harness.User, handler http.Handler) *Isolated {
 	u.T.Helper()
 	socket := filepath.Join(u.Root, "model.sock")
 	listener, err := new(net.ListenConfig).Listen(u.T.Context(), "unix", socket)
-	if err != nil {
-		u.T.Fatal(err)
-	}
+	must.Succeed(u.T, err)
 	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler, ReadHeaderTimeout: wait.Timeout}}
 	server.Start()
 	u.T.Cleanup(server.Close)
@@ -57,9 +56,7 @@ func Isolate(u *harness.User, handler http.Handler) *Isolated {
 	holder.Env, holder.Stderr = u.Env, &complaints
 	_, _ = holder.StdinPipe() // Both fail only on a command that has started.
 	stdout, _ := holder.StdoutPipe()
-	if err := holder.Start(); err != nil {
-		u.T.Fatal(err)
-	}
+	must.Succeed(u.T, holder.Start())
 	if !bufio.NewScanner(stdout).Scan() {
 		err := holder.Wait()
 		u.T.Fatalf("make a network: %v\n%s", err, &complaints)
@@ -70,10 +67,7 @@ func Isolate(u *harness.User, handler http.Handler) *Isolated {
 
 // Command returns a command of the user's in that network, not started.
 func (n *Isolated) Command(argv ...string) *exec.Cmd {
-	cmd := n.user.Command()
-	cmd.Args = append([]string{"nsenter", "--net", "--target", strconv.Itoa(n.pid), "--"}, argv...)
-	cmd.Path, cmd.Err = exec.LookPath("nsenter")
-	return cmd
+	return n.user.Program("nsenter", append([]string{"--net", "--target", strconv.Itoa(n.pid), "--"}, argv...)...)
 }
 
 // InstallOnHost installs the agent, as its file says, beside the user's home. It puts that and sandbox on the user's PATH.
@@ -101,9 +95,7 @@ func (a Agent) ConfigureOnHost(u *harness.User, url string) []string {
 	facts := profiles.AgentFacts{Workspace: u.Workspace, Env: map[string]string{a.URLEnv: url + a.URLPath}}
 	fill := func(template string) string {
 		text, err := facts.Fill(template)
-		if err != nil {
-			u.T.Fatal(err)
-		}
+		must.Succeed(u.T, err)
 		return text
 	}
 	for name, template := range file.Files {
@@ -122,8 +114,6 @@ func (a Agent) ConfigureOnHost(u *harness.User, url string) []string {
 func (a Agent) file(u *harness.User) profiles.Agent {
 	u.T.Helper()
 	file, err := profiles.LoadAgent(a.Name, "")
-	if err != nil {
-		u.T.Fatal(err)
-	}
+	must.Succeed(u.T, err)
 	return file
 }

@@ -16,6 +16,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 var update = flag.Bool("update", false, "add the new exported names to api.txt")
@@ -28,9 +30,7 @@ const apiFile = root + "/api.txt"
 // api.txt is what outside programs may rely on. A line is never changed or removed once it has been released.
 func TestAPIIsListed(t *testing.T) {
 	data, err := os.ReadFile(apiFile)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	listed := strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' })
 	exported := exportedAPI(t)
 	for _, line := range listed {
@@ -39,9 +39,7 @@ func TestAPIIsListed(t *testing.T) {
 		}
 	}
 	if *update && !t.Failed() {
-		if err := os.WriteFile(apiFile, []byte(strings.Join(exported, "\n")+"\n"), 0o644); err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, os.WriteFile(apiFile, []byte(strings.Join(exported, "\n")+"\n"), 0o644))
 		return
 	}
 	for _, line := range exported {
@@ -64,9 +62,7 @@ func exportedAPI(t *testing.T) []string {
 	for _, folder := range public {
 		path := filepath.Join(module, folder)
 		pkg, err := loader.Import(path)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, err)
 		marked := markedNames(t, compiled[path])
 		for name := range marked {
 			api.unlisted = append(api.unlisted, pkg.Name()+"."+name)
@@ -87,15 +83,11 @@ func markedNames(t *testing.T, p goPackage) map[string]bool {
 	var files []*ast.File
 	for _, name := range p.GoFiles {
 		file, err := parser.ParseFile(fileSet, filepath.Join(p.Dir, name), nil, parser.ParseComments)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, err)
 		files = append(files, file)
 	}
 	docs, err := doc.NewFromFiles(fileSet, files, p.ImportPath)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	marked := map[string]bool{}
 	mark := func(name, comment string) {
 		if strings.Contains(strings.Join(strings.Fields(comment), " "), moduleOnly) {

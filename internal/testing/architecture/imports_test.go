@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 const (
@@ -37,9 +39,7 @@ func goList(t *testing.T, system string, args ...string) []goPackage {
 	var packages []goPackage
 	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
 		var p goPackage
-		if err := decoder.Decode(&p); err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, decoder.Decode(&p))
 		packages = append(packages, p)
 	}
 	return packages
@@ -175,7 +175,5 @@ func watchSources(t *testing.T) {
 		}
 		return err
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 }

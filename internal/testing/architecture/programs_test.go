@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 func TestOneFunctionFindsEveryProgram(t *testing.T) {
@@ -15,9 +17,7 @@ func TestOneFunctionFindsEveryProgram(t *testing.T) {
 		folder := folderOf(p.ImportPath)
 		for _, name := range p.GoFiles {
 			source, err := os.ReadFile(filepath.Join(p.Dir, name))
-			if err != nil {
-				t.Fatal(err)
-			}
+			must.Succeed(t, err)
 			call := starts.Find(source)
 			seen = seen || call != nil && folder == finder
 			if call != nil && !within(folder, finder, executors) {

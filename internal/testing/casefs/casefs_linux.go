@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // Mount shows the folder backing at point until the test ends. It takes root. The test's own process serves it, and so
@@ -20,17 +21,13 @@ func Mount(t testing.TB, backing, point string) {
 	t.Helper()
 	machine.NeedRoot(t, "a file system that ignores case")
 	root, err := fusefs.NewLoopbackRoot(backing)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	f := &folding{RawFileSystem: fusefs.NewNodeFS(root, &fusefs.Options{})}
 	err = filepath.WalkDir(backing, func(path string, _ fs.DirEntry, err error) error {
 		f.add(filepath.Base(path))
 		return err
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	server, err := fuse.NewServer(f, point, &fuse.MountOptions{AllowOther: true, DirectMountStrict: true})
 	if err != nil {
 		t.Fatalf("mount a FUSE file system, which takes root and /dev/fuse: %v", err)
@@ -42,9 +39,7 @@ func Mount(t testing.TB, backing, point string) {
 			t.Errorf("unmount %s: %v", point, err)
 		}
 	})
-	if err := server.WaitMount(); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, server.WaitMount())
 }
 
 // folding gives each name the spelling with which it was first made, in whichever folder.

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // failureCounter counts the failures that a server reports.
@@ -37,14 +39,10 @@ func (p probe) expect(want, body string) {
 	t := p.w.TB
 	t.Helper()
 	req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, p.URL()+p.path, strings.NewReader(body))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	req.Header.Set(p.header, p.auth)
 	resp, err := http.DefaultClient.Do(req)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	defer resp.Body.Close()
 	answer, _ := io.ReadAll(resp.Body)
 	refused, failed := resp.StatusCode != http.StatusOK, p.w.failures.Swap(0) > 0

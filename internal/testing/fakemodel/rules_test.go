@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // ruleCase breaks a good request by replacing a piece of it, and names a piece of the refusal.
@@ -18,15 +20,11 @@ func checkRules(t *testing.T, start func(testing.TB, ...Step) *Server, path, goo
 	ask := func(server *Server, body string) (int, string) {
 		server.Otherwise(func(Request) Step { return Say("Fine.") })
 		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, server.URL()+path, strings.NewReader(body))
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, err)
 		req.Header.Set("Authorization", "Bearer "+server.Key())
 		req.Header.Set("anthropic-version", "2023-06-01")
 		resp, err := http.DefaultClient.Do(req)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, err)
 		defer resp.Body.Close()
 		answer, _ := io.ReadAll(resp.Body)
 		return resp.StatusCode, string(answer)

@@ -15,6 +15,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/sandbox/sandbox/internal/session/chat"
 )
 
 const maxBody = 20 << 20
@@ -103,6 +105,21 @@ func (s *Server) Otherwise(answer func(Request) Step) { s.locked(func() { s.othe
 func (s *Server) Requests() (requests []Request) {
 	s.locked(func() { requests = s.log.all() })
 	return requests
+}
+
+// LastRequest returns the latest of [Server.Requests].
+func (s *Server) LastRequest() Request {
+	requests := s.Requests()
+	return requests[len(requests)-1]
+}
+
+// Results returns every result that the model was sent, in order.
+func (s *Server) Results() []chat.Result {
+	var all []chat.Result
+	for _, request := range s.Requests() {
+		all = append(all, request.Results()...)
+	}
+	return all
 }
 
 // SetWindow sets the context's size; a token is four bytes of the body, apart from media. Since a client cannot know

@@ -81,6 +81,9 @@ func Use(args ...tools.Args) Step {
 	return step
 }
 
+// Shell has the built-in shell tool run a command.
+func Shell(command string) Step { return Use(tools.RunShellCommand{Command: command}) }
+
 // Func decides on the answer when the request is there. It may block, and other requests go on meanwhile.
 func Func(answer func(Request) Step) Step { return Step{answer: answer} }
 

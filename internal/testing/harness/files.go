@@ -1,18 +1,13 @@
 package harness
 
 import (
-	"bytes"
-	"encoding/json"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/engine"
-	"github.com/sandbox/sandbox/internal/session"
-	"github.com/sandbox/sandbox/internal/session/event"
-	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // Path returns name itself if it is absolute, and else its place in the workspace.
@@ -35,12 +30,8 @@ func (u *User) Write(name, content string) {
 	if strings.HasPrefix(content, "#!") {
 		mode = 0o755
 	}
-	if err := os.MkdirAll(filepath.Dir(u.Path(name)), 0o755); err != nil {
-		u.T.Fatal(err)
-	}
-	if err := os.WriteFile(u.Path(name), []byte(content), mode); err != nil {
-		u.T.Fatal(err)
-	}
+	must.Succeed(u.T, os.MkdirAll(filepath.Dir(u.Path(name)), 0o755))
+	must.Succeed(u.T, os.WriteFile(u.Path(name), []byte(content), mode))
 }
 
 // Profile writes a profile of the user's own.
@@ -53,9 +44,7 @@ func (u *User) Profile(name, yaml string) {
 func (u *User) Read(name string) string {
 	u.T.Helper()
 	data, err := os.ReadFile(u.Path(name))
-	if err != nil {
-		u.T.Fatal(err)
-	}
+	must.Succeed(u.T, err)
 	return string(data)
 }
 
@@ -78,60 +67,22 @@ func (u *User) Git(args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// Store returns the user's sessions.
-func (u *User) Store() session.Store {
-	return session.In(filepath.Join(u.Home, ".local", "state", "sandbox"))
-}
-
-// Session returns the workspace's latest session.
-func (u *User) Session() session.Meta {
+// InitRepository makes the workspace a repository, with one commit of all that it holds.
+func (u *User) InitRepository() {
 	u.T.Helper()
-	meta, err := u.Store().Latest(u.Workspace, nil)
-	if err != nil {
-		u.T.Fatal(err)
-	}
-	return meta
+	u.Git("init")
+	u.Git("add", ".")
+	u.Git("commit", "--allow-empty", "--message", "Begin")
 }
 
-// Journal returns the whole events of the workspace's latest session so far, or none if there is no session yet.
-func (u *User) Journal() []event.Event {
-	meta, err := u.Store().Latest(u.Workspace, nil)
-	if err != nil {
-		return nil
-	}
-	data, _ := os.ReadFile(u.Store().Paths(meta.ID).Journal())
-	var events []event.Event
-	for line := range bytes.Lines(data) {
-		var e event.Event
-		if json.Unmarshal(line, &e) == nil && e.Kind != "" {
-			events = append(events, e)
-		}
-	}
-	return events
-}
-
-// Printed reports whether a command of the latest session has printed text.
-func (u *User) Printed(text string) bool {
-	var all strings.Builder
-	for _, e := range u.Journal() {
-		if e.Output != nil {
-			all.WriteString(e.Output.Text)
-		}
-	}
-	return strings.Contains(all.String(), text)
-}
-
-// Containers returns the ids of the user's containers, running or not, by asking the engine's client.
-// filters are more of those that `docker ps` takes.
-func (u *User) Containers(filters ...string) []string {
+// OnHost runs a script in the workspace, outside the sandbox, and returns its output. The script has to succeed.
+func (u *User) OnHost(script string) string {
 	u.T.Helper()
-	args := []string{"ps", "--all", "--quiet", "--filter", "label=" + engine.StoreLabel + "=" + u.Store().Dir}
-	for _, filter := range filters {
-		args = append(args, "--filter", filter)
-	}
-	out, err := machine.Client(args...).Output()
+	cmd := exec.Command("sh", "-ec", script)
+	cmd.Dir, cmd.Env = u.Workspace, u.Env
+	out, err := cmd.CombinedOutput()
 	if err != nil {
-		u.T.Fatalf("docker ps: %v", err)
+		u.T.Fatalf("%s: %v\n%s", script, err, out)
 	}
-	return strings.Fields(string(out))
+	return string(out)
 }

@@ -4,11 +4,13 @@ package harness
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,6 +20,7 @@ import (
 	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
@@ -64,15 +67,15 @@ type User struct {
 	Root, Home, Workspace string
 	// Env is the commands' whole environment. A later entry wins.
 	Env []string
+
+	certificate *tls.Certificate
 }
 
 // New returns a user with an empty home folder and an empty workspace.
 func New(t testing.TB) *User {
 	t.Helper()
 	root, err := os.MkdirTemp("", "sandbox-test-")
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	t.Cleanup(func() {
 		if err := nofollow.RemoveAll(root); err != nil {
 			t.Errorf("clean up: %v", err)
@@ -80,9 +83,7 @@ func New(t testing.TB) *User {
 	})
 	root = dirs.Resolve(root)
 	u := &User{T: t, Root: root, Home: filepath.Join(root, "home"), Workspace: filepath.Join(root, "project")}
-	if err := errors.Join(os.Mkdir(u.Home, 0o755), os.Mkdir(u.Workspace, 0o755)); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, errors.Join(os.Mkdir(u.Home, 0o755), os.Mkdir(u.Workspace, 0o755)))
 	u.Env = cleanEnv(u.Home)
 	return u
 }
@@ -110,11 +111,16 @@ func (u *User) Model(steps ...fakemodel.Step) *fakemodel.Server {
 }
 
 // Command returns the binary's command, not started. It has no terminal, and is killed after wait.Timeout or with the test.
-func (u *User) Command(args ...string) *exec.Cmd {
+func (u *User) Command(args ...string) *exec.Cmd { return u.Program(Binary(), args...) }
+
+// Program is [User.Command] for any other program.
+func (u *User) Program(name string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(u.T.Context(), wait.Timeout)
 	u.T.Cleanup(cancel)
-	cmd := exec.CommandContext(ctx, Binary(), args...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = u.Workspace, append([]string(nil), u.Env...), 5*time.Second
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.Dir = u.Workspace
+	cmd.Env = slices.Clone(u.Env)
+	cmd.WaitDelay = 5 * time.Second
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd
 }

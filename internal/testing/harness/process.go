@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // Process is a command under way.
@@ -26,9 +28,7 @@ func (u *User) Start(cmd *exec.Cmd) *Process {
 	if cmd.Stderr == nil {
 		cmd.Stderr = &p.stderr
 	}
-	if err := cmd.Start(); err != nil {
-		u.T.Fatal(err)
-	}
+	must.Succeed(u.T, cmd.Start())
 	return p
 }
 
@@ -40,6 +40,13 @@ func (p *Process) Wait() Result {
 		p.t.Fatalf("%q: %v\n%s", p.Args[1:], err, &p.stderr)
 	}
 	return Result{t: p.t, args: p.Args[1:], Stdout: p.stdout.String(), Stderr: p.stderr.String(), Code: p.ProcessState.ExitCode()}
+}
+
+// Kill ends the command with SIGKILL, which gives it no time to clean up, and waits for it.
+func (p *Process) Kill() {
+	p.t.Helper()
+	must.Succeed(p.t, p.Process.Kill())
+	p.Wait()
 }
 
 // Result is how a command ended.

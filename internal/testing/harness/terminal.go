@@ -13,6 +13,7 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
@@ -38,10 +39,8 @@ func (u *User) OnTerminal(cmd *exec.Cmd) *Terminal {
 		controlling = 2
 	}
 	file, err := pty.StartWithAttrs(cmd, &pty.Winsize{Cols: 120, Rows: 40}, &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: controlling})
-	if err != nil {
-		u.T.Fatal(err)
-	}
-	file = closable(u.T, file)
+	must.Succeed(u.T, err)
+	file = Closable(u.T, file)
 	term := &Terminal{Cmd: cmd, PTY: file, t: u.T, drained: make(chan struct{})}
 	u.T.Cleanup(func() { _ = file.Close() })
 	go func() {
@@ -51,17 +50,15 @@ func (u *User) OnTerminal(cmd *exec.Cmd) *Terminal {
 	return term
 }
 
-// closable replaces a terminal's end with one whose Close ends a read that is under way, and so really hangs up.
-func closable(t testing.TB, file *os.File) *os.File {
+// Closable replaces a terminal's end with one whose Close ends a read that is under way, and so really hangs up.
+func Closable(t testing.TB, file *os.File) *os.File {
 	t.Helper()
 	defer file.Close()
 	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err == nil {
 		err = unix.SetNonblock(fd, true)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	return os.NewFile(uintptr(fd), file.Name())
 }
 

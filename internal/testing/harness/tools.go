@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/hostfs/dirs"
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // NodeTools returns the folder in which `scripts/setup.sh --tests` installs pnpm, off PATH. Its programs are in bin.
@@ -25,9 +26,7 @@ func StoredTarball(t testing.TB, name string) string {
 	t.Helper()
 	NeedNodeTools(t)
 	data, err := os.ReadFile(filepath.Join(NodeTools(), "tarballs", name))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	return string(data)
 }
 

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // listVariable names the file that gets a line for each set-up that was left out.
@@ -25,13 +27,9 @@ func LeaveOut(t testing.TB, setUp string) {
 		return
 	}
 	list, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	_, err = fmt.Fprintln(list, setUp)
-	if err := errors.Join(err, list.Close()); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, errors.Join(err, list.Close()))
 }
 
 // Lacks ends a test that cannot run here at all.

@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // Servers maps names to entries.
@@ -46,13 +47,9 @@ func Serve(u *harness.User, flags ...string) *Client {
 func Connect(u *harness.User, cmd *exec.Cmd) *Client {
 	u.T.Helper()
 	stdin, err := cmd.StdinPipe()
-	if err != nil {
-		u.T.Fatal(err)
-	}
+	must.Succeed(u.T, err)
 	stdout, err := cmd.StdoutPipe()
-	if err != nil {
-		u.T.Fatal(err)
-	}
+	must.Succeed(u.T, err)
 	// The end of the test closes its input instead.
 	if cmd.Cancel != nil {
 		cmd.Cancel = stdin.Close

@@ -17,6 +17,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // Files is content by path. As a handler it serves that content.
@@ -37,11 +39,11 @@ func (f Files) Zip(t testing.TB) string {
 	w := zip.NewWriter(&out)
 	for name, text := range f {
 		file, err := w.Create(name)
-		check(t, err)
+		must.Succeed(t, err)
 		_, err = io.WriteString(file, text)
-		check(t, err)
+		must.Succeed(t, err)
 	}
-	check(t, w.Close())
+	must.Succeed(t, w.Close())
 	return out.String()
 }
 
@@ -52,19 +54,12 @@ func (f Files) Tarball(t testing.TB) string {
 	z := gzip.NewWriter(&out)
 	w := tar.NewWriter(z)
 	for name, text := range f {
-		check(t, w.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(text))}))
+		must.Succeed(t, w.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(text))}))
 		_, err := io.WriteString(w, text)
-		check(t, err)
+		must.Succeed(t, err)
 	}
-	check(t, errors.Join(w.Close(), z.Close()))
+	must.Succeed(t, errors.Join(w.Close(), z.Close()))
 	return out.String()
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // origin is the address under which a client reached the server.

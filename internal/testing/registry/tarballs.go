@@ -11,6 +11,8 @@ import (
 	"path"
 	"strings"
 	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // npmVersion is what a registry tells of one version of a package.
@@ -65,12 +67,12 @@ func NPMTarballs(t testing.TB, tarballs ...string) http.Handler {
 func manifestOf(t testing.TB, tarball string) (v npmVersion) {
 	t.Helper()
 	unzipped, err := gzip.NewReader(strings.NewReader(tarball))
-	check(t, err)
+	must.Succeed(t, err)
 	for files := tar.NewReader(unzipped); ; {
 		header, err := files.Next()
-		check(t, err)
+		must.Succeed(t, err)
 		if matches, _ := path.Match("*/package.json", header.Name); matches {
-			check(t, json.NewDecoder(files).Decode(&v))
+			must.Succeed(t, json.NewDecoder(files).Decode(&v))
 			return v
 		}
 	}

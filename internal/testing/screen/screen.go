@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/moby/term"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
@@ -43,21 +43,15 @@ func Start(u *harness.User, width, height int, args ...string) *Screen {
 	u.T.Helper()
 	s := &Screen{Cmd: u.Command(args...), t: u.T, emulator: vt.NewEmulator(width, height), exited: make(chan struct{})}
 	user, tty, err := pty.Open()
-	s.check(err)
-	s.check(pty.Setsize(user, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)}))
-	// Only a descriptor that does not block can be closed while it is being read.
-	fd, err := syscall.Dup(int(user.Fd()))
-	s.check(err)
-	syscall.CloseOnExec(fd)
-	s.check(user.Close())
-	s.check(syscall.SetNonblock(fd, true))
-	s.pty, s.tty = os.NewFile(uintptr(fd), "terminal"), tty
+	must.Succeed(s.t, err)
+	must.Succeed(s.t, pty.Setsize(user, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)}))
+	s.pty, s.tty = harness.Closable(u.T, user), tty
 	s.modes = s.state()
 	// The test's end hangs the terminal up. A kill just before could leave a container that the engine was still creating.
 	s.Cmd.Cancel = nil
 	s.Cmd.WaitDelay = wait.Timeout
 	s.Cmd.Stdin, s.Cmd.Stdout, s.Cmd.Stderr, s.Cmd.SysProcAttr.Setctty = tty, tty, tty, true
-	s.check(s.Cmd.Start())
+	must.Succeed(s.t, s.Cmd.Start())
 	go func() {
 		defer close(s.exited)
 		_ = s.Cmd.Wait() // The exit code says it.
@@ -68,21 +62,14 @@ func Start(u *harness.User, width, height int, args ...string) *Screen {
 		s.HangUp()
 		<-s.exited
 		_ = s.tty.Close()
-		wait.Until(u.T, "the containers are gone", func() bool { return len(u.Containers()) == 0 })
+		u.AwaitNoContainer()
 	})
 	return s
 }
 
-func (s *Screen) check(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
-}
-
 func (s *Screen) state() term.State {
 	state, err := term.SaveState(s.tty.Fd())
-	s.check(err)
+	must.Succeed(s.t, err)
 	return *state
 }
 
@@ -133,7 +120,7 @@ func (s *Screen) Since() string {
 func (s *Screen) Type(keys string) {
 	s.t.Helper()
 	_, err := s.pty.WriteString(keys)
-	s.check(err)
+	must.Succeed(s.t, err)
 }
 
 // Paste sends text as a terminal sends a paste.
@@ -188,7 +175,7 @@ func (s *Screen) Resize(width, height int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.emulator.Resize(width, height)
-	s.check(pty.Setsize(s.tty, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)}))
+	must.Succeed(s.t, pty.Setsize(s.tty, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)}))
 }
 
 // HangUp closes the terminal, as closing its window does.
