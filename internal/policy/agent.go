@@ -62,6 +62,7 @@ func (r *Resolved) foldAgent() error {
 	return nil
 }
 
+// chooseAgentKeys picks those of the agent's credentials that have a value, or a command in the profile that gives one.
 func (r *Resolved) chooseAgentKeys() error {
 	var names []string
 	for _, credential := range r.Agent.Credentials {
@@ -102,8 +103,10 @@ func (r *Resolved) placeAgentKey(credential profiles.AgentCredential) (AgentKey,
 			fmt.Sprintf("Give an address such as %s, or unset the variable.", credential.URL))
 	}
 	key := AgentKey{AgentCredential: credential, Base: base, Inside: base}
-	if addr, isAddr := base.Server.Addr(); base.Server.Host == "localhost" || isAddr && addr.IsLoopback() {
-		key.Base.Server.Host, key.Inside.Server.Host = hostrule.Loopback, "localhost"
+	addr, _ := base.Server.Addr() // The zero address of a name is no loopback.
+	if base.Server.Host == "localhost" || addr.IsLoopback() {
+		key.Base.Server.Host = hostrule.Loopback
+		key.Inside.Server.Host = "localhost"
 	}
 	for _, entry := range r.Profile.Network.Deny {
 		if rule, err := hostrule.ParseDeny(entry); err == nil && rule.Denies(key.Base.Server) {
@@ -153,7 +156,8 @@ func (r Resolved) Credentials() []profiles.Credential {
 func (r Resolved) Forwarded() []uint16 {
 	ports := slices.Clone(r.Forwards)
 	for _, key := range r.agentKeys() {
-		if key.Inside != key.Base && !slices.Contains(ports, key.Base.Server.Port) {
+		onThisMachine := key.Inside != key.Base
+		if onThisMachine && !slices.Contains(ports, key.Base.Server.Port) {
 			ports = append(ports, key.Base.Server.Port)
 		}
 	}
@@ -174,15 +178,11 @@ func (r Resolved) ForAgentInstall(empty string, tools []profiles.Mount) Resolved
 	isKey := func(c profiles.Credential) bool {
 		return slices.ContainsFunc(r.Agent.Credentials, func(key profiles.AgentCredential) bool { return key.Env == c.Env })
 	}
-	install := Resolved{Dirs: r.Dirs, Workspace: empty, Engine: r.Engine, ProfileRef: r.ProfileRef, AllowBroad: r.AllowBroad}
-	install.Profile = profiles.Profile{
-		Name: r.Profile.Name, Runtime: r.Profile.Runtime, Limits: r.Profile.Limits, Mounts: tools, Kubernetes: r.Profile.Kubernetes,
-		// A mirror may need a token.
-		Credentials: slices.DeleteFunc(slices.Clone(r.Profile.Credentials), isKey),
-		Workspace:   profiles.Workspace{Mode: profiles.ReadOnly, Git: profiles.GitPrivate},
-		Network: profiles.Network{
-			Mode: profiles.NetworkAllowlist, Allow: slices.Concat([]string{hostrule.Downloads}, r.Agent.Hosts, r.flagged), Deny: r.Profile.Network.Deny,
-		},
-	}
+	hosts := append([]string{hostrule.Downloads}, r.Agent.Hosts...)
+	install := r.forPreparation(empty, hosts...)
+	install.AllowBroad = r.AllowBroad
+	install.Profile.Mounts = tools
+	// The other credentials stay, since a mirror of a registry may need a token.
+	install.Profile.Credentials = slices.DeleteFunc(slices.Clone(r.Profile.Credentials), isKey)
 	return install
 }

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"errors"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -21,14 +20,6 @@ func usesAnthropicKey(model string) bool {
 }
 
 func holdsAnthropicKey(text string) bool { return holdsAny(text, secretsIn([]string{anthropicKey})) }
-
-// carried is all of a server's configuration that enters the container.
-func (s MCPServer) carried() string {
-	if s.Command == "" {
-		return ""
-	}
-	return strings.Join(slices.Concat([]string{s.Command, s.Cwd}, s.Args, slices.Collect(maps.Values(s.Env))), "\n")
-}
 
 // passesAnthropicKey reports whether the host's key is in the container's environment.
 func (r Resolved) passesAnthropicKey() bool {
@@ -58,13 +49,4 @@ func (r *Resolved) checkAnthropicKey() error {
 		r.notice("All code in the container can read %s. %s", anthropicKey, anthropicKeyHint)
 	}
 	return nil
-}
-
-// keptOut returns the secrets that no MCP server may carry into the container.
-func (r Resolved) keptOut() []string {
-	names := append(modelKeyNames(), r.brokeredNames()...)
-	if usesAnthropicKey(r.Model) {
-		names = append(names, anthropicKey)
-	}
-	return r.secretsOf(names)
 }

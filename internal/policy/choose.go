@@ -1,15 +1,12 @@
 package policy
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/sandbox/sandbox/internal/fault"
-	"github.com/sandbox/sandbox/internal/hostfs/dirs"
 	"github.com/sandbox/sandbox/internal/policy/settings"
 	"github.com/sandbox/sandbox/internal/policy/trust"
 	"github.com/sandbox/sandbox/profiles"
@@ -31,6 +28,7 @@ const (
 
 func (r Resolved) folder() Folder { return Folder{Dirs: r.Dirs, Path: r.Workspace} }
 
+// chooseProfile loads the profile of the strongest Origin that names one.
 func (r *Resolved) chooseProfile(user, organisation settings.File) error {
 	variable := os.Getenv("SANDBOX_PROFILE")
 	switch {
@@ -80,8 +78,8 @@ func (r *Resolved) loadFromSettings(file settings.File, origin Origin) error {
 	return nil
 }
 
-// loadPinned loads a profile that was chosen earlier. A pull or a session may have rewritten the files of it that lie
-// in the workspace, so those must be as they were chosen or trusted.
+// loadPinned loads a profile that was chosen earlier. Since then, `git pull` or a session may have rewritten those of
+// its files that lie in the workspace. So each must still be as it was when the user chose it, or trusted it.
 func (r *Resolved) loadPinned(choice trust.Choice, origin Origin, fix string) error {
 	profile, files, err := r.folder().loadHashed(choice.Ref)
 	if err != nil {
@@ -101,27 +99,15 @@ func (r *Resolved) loadPinned(choice trust.Choice, origin Origin, fix string) er
 // and drops --allow-host and --forward. Notices holds only what is new.
 func (r Resolved) WithProfile(ref string) (Resolved, error) {
 	old := r.Notices
-	r.Notices, r.flags.AllowHosts, r.flags.Forward = nil, nil, nil
-	err := r.loadProfile(r.folder().typedRef(ref), FromUser)
-	if err == nil {
-		err = r.foldFlags()
+	r.Notices = nil
+	r.flags.AllowHosts = nil
+	r.flags.Forward = nil
+	if err := r.loadProfile(r.folder().typedRef(ref), FromUser); err != nil {
+		return Resolved{}, fault.Default(fault.Usage, err)
 	}
-	if err != nil {
+	if err := r.foldFlags(); err != nil {
 		return Resolved{}, fault.Default(fault.Usage, err)
 	}
 	r.Notices = slices.DeleteFunc(r.Notices, func(notice string) bool { return slices.Contains(old, notice) })
 	return r, nil
-}
-
-// within returns a path relative to the workspace if it lies there, as written or once its symlinks are followed.
-func (f Folder) within(path string) (string, bool) {
-	if dirs.Within(f.Dirs.Config, path) {
-		return "", false
-	}
-	for _, path := range []string{path, dirs.Resolve(path)} {
-		if dirs.Within(f.Path, path) {
-			return cmp.Or(strings.TrimPrefix(strings.TrimPrefix(path, f.Path), "/"), "."), true
-		}
-	}
-	return "", false
 }

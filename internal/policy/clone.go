@@ -6,7 +6,6 @@ import (
 
 	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/internal/fault"
-	"github.com/sandbox/sandbox/internal/giturl"
 	"github.com/sandbox/sandbox/internal/hostrule"
 	"github.com/sandbox/sandbox/profiles"
 )
@@ -30,58 +29,63 @@ func openWorkspace(flags Flags) (Folder, error) {
 
 // foldURL fits a profile to a clone. There is no folder of the user's to change at once, and a credential for the
 // repository's server is for the clone alone.
-func (r *Resolved) foldURL() error {
+func (r *Resolved) foldURL() {
 	if r.URL == nil {
-		return nil
+		return
 	}
-	files := &r.Profile.Workspace
-	if files.Mode == profiles.Live {
-		files.Mode = profiles.Review
+	workspace := &r.Profile.Workspace
+	if workspace.Mode == profiles.Live {
+		workspace.Mode = profiles.Review
 	}
-	if files.Git == profiles.GitShared {
-		files.Git = profiles.GitPrivate
+	if workspace.Git == profiles.GitShared {
+		workspace.Git = profiles.GitPrivate
+	}
+	coversServer := func(entry string) bool {
+		rule, err := hostrule.Parse(entry)
+		return err == nil && rule.Allows(r.URL.Server)
 	}
 	var kept []profiles.Credential
 	r.cloneCredentials = nil
 	for _, credential := range r.Profile.Credentials {
-		others := slices.DeleteFunc(slices.Clone(credential.Hosts), func(host string) bool { return names(host, r.URL) })
-		if len(others) < len(credential.Hosts) {
+		otherHosts := slices.DeleteFunc(slices.Clone(credential.Hosts), coversServer)
+		if len(otherHosts) < len(credential.Hosts) {
 			r.cloneCredentials = append(r.cloneCredentials, credential)
 			r.notice("%s is sent to %s for the clone only.", credential.Env, r.URL.Server.Rule())
 		}
-		if len(others) > 0 {
-			credential.Hosts = others
+		if len(otherHosts) > 0 {
+			credential.Hosts = otherHosts
 			kept = append(kept, credential)
 		}
 	}
 	r.Profile.Credentials = kept
-	return nil
-}
-
-// names reports whether a host entry covers a URL's server.
-func names(entry string, url *giturl.URL) bool {
-	rule, err := hostrule.Parse(entry)
-	return err == nil && rule.Allows(url.Server)
 }
 
 // ForClone returns the policy of the container that clones r.URL, with an empty folder as its workspace. Of the
 // session's profile it keeps the limits and the denied hosts. It reaches the URL's server, and the hosts of
 // --allow-host, where that server may redirect it.
 func (r Resolved) ForClone(empty string) Resolved {
-	clone := Resolved{Dirs: r.Dirs, Workspace: empty, Engine: r.Engine, ProfileRef: r.ProfileRef}
-	clone.Profile = profiles.Profile{
-		Name: r.Profile.Name, Runtime: r.Profile.Runtime, Limits: r.Profile.Limits, Credentials: r.cloneCredentials,
-		Kubernetes: r.Profile.Kubernetes,
-		Workspace:  profiles.Workspace{Mode: profiles.ReadOnly, Git: profiles.GitPrivate},
-		Network: profiles.Network{
-			Mode: profiles.NetworkAllowlist, Allow: append([]string{r.URL.Server.Rule().String()}, r.flagged...), Deny: r.Profile.Network.Deny,
-		},
-	}
-	// Another image may lack git, and must not see the credential. But a cluster cannot build ours.
+	clone := r.forPreparation(empty, r.URL.Server.Rule().String())
+	clone.Profile.Credentials = r.cloneCredentials
+	// The clone runs in our own image: the profile's may lack git, and must not see the credential. The exceptions are the
+	// host's own files, and a cluster, which cannot build our image.
 	if r.Profile.Image == "host" || r.Engine == engine.Kubernetes {
 		clone.Profile.Image = r.Profile.Image
 	}
 	return clone
+}
+
+// forPreparation returns the policy of a container that prepares something for a session. Its workspace is an empty folder,
+// and read-only. It reaches the given hosts and those of --allow-host, and has no credential.
+func (r Resolved) forPreparation(empty string, hosts ...string) Resolved {
+	profile := profiles.Profile{
+		Name:       r.Profile.Name,
+		Runtime:    r.Profile.Runtime,
+		Limits:     r.Profile.Limits,
+		Kubernetes: r.Profile.Kubernetes,
+		Workspace:  profiles.Workspace{Mode: profiles.ReadOnly, Git: profiles.GitPrivate},
+		Network:    profiles.Network{Mode: profiles.NetworkAllowlist, Allow: slices.Concat(hosts, r.flagged), Deny: r.Profile.Network.Deny},
+	}
+	return Resolved{Dirs: r.Dirs, Workspace: empty, Engine: r.Engine, ProfileRef: r.ProfileRef, Profile: profile}
 }
 
 // ClonedFrom returns URL as text, or "" for a folder.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 
@@ -31,32 +30,45 @@ func (f Folder) EditProject(change func(*settings.Editor) error) error {
 		return err
 	}
 	defer dir.Close()
-	before, after := map[string][]byte{}, map[string][]byte{}
-	err = textfile.UpdateIn(dir, filepath.Base(name), func(old []byte) (data []byte, err error) {
-		if old != nil {
-			before[name] = old
-		}
-		after[name], err = settings.Change(filepath.Join(f.Path, name), old, change)
-		return after[name], err
+	var before, after []byte
+	err = textfile.UpdateIn(dir, filepath.Base(name), func(old []byte) (_ []byte, err error) {
+		before = old
+		after, err = settings.Change(filepath.Join(f.Path, name), old, change)
+		return after, err
 	})
-	if err != nil || after[name] == nil {
+	if err != nil {
 		return err
 	}
+	if after == nil {
+		return nil // There was no file, and nothing was set.
+	}
+	return f.trustEdit(name, before, after)
+}
+
+// trustEdit carries the trust in a project's file over to its new content. before is nil if the file is new.
+func (f Folder) trustEdit(name string, before, after []byte) error {
 	state, err := f.store().Read()
-	if err != nil || !state.Trusts(f.Path) {
+	if err != nil {
 		return err
+	}
+	if !state.Trusts(f.Path) {
+		return nil
+	}
+	oldHash := "" // A record has no hash for a file that did not exist.
+	if before != nil {
+		oldHash = trust.HashOf(before)
 	}
 	p, _ := readProject(f.Path, f.profilesDir()) // Only the list of its files matters.
 	return f.store().Update(f.Path, func(r *trust.Record) {
 		switch {
-		case r.Trusted == nil && len(before) == 0 && len(p.files) == 1:
+		case r.Trusted == nil && before == nil && len(p.files) == 1:
 			// The folder has its trust from one above it, and all its configuration is what the user just wrote.
-			r.Trusted = &trust.Content{Files: trust.Hash(after)}
-		case r.Trusted != nil && r.Trusted.Files[name] == trust.Hash(before)[name]:
-			files := trust.Hashes{}
-			maps.Copy(files, r.Trusted.Files)
-			maps.Copy(files, trust.Hash(after))
-			r.Trusted.Files = files
+			r.Trusted = &trust.Content{Files: trust.Hashes{name: trust.HashOf(after)}}
+		case r.Trusted != nil && r.Trusted.Files[name] == oldHash:
+			if r.Trusted.Files == nil {
+				r.Trusted.Files = trust.Hashes{}
+			}
+			r.Trusted.Files[name] = trust.HashOf(after)
 		}
 	})
 }

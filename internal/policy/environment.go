@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -8,51 +9,9 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/notation"
+	"github.com/sandbox/sandbox/profiles"
 )
-
-// minSecret tells a secret from a stand-in such as "none", which local model servers take and ordinary text holds.
-const minSecret = 8
-
-func modelKeyNames() []string { return []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "OPENAI_API_KEY"} }
-
-func secretsIn(names []string) []string {
-	var values []string
-	for _, name := range names {
-		if value := strings.TrimSpace(os.Getenv(name)); len(value) >= minSecret && !slices.Contains(values, value) {
-			values = append(values, value)
-		}
-	}
-	return values
-}
-
-func holdsAny(text string, secrets []string) bool {
-	return slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(text, secret) })
-}
-
-func holdsModelKey(text string) bool { return holdsAny(text, secretsIn(modelKeyNames())) }
-
-func modelKeyError(what string) error {
-	return fault.New(fault.Usage, fmt.Errorf("%s is a model's key, which never enters the container", what),
-		"To let a program use a key without seeing it, give it as --credential ENV@HOST, or list it under `credentials` in a profile.")
-}
-
-func (r Resolved) brokeredNames() []string {
-	var names []string
-	for _, credential := range slices.Concat(r.Credentials(), r.cloneCredentials) {
-		names = append(names, credential.Env)
-	}
-	return names
-}
-
-// Secrets returns the values of the model keys and of brokered credentials, for redaction. One that is part of the
-// workspace's path is a local server's dummy, such as "lm-studio", and blanking it would spoil every path.
-func (r Resolved) Secrets() []string {
-	return r.secretsOf(slices.Concat(modelKeyNames(), []string{anthropicKey}, r.brokeredNames()))
-}
-
-func (r Resolved) secretsOf(names []string) []string {
-	return slices.DeleteFunc(secretsIn(names), func(value string) bool { return strings.Contains(r.Workspace, value) })
-}
 
 // Environment returns the variables that the user named for the container, as NAME=VALUE, sorted.
 func (r Resolved) Environment() []string {
@@ -70,13 +29,16 @@ func (r Resolved) Environment() []string {
 	return env
 }
 
+// checkEnvironment refuses a variable that would bring a model's key or a brokered credential into a container, by its
+// name or by its value.
 func (r *Resolved) checkEnvironment() error {
 	brokered := r.brokeredNames()
 	exposed := func(name string) error {
 		return fault.New(fault.Usage, fmt.Errorf("%s would show the container a credential that the profile brokers", name),
 			"Leave it out of --env and the profile's env: the container gets a placeholder that works.")
 	}
-	for _, name := range slices.AppendSeq(slices.Clone(r.Profile.Env.Pass), maps.Keys(r.Profile.Env.Set)) {
+	names := slices.AppendSeq(slices.Clone(r.Profile.Env.Pass), maps.Keys(r.Profile.Env.Set))
+	for _, name := range names {
 		switch {
 		case slices.Contains(modelKeyNames(), name):
 			return modelKeyError(name)
@@ -85,7 +47,8 @@ func (r *Resolved) checkEnvironment() error {
 		}
 	}
 	for _, variable := range append(r.Environment(), serviceVariables(r.Profile)...) {
-		switch name, value, _ := strings.Cut(variable, "="); {
+		name, value, _ := strings.Cut(variable, "=")
+		switch {
 		case holdsModelKey(value):
 			return modelKeyError("the value of " + name)
 		case holdsAny(value, secretsIn(brokered)):
@@ -93,4 +56,34 @@ func (r *Resolved) checkEnvironment() error {
 		}
 	}
 	return r.checkAnthropicKey()
+}
+
+// foldEnv reads --env. Each flag replaces what the profile says of that variable.
+func (r *Resolved) foldEnv() error {
+	env := profiles.Env{Pass: slices.Clone(r.Profile.Env.Pass), Set: maps.Clone(r.Profile.Env.Set)}
+	for _, spec := range r.flags.Env {
+		name, value, hasValue := strings.Cut(spec, "=")
+		if err := notation.CheckVariable(name); err != nil {
+			// A slip such as `-e $TOKEN` puts a secret where the name belongs, so it is not quoted.
+			return fault.New(fault.Usage, errors.New("--env takes NAME or NAME=VALUE"), "A name has letters, digits and _, and no digit first.")
+		}
+		if holdsModelKey(name) || holdsAnthropicKey(name) {
+			return modelKeyError("the name given to --env")
+		}
+		env.Pass = slices.DeleteFunc(env.Pass, func(old string) bool { return old == name })
+		delete(env.Set, name)
+		if !hasValue {
+			if _, set := os.LookupEnv(name); !set {
+				r.notice("--env %s passes nothing, because that variable is not set.", name)
+			}
+			env.Pass = append(env.Pass, name)
+			continue
+		}
+		if env.Set == nil {
+			env.Set = map[string]string{}
+		}
+		env.Set[name] = value
+	}
+	r.Profile.Env = env
+	return nil
 }

@@ -3,10 +3,9 @@ package policy
 import (
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/sandbox/sandbox/internal/notation"
 )
 
 // expandServers fills MCPServers. A server that runs in the container and would carry a secret there is left out.
@@ -33,11 +32,16 @@ func (r *Resolved) expandServers() {
 	}
 }
 
+// expandServer expands the variables in a server's entry. A value of its env that is just a brokered credential moves to
+// Brokered, so that the server gets the placeholder.
 func (r *Resolved) expandServer(s *MCPServer) {
 	for _, text := range []*string{&s.Command, &s.Cwd, &s.URL, &s.HTTPURL} {
 		*text = expand(*text)
 	}
-	s.Args, s.Env, s.Headers = slices.Clone(s.Args), maps.Clone(s.Env), maps.Clone(s.Headers)
+	// Written shares these, and must stay as it is.
+	s.Args = slices.Clone(s.Args)
+	s.Env = maps.Clone(s.Env)
+	s.Headers = maps.Clone(s.Headers)
 	for i, arg := range s.Args {
 		s.Args[i] = expand(arg)
 	}
@@ -88,10 +92,9 @@ func lookUp(text string) (value, rest string, ok bool) {
 		}
 		return value, rest, closed && set
 	}
-	end := 0
-	for end < len(text) && notation.CheckVariable("_"+text[end:end+1]) == nil {
-		end++
-	}
-	value, ok = os.LookupEnv(text[:end])
-	return value, text[end:], ok
+	name := leadingName.FindString(text)
+	value, ok = os.LookupEnv(name)
+	return value, text[len(name):], ok
 }
+
+var leadingName = regexp.MustCompile(`^\w*`)

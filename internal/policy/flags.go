@@ -4,7 +4,7 @@ package policy
 
 import "github.com/sandbox/sandbox/internal/giturl"
 
-// Flags are the command line's say. Empty fields leave the choice to the environment and the settings.
+// Flags are what the command line asks for. Empty fields leave the choice to the environment and the settings.
 type Flags struct {
 	Workspace  string
 	Profile    string

@@ -1,16 +1,18 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/giturl"
 	"github.com/sandbox/sandbox/internal/hostfs/dirs"
 	"github.com/sandbox/sandbox/internal/hostfs/textfile"
-	"github.com/sandbox/sandbox/internal/hostrule"
 	"github.com/sandbox/sandbox/internal/notation"
 	"github.com/sandbox/sandbox/internal/policy/trust"
 	"github.com/sandbox/sandbox/profiles"
@@ -65,12 +67,14 @@ func (f Folder) LoadProfile(ref string) (profiles.Profile, error) {
 
 func isBareFile(ref string) bool { return notation.IsProfileFile(ref) && !strings.Contains(ref, "/") }
 
-// typedRef makes a reference absolute if it is a file. A bare NAME.yaml is the user's own before it is one here.
+// typedRef makes a reference that the user typed absolute, if it is a file. A bare NAME.yaml is looked for among the
+// user's own profiles first, and only then in the current folder.
 func (f Folder) typedRef(ref string) string {
 	if !notation.IsProfileFile(ref) {
 		return ref
 	}
-	if own := filepath.Join(f.profilesDir(), ref); isBareFile(ref) {
+	if isBareFile(ref) {
+		own := filepath.Join(f.profilesDir(), ref)
 		if _, err := os.Lstat(own); err == nil {
 			return own
 		}
@@ -84,14 +88,15 @@ func (f Folder) typedRef(ref string) string {
 // loadHashed loads a profile, and hashes those of its files that lie in the workspace.
 func (f Folder) loadHashed(ref string) (profiles.Profile, trust.Hashes, error) {
 	files := map[string][]byte{}
-	profile, err := profiles.Loader{Dir: f.profilesDir(), Read: func(path string) ([]byte, error) {
-		name, inside := f.within(path)
+	read := func(path string) ([]byte, error) {
+		name, inside := f.relative(path)
 		data, err := textfile.Read(path)
 		if inside {
 			files[name] = data
 		}
 		return data, err
-	}}.Load(ref)
+	}
+	profile, err := profiles.Loader{Dir: f.profilesDir(), Read: read}.Load(ref)
 	return profile, trust.Hash(files), err
 }
 
@@ -110,30 +115,51 @@ func (f Folder) ForgetProfile() error {
 	return f.store().Update(f.Path, func(r *trust.Record) { r.Profile = nil })
 }
 
-// RememberedHosts returns the hosts that the user has allowed for good in this workspace, those of this session included.
-func (r Resolved) RememberedHosts() []string {
-	state, err := r.folder().store().Read()
-	if err != nil {
-		return nil
+// findWorkspace returns the real path of a folder that exists.
+func findWorkspace(given string) (string, error) {
+	if giturl.Is(given) {
+		return "", errNeedsFolder
 	}
-	return slices.DeleteFunc(state.Records[r.Workspace].Hosts, func(entry string) bool {
-		_, err := hostrule.Parse(entry)
-		return err != nil
-	})
+	path, info, err := statReal(given)
+	name := cmp.Or(given, ".")
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = fmt.Errorf("the folder %s does not exist", name)
+	case err != nil:
+		err = fmt.Errorf("open the folder %s: %w", name, err)
+	case !info.IsDir():
+		err = fmt.Errorf("%s is not a folder", name)
+	default:
+		return dirs.Resolve(path), nil
+	}
+	return "", fault.New(fault.Usage, err, "Name a folder that exists with -C, or change into one.")
 }
 
-// RememberHost adds to RememberedHosts.
-func (r Resolved) RememberHost(entry string) error {
-	if r.URL != nil {
-		return errors.New("hosts are remembered for a folder, and this is a URL")
-	}
-	rule, err := hostrule.Parse(entry)
+// statReal makes a path that the user typed absolute, follows its symlinks, and describes what is there.
+func statReal(typed string) (path string, info fs.FileInfo, err error) {
+	path, err = notation.Path(typed, "")
 	if err != nil {
-		return err
+		return "", nil, err
 	}
-	return r.folder().store().Update(r.Workspace, func(record *trust.Record) {
-		if !slices.Contains(record.Hosts, rule.String()) {
-			record.Hosts = append(record.Hosts, rule.String())
+	path, err = filepath.EvalSymlinks(path)
+	if err != nil {
+		return "", nil, err
+	}
+	info, err = os.Stat(path)
+	return path, info, err
+}
+
+// relative returns a path relative to the workspace if it lies there, as written or once its symlinks are followed.
+// The user's settings never count as lying there, even if the workspace is the home folder.
+func (f Folder) relative(path string) (name string, inside bool) {
+	if dirs.Within(f.Dirs.Config, path) {
+		return "", false
+	}
+	for _, spelling := range []string{path, dirs.Resolve(path)} {
+		if dirs.Within(f.Path, spelling) {
+			name, err := filepath.Rel(f.Path, spelling)
+			return name, err == nil
 		}
-	})
+	}
+	return "", false
 }

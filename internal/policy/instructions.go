@@ -13,6 +13,8 @@ import (
 	"github.com/sandbox/sandbox/internal/wire"
 )
 
+func usualInstructionNames() []string { return []string{"GEMINI.md", "AGENTS.md"} }
+
 // UserInstructions returns the user's own GEMINI.md and AGENTS.md with what they import, once each. Only files of the
 // settings folder count, since a container may have written any other. What cannot be read comes with the reason.
 func (r Resolved) UserInstructions() []wire.ContextFile {
@@ -20,13 +22,13 @@ func (r Resolved) UserInstructions() []wire.ContextFile {
 		return nil
 	}
 	c := userInstructions{folder: r.Dirs.Config, seen: map[string]bool{}}
-	for _, name := range []string{"GEMINI.md", "AGENTS.md"} {
+	for _, name := range usualInstructionNames() {
 		c.add(filepath.Join(c.folder, name), 0)
 	}
 	return c.files
 }
 
-// userInstructions is the answer so far.
+// userInstructions collects the files of UserInstructions.
 type userInstructions struct {
 	folder string
 	files  []wire.ContextFile

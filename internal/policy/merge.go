@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/notation"
 	"github.com/sandbox/sandbox/internal/policy/settings"
+	"github.com/sandbox/sandbox/tools"
 )
 
 // Scope says whose settings something came from.
@@ -21,6 +22,7 @@ const (
 	ScopeProject      Scope = "project"
 )
 
+// level is one settings file, and whose it is.
 type level struct {
 	scope Scope
 	file  settings.File
@@ -37,19 +39,27 @@ func (r *Resolved) mergeRules(levels []level) {
 		if l.file.Rules.Allow != nil {
 			r.Rules.Allow = l.file.Rules.Allow
 		}
-		for _, rule := range slices.Concat(l.file.Rules.Core, l.file.Rules.Exclude, l.file.Rules.Allow) {
-			name := rule.Tool()
-			if near, edits := notation.Nearest(name, toolNames()); near != name && edits <= 2 && !strings.ContainsRune(name, '*') {
-				r.notice("%s: there is no tool %q; did you mean %q?", l.file.Path, name, near)
-			}
-		}
+		r.noticeMisspelledTools(l.file)
 	}
 }
 
-func toolNames() []string {
-	return []string{
-		"read_file", "write_file", "replace", "read_many_files", "list_directory", "glob", "grep_search", "run_shell_command",
-		"list_jobs", "read_job", "stop_job", "web_fetch", "google_web_search", "save_memory",
+// noticeMisspelledTools reports the rules whose tool is nearly a built-in one. Any other name may be an MCP server's tool.
+func (r *Resolved) noticeMisspelledTools(file settings.File) {
+	all := slices.Concat(file.Rules.Core, file.Rules.Exclude, file.Rules.Allow)
+	if len(all) == 0 {
+		return
+	}
+	var builtin []string
+	for _, tool := range tools.Builtin() {
+		builtin = append(builtin, tool.Name)
+	}
+	const maxEdits = 2
+	for _, rule := range all {
+		name := rule.Tool()
+		nearest, edits := notation.Nearest(name, builtin)
+		if nearest != name && edits <= maxEdits && !strings.Contains(name, "*") {
+			r.notice("%s: there is no tool %q; did you mean %q?", file.Path, name, nearest)
+		}
 	}
 }
 
@@ -67,7 +77,10 @@ func (r *Resolved) mergeServers(levels []level) {
 			r.servers = append(r.servers, servers[name])
 		}
 	}
-	if _, err := os.Lstat(filepath.Join(r.Workspace, ".mcp.json")); err == nil && r.URL == nil && len(r.project.settings.MCPServers) == 0 {
+	if r.URL != nil || len(r.project.settings.MCPServers) > 0 {
+		return
+	}
+	if _, err := os.Lstat(filepath.Join(r.Workspace, ".mcp.json")); err == nil {
 		r.notice(".mcp.json is not read. To use its servers, copy its mcpServers into .sandbox/settings.json and run `sandbox trust`.")
 	}
 }
@@ -75,7 +88,7 @@ func (r *Resolved) mergeServers(levels []level) {
 // turnsOff reports whether a level keeps an MCP server from starting, which no other level can undo.
 func (l level) turnsOff(server string) bool {
 	allowed := l.file.AllowedServers
-	return slices.Contains(l.file.ExcludedServers, server) || allowed != nil && !slices.Contains(allowed, server)
+	return slices.Contains(l.file.ExcludedServers, server) || (allowed != nil && !slices.Contains(allowed, server))
 }
 
 // mergeInstructionNames takes levels weakest first. The strongest that names files adds them to the usual ones.
@@ -86,5 +99,5 @@ func (r *Resolved) mergeInstructionNames(levels []level) {
 			named = l.file.InstructionNames
 		}
 	}
-	r.InstructionNames = slices.Concat(named, []string{"GEMINI.md", "AGENTS.md"})
+	r.InstructionNames = slices.Concat(named, usualInstructionNames())
 }

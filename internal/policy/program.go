@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,7 +17,8 @@ import (
 	"github.com/sandbox/sandbox/profiles"
 )
 
-// movedPrograms holds the programs whose own place the container could move aside.
+// movedPrograms is where a program is mounted whose own path lies under /tmp or the container's home. There the container
+// could rename a folder above the mount, and put another program at that path.
 const movedPrograms = "/sandbox-mcp"
 
 // ProgramFiles returns the words of an entry that name the server's own code: the command if it is a path, and the
@@ -43,9 +45,9 @@ func ProgramFiles(s *settings.MCPServer) []*string {
 }
 
 // FromImage reports whether a path lies in a system folder, which the image supplies.
-func FromImage(path string) bool { return within(path, "/usr", "/bin", "/sbin") }
+func FromImage(path string) bool { return withinAny(path, "/usr", "/bin", "/sbin") }
 
-func within(path string, folders ...string) bool {
+func withinAny(path string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return dirs.Within(folder, path) })
 }
 
@@ -53,7 +55,8 @@ func within(path string, folders ...string) bool {
 func (r *Resolved) mountProgram(s *MCPServer) error {
 	planned := slices.Clone(r.Profile.Mounts)
 	for _, word := range ProgramFiles(&s.MCPServer) {
-		if !filepath.IsAbs(*word) && !strings.HasPrefix(*word, "~/") && !filepath.IsAbs(s.Cwd) {
+		isRelative := !filepath.IsAbs(*word) && !strings.HasPrefix(*word, "~/")
+		if isRelative && !filepath.IsAbs(s.Cwd) {
 			return fmt.Errorf("%s is a relative path, so any repository could supply it. Write its absolute path, "+
 				"or move the server to the project's settings", *word)
 		}
@@ -61,7 +64,8 @@ func (r *Resolved) mountProgram(s *MCPServer) error {
 		if err != nil {
 			return err
 		}
-		if *word, planned, err = r.placeProgram(path, planned); err != nil {
+		*word, planned, err = r.placeProgram(path, planned)
+		if err != nil {
 			return err
 		}
 	}
@@ -77,22 +81,28 @@ func (r *Resolved) mountProgram(s *MCPServer) error {
 	return nil
 }
 
-// placeProgram returns where the container finds the host's file at path, and planned with what that takes.
+// placeProgram returns the path at which the container finds the host's file at path. It also returns planned, with one
+// more mount if the file needs one.
 func (r *Resolved) placeProgram(path string, planned []profiles.Mount) (string, []profiles.Mount, error) {
 	for _, m := range planned {
-		switch {
-		case m.Writable && (dirs.Within(m.Target, path) || dirs.Within(dirs.Resolve(m.Source), dirs.Resolve(path))):
+		underTarget := dirs.Within(m.Target, path)
+		if m.Writable && (underTarget || dirs.Within(dirs.Resolve(m.Source), dirs.Resolve(path))) {
 			return "", nil, fmt.Errorf("%s lies in the writable mount %s, where the container could replace it", path, m.Source)
-		case m.Target != path && dirs.Within(m.Target, path) && !dirs.Within(m.Target, r.Workspace):
+		}
+		// A read-only folder supplies the file already, unless the workspace is mounted over a part of that folder.
+		if underTarget && m.Target != path && !dirs.Within(m.Target, r.Workspace) {
 			return path, planned, nil
 		}
 	}
-	inWorkspace, movable := dirs.Within(r.Workspace, path), within(path, "/tmp", wire.HomePath)
+	inWorkspace := dirs.Within(r.Workspace, path)
+	movable := withinAny(path, "/tmp", wire.HomePath)
 	info, err := os.Stat(path)
-	switch {
-	case !inWorkspace && (FromImage(path) || !movable && errors.Is(err, os.ErrNotExist)):
+	// What the host lacks must come from the image, unless the container could create it.
+	onlyInImage := !movable && errors.Is(err, fs.ErrNotExist)
+	if !inWorkspace && (FromImage(path) || onlyInImage) {
 		return path, planned, nil
-	case err != nil || !info.Mode().IsRegular():
+	}
+	if err != nil || !info.Mode().IsRegular() {
 		return "", nil, fmt.Errorf("%s is not a file on this machine", path)
 	}
 	target := path

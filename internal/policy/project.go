@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/hostfs/textfile"
 	"github.com/sandbox/sandbox/internal/notation"
 	"github.com/sandbox/sandbox/internal/policy/settings"
+	"github.com/sandbox/sandbox/internal/policy/trust"
 	"github.com/sandbox/sandbox/profiles"
 )
 
@@ -99,7 +101,8 @@ func (p *project) readProfile(profilesDir string) error {
 	if err != nil {
 		return err
 	}
-	// Once the chain reaches one of the user's own profiles, the rest of it is the user's word.
+	// A project's profile extends only files within the project, or one of the user's own profiles. From there on the
+	// user chose what is extended, so it may lie anywhere.
 	own := false
 	loader := profiles.Loader{Dir: profilesDir, Read: func(path string) ([]byte, error) {
 		own = own || filepath.Dir(path) == profilesDir
@@ -112,7 +115,7 @@ func (p *project) readProfile(profilesDir string) error {
 	if err != nil {
 		return fmt.Errorf("%s: profile: %w", p.settings.Path, err)
 	}
-	// These go even if they came from the user's own profile: the project would still be the one that chose them.
+	// These are dropped even if they came from the user's own profile: the project would still be the one that chose them.
 	if len(profile.Credentials) > 0 {
 		p.ignore("credentials")
 	}
@@ -144,8 +147,11 @@ func (p *project) readToolchain() {
 			Build      struct{ Dockerfile string }
 			DockerFile string
 		}
-		if filepath.Ext(name) != ".json" || settings.Unmarshal(name, data, &container) != nil {
+		if filepath.Ext(name) != ".json" {
 			continue
+		}
+		if err := settings.Unmarshal(name, data, &container); err != nil {
+			continue // It names no Dockerfile that could be built.
 		}
 		for _, dockerfile := range []string{container.Build.Dockerfile, container.DockerFile} {
 			if dockerfile != "" {
@@ -156,8 +162,57 @@ func (p *project) readToolchain() {
 	}
 }
 
+// skip notes why a file could not be read, unless it is just missing.
 func (p *project) skip(err error) {
 	if err != nil && !textfile.Missing(err) {
 		p.ignored = append(p.ignored, fmt.Sprintf("A file of the project is ignored: %v.", err))
 	}
+}
+
+// admitProject takes in the project's configuration if exactly that content is trusted. Nothing that a project holds
+// makes it fail, and of an untrusted folder it opens no file.
+func (r *Resolved) admitProject(folder Folder) error {
+	if r.URL != nil || r.flags.Stranger {
+		return nil
+	}
+	state, err := folder.store().Read()
+	if err != nil {
+		return err
+	}
+	r.record = state.Records[folder.Path]
+	r.Trusted = state.Trusts(folder.Path)
+	if !r.Trusted || r.record.Trusted == nil {
+		// An agent in the container reads its own settings, trusted or not, so it would be wrong to call them ignored.
+		name := settingsName(folder.Path)
+		agentMayRead := r.flags.Agent != "" && !strings.HasPrefix(name, ".sandbox")
+		if name != "" && !agentMayRead {
+			r.notice("%s is ignored until you trust it. `sandbox trust` does that, and shows what it turns on.", name)
+		}
+		return nil
+	}
+	p, err := readProject(folder.Path, folder.profilesDir())
+	changed := r.record.Trusted.Files.Changed(trust.Hash(p.files))
+	switch {
+	case err != nil:
+		r.Trusted = false
+		r.notice("This folder counts as untrusted, and its settings are ignored: %v. Mend that, then run `sandbox trust`.", err)
+	case len(changed) > 0:
+		r.Trusted = false
+		r.notice("%s changed since you trusted this folder. It counts as untrusted, and its settings are ignored, until you run `sandbox trust` again.",
+			strings.Join(changed, ", "))
+	default:
+		r.project = *p
+		r.Notices = append(r.Notices, p.ignored...)
+	}
+	return nil
+}
+
+// TrustedFile returns the bytes of a project's file, as they were when their hash was checked, if the user trusts
+// exactly them. The path is absolute or relative to the workspace.
+func (r Resolved) TrustedFile(path string) ([]byte, bool) {
+	if filepath.IsAbs(path) {
+		path, _ = filepath.Rel(r.Workspace, path)
+	}
+	data, ok := r.project.files[filepath.Clean(path)]
+	return data, ok
 }

@@ -24,8 +24,14 @@ func (w world) expectIgnored(notice string) {
 	w.Helper()
 	r := w.resolve(Flags{})
 	_, built := r.TrustedFile(".sandbox/Dockerfile")
-	if r.Trusted || r.Profile.Name != "untrusted" || r.MCPServers != nil || r.Rules.Allow != nil || built || !mentions(r.Notices, notice) {
-		w.Errorf("want an untrusted folder and the notice %q, got %+v", notice, r)
+	if r.Trusted || r.Profile.Name != "untrusted" {
+		w.Errorf("trusted is %t, and the profile is %s", r.Trusted, r.Profile.Name)
+	}
+	if r.MCPServers != nil || r.Rules.Allow != nil || built {
+		w.Errorf("some of the project's configuration is in force: %+v", r)
+	}
+	if !mentions(r.Notices, notice) {
+		w.Errorf("%q is not among the notices %q", notice, r.Notices)
 	}
 }
 
@@ -95,11 +101,17 @@ func TestAProjectCannotReachTheHostsVariables(t *testing.T) {
 func TestHostileFilesStopNoRunAndCannotBeTrusted(t *testing.T) {
 	const settings = ".sandbox/settings.json"
 	for want, plant := range map[string]func(world){
-		"settings.json:1":    func(w world) { w.write(settings, "{") },
-		"larger than 1 MiB":  func(w world) { w.write(settings, ""); w.must(os.Truncate(settings, 5<<30)) },
+		"settings.json:1": func(w world) { w.write(settings, "{") },
+		"larger than 1 MiB": func(w world) {
+			w.write(settings, "")
+			w.must(os.Truncate(settings, 5<<30))
+		},
 		"not a regular file": func(w world) { w.must(syscall.Mkfifo(settings, 0o600)) },
 		"json: path escapes": func(w world) { w.must(os.Symlink("../../outside/settings.json", settings)) },
-		"path escapes":       func(w world) { w.must(os.Remove(".sandbox")); w.must(os.Symlink("../outside", ".sandbox")) },
+		"path escapes": func(w world) {
+			w.must(os.Remove(".sandbox"))
+			w.must(os.Symlink("../outside", ".sandbox"))
+		},
 		"outside its folder": func(w world) { w.write(settings, `{"profile": "../../outside/p.yaml"}`) },
 		"p.yaml: path escapes": func(w world) {
 			w.write(settings, `{"profile": "p.yaml"}`)

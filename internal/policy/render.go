@@ -13,94 +13,158 @@ import (
 
 // Render writes a profile out in the form of a profile's file. Its strings are quoted, so a terminal can show it.
 func Render(p profiles.Profile) string {
-	var b strings.Builder
-	line := func(format string, args ...any) { fmt.Fprintf(&b, format+"\n", args...) }
-	list := func(indent, key string, entries []string) {
-		if len(entries) > 0 {
-			line("%s%s: %s", indent, key, flowList(entries, indent+"  "))
-		}
-	}
+	var w yamlWriter
 	if p.Description != "" {
-		line("description: %q", p.Description)
+		w.line("description: %q", p.Description)
 	}
-	line("image: %q", p.Image)
+	w.line("image: %q", p.Image)
 	if p.Runtime != "" {
-		line("runtime: %q", p.Runtime)
+		w.line("runtime: %q", p.Runtime)
 	}
-	if k := p.Kubernetes; k != (profiles.Kubernetes{}) {
-		line("kubernetes:\n  context: %q\n  namespace: %q\n  runtime_class: %q\n  loader_image: %q\n  arch: %q",
-			k.Context, k.Namespace, k.RuntimeClass, k.LoaderImage, k.Arch)
-		if k.StartTimeout > 0 {
-			line("  start_timeout: %s", durationText(k.StartTimeout))
-		}
-		line("  volume_size: %s\n  storage_class: %q", limitText(k.VolumeSize, sizeText), k.StorageClass)
-	}
-	line("workspace:\n  mode: %s\n  git: %s", p.Workspace.Mode, p.Workspace.Git)
-	list("  ", "hide", p.Workspace.Hide)
-	list("  ", "hide_local", p.Workspace.HideLocal)
-	list("  ", "show", p.Workspace.Show)
-	list("  ", "protect", p.Workspace.Protect)
-	list("  ", "private", p.Workspace.Private)
-	line("network:\n  mode: %s", p.Network.Mode)
-	list("  ", "allow", p.Network.Allow)
-	list("  ", "deny", p.Network.Deny)
-	if len(p.Network.Rules) > 0 {
-		line("  rules:")
-	}
-	for _, rule := range p.Network.Rules {
-		line("    - host: %q", rule.Host)
-		list("      ", "methods", rule.Methods)
-		list("      ", "paths", rule.Paths)
-	}
-	if len(p.Credentials) > 0 {
-		line("credentials:")
-	}
-	for _, credential := range p.Credentials {
-		line("  - env: %q", credential.Env)
-		list("    ", "hosts", credential.Hosts)
-		list("    ", "command", credential.Command)
-	}
-	l := p.Limits
-	line("limits: {memory: %s, cpus: %s, pids: %s, disk: %s, command_timeout: %s}", limitText(l.Memory, sizeText),
-		limitText(l.CPUs, cpusText), limitText(l.PIDs, countText), limitText(l.Disk, sizeText), limitText(l.CommandTimeout, durationText))
-	line("approvals: {edit: %s, shell: %s, mcp: %s}", p.Approvals.Edit, p.Approvals.Shell, p.Approvals.MCP)
-	if len(p.Env.Pass)+len(p.Env.Set) > 0 {
-		line("env:")
-	}
-	list("  ", "pass", p.Env.Pass)
-	if len(p.Env.Set) > 0 {
-		line("  set:")
-	}
-	for _, name := range slices.Sorted(maps.Keys(p.Env.Set)) {
-		line("    %s: %q", name, p.Env.Set[name])
-	}
-	list("", "mounts", mountSpecs(p))
-	list("", "setup", p.Setup)
+	w.cluster(p.Kubernetes)
+	w.workspace(p.Workspace)
+	w.network(p.Network)
+	w.credentials(p.Credentials)
+	w.limits(p.Limits)
+	w.line("approvals: {edit: %s, shell: %s, mcp: %s}", p.Approvals.Edit, p.Approvals.Shell, p.Approvals.MCP)
+	w.env(p.Env)
+	w.list("", "mounts", mountSpecs(p))
+	w.list("", "setup", p.Setup)
 	if p.Decoys {
-		line("decoys: true")
+		w.line("decoys: true")
 	}
-	b.WriteString(renderServices(p.Services))
-	return b.String()
+	w.services(p.Services)
+	return w.String()
 }
 
-// flowList breaks a long list into lines.
+// yamlWriter writes the sections of a profile's file. It leaves out those that are empty.
+type yamlWriter struct{ strings.Builder }
+
+func (w *yamlWriter) line(format string, args ...any) { fmt.Fprintf(w, format+"\n", args...) }
+
+func (w *yamlWriter) list(indent, key string, entries []string) {
+	if len(entries) > 0 {
+		w.line("%s%s: %s", indent, key, flowList(entries, indent+"  "))
+	}
+}
+
+func (w *yamlWriter) variables(indent, key string, values map[string]string) {
+	if len(values) > 0 {
+		w.line("%s%s:", indent, key)
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		w.line("%s  %s: %q", indent, name, values[name])
+	}
+}
+
+func (w *yamlWriter) cluster(k profiles.Kubernetes) {
+	if k == (profiles.Kubernetes{}) {
+		return
+	}
+	w.line("kubernetes:")
+	w.line("  context: %q", k.Context)
+	w.line("  namespace: %q", k.Namespace)
+	w.line("  runtime_class: %q", k.RuntimeClass)
+	w.line("  loader_image: %q", k.LoaderImage)
+	w.line("  arch: %q", k.Arch)
+	if k.StartTimeout > 0 {
+		w.line("  start_timeout: %s", durationText(k.StartTimeout))
+	}
+	w.line("  volume_size: %s", limitText(k.VolumeSize, sizeText))
+	w.line("  storage_class: %q", k.StorageClass)
+}
+
+func (w *yamlWriter) workspace(workspace profiles.Workspace) {
+	w.line("workspace:")
+	w.line("  mode: %s", workspace.Mode)
+	w.line("  git: %s", workspace.Git)
+	w.list("  ", "hide", workspace.Hide)
+	w.list("  ", "hide_local", workspace.HideLocal)
+	w.list("  ", "show", workspace.Show)
+	w.list("  ", "protect", workspace.Protect)
+	w.list("  ", "private", workspace.Private)
+}
+
+func (w *yamlWriter) network(network profiles.Network) {
+	w.line("network:")
+	w.line("  mode: %s", network.Mode)
+	w.list("  ", "allow", network.Allow)
+	w.list("  ", "deny", network.Deny)
+	if len(network.Rules) > 0 {
+		w.line("  rules:")
+	}
+	for _, rule := range network.Rules {
+		w.line("    - host: %q", rule.Host)
+		w.list("      ", "methods", rule.Methods)
+		w.list("      ", "paths", rule.Paths)
+	}
+}
+
+func (w *yamlWriter) credentials(credentials []profiles.Credential) {
+	if len(credentials) > 0 {
+		w.line("credentials:")
+	}
+	for _, credential := range credentials {
+		w.line("  - env: %q", credential.Env)
+		w.list("    ", "hosts", credential.Hosts)
+		w.list("    ", "command", credential.Command)
+	}
+}
+
+func (w *yamlWriter) limits(limits profiles.Limits) {
+	w.line("limits: {memory: %s, cpus: %s, pids: %s, disk: %s, command_timeout: %s}",
+		limitText(limits.Memory, sizeText),
+		limitText(limits.CPUs, cpusText),
+		limitText(limits.PIDs, countText),
+		limitText(limits.Disk, sizeText),
+		limitText(limits.CommandTimeout, durationText))
+}
+
+func (w *yamlWriter) env(env profiles.Env) {
+	if len(env.Pass) > 0 || len(env.Set) > 0 {
+		w.line("env:")
+	}
+	w.list("  ", "pass", env.Pass)
+	w.variables("  ", "set", env.Set)
+}
+
+func (w *yamlWriter) services(services []profiles.Service) {
+	if len(services) > 0 {
+		w.line("services:")
+	}
+	for _, service := range services {
+		w.line("  %s:", service.Name)
+		w.line("    image: %q", service.Image)
+		w.line("    ports: [%s]", portsText(service.Ports))
+		w.list("    ", "command", service.Command)
+		w.variables("    ", "env", service.Env)
+		w.list("    ", "scratch", service.Scratch)
+		w.line("    start_timeout: %s", durationText(service.StartTimeout))
+	}
+}
+
+// flowList writes a list in brackets, and breaks a long one into lines.
 func flowList(entries []string, indent string) string {
 	const width = 84
-	text, column := "[", 0
+	var text strings.Builder
+	column := 0
 	for i, entry := range entries {
-		entry = strconv.Quote(entry)
+		quoted := strconv.Quote(entry)
 		switch {
 		case i == 0:
-		case column+len(entry) > width:
-			text, column = text+",\n"+indent, 0
+		case column+len(quoted) > width:
+			text.WriteString(",\n" + indent)
+			column = 0
 		default:
-			text += ", "
+			text.WriteString(", ")
 		}
-		text, column = text+entry, column+len(entry)+2
+		text.WriteString(quoted)
+		column += len(quoted) + len(", ")
 	}
-	return text + "]"
+	return "[" + text.String() + "]"
 }
 
+// mountSpecs writes each mount as it would be typed, and always says whether it is ro or rw.
 func mountSpecs(p profiles.Profile) []string {
 	var specs []string
 	for _, mount := range p.Mounts {
@@ -129,7 +193,8 @@ func sizeText(bytes int64) string {
 		if bytes%1024 != 0 {
 			break
 		}
-		bytes, unit = bytes/1024, next
+		bytes /= 1024
+		unit = next
 	}
 	return countText(bytes) + unit
 }

@@ -3,81 +3,11 @@ package policy
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
-	"github.com/sandbox/sandbox/internal/hostfs/dirs"
 	"github.com/sandbox/sandbox/profiles"
 )
-
-// world is a home folder and a workspace, which is the current folder.
-type world struct {
-	testing.TB
-	Folder
-	organisation string
-}
-
-func newWorld(t testing.TB) world {
-	base := dirs.Resolve(t.TempDir())
-	for _, name := range append(modelKeyNames(), anthropicKey, "XDG_CONFIG_HOME", "SANDBOX_PROFILE", "SANDBOX_IMAGE", "SANDBOX_MODEL", "SANDBOX_ENGINE") {
-		t.Setenv(name, "")
-	}
-	t.Setenv("HOME", base+"/home")
-	w := world{TB: t, organisation: base + "/organisation.json"}
-	w.must(os.Mkdir(base+"/repo", 0o700))
-	t.Chdir(base + "/repo")
-	var err error
-	w.Folder, err = OpenFolder("")
-	w.must(err)
-	return w
-}
-
-func (w world) must(err error) {
-	w.Helper()
-	if err != nil {
-		w.Fatal(err)
-	}
-}
-
-func (w world) write(path, text string) {
-	w.must(os.MkdirAll(filepath.Dir(path), 0o700))
-	w.must(os.WriteFile(path, []byte(text), 0o600))
-}
-
-func (w world) resolve(flags Flags) Resolved {
-	w.Helper()
-	r, err := resolve(flags, w.organisation)
-	w.must(err)
-	return r
-}
-
-func (w world) refused(flags Flags, want string) {
-	w.Helper()
-	if _, err := resolve(flags, w.organisation); err == nil || !strings.Contains(err.Error(), want) {
-		w.Errorf("%+v: %v, want %q", flags, err, want)
-	}
-}
-
-func (w world) trust() Grant {
-	w.Helper()
-	grant, err := w.Trust()
-	w.must(err)
-	return grant
-}
-
-func (w world) same(got, want any) {
-	w.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		w.Error(diff)
-	}
-}
-
-func mentions(lines []string, text string) bool {
-	return strings.Contains(strings.Join(lines, "\n"), text)
-}
 
 func TestEachLevelBeatsThoseBefore(t *testing.T) {
 	w := newWorld(t)
@@ -204,7 +134,8 @@ func TestHostsAreRememberedPerFolderAndOutsideIt(t *testing.T) {
 	w.must(r.RememberHost("a.example"))
 	w.same(w.resolve(Flags{}).RememberedHosts(), []string{"a.example"})
 	entries, _ := os.ReadDir(".")
-	w.same(len(entries)+len(w.resolve(Flags{Workspace: ".."}).RememberedHosts()), 0)
+	w.same(len(entries), 0)
+	w.same(len(w.resolve(Flags{Workspace: ".."}).RememberedHosts()), 0)
 	w.must(w.Revoke())
 	w.same(len(r.RememberedHosts()), 0)
 }

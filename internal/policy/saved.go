@@ -21,7 +21,8 @@ func (r Resolved) UsesSaved() bool {
 	return !r.flags.NoSaved && !r.flags.Stranger && r.flags.URL == nil
 }
 
-// chooseSaved picks the saved flags that can be used now. Unlike a flag that was typed, one that cannot is no error.
+// chooseSaved picks the saved flags that can be used now. A flag that was typed and cannot be used is an error, but a
+// saved one is just left out.
 func (r *Resolved) chooseSaved() {
 	r.saved = trust.Saved{}
 	if !r.UsesSaved() {
@@ -57,10 +58,10 @@ func (r Resolved) SavedNotice() string {
 	if r.saved.IsZero() {
 		return ""
 	}
-	return fmt.Sprintf("These flags are saved for this folder: %s. `sandbox saved --clear` forgets them.", spell(r.saved))
+	return fmt.Sprintf("These flags are saved for this folder: %s. `sandbox saved --clear` forgets them.", flagsText(r.saved))
 }
 
-func spell(saved trust.Saved) string {
+func flagsText(saved trust.Saved) string {
 	var words []string
 	for _, flag := range saved.Flags() {
 		words = append(words, flag.String())
@@ -107,7 +108,7 @@ func (r Resolved) SaveFlags() (string, error) {
 	if err := r.folder().store().Update(r.Workspace, func(record *trust.Record) { record.Saved.Add(typed) }); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("Saved for every later session in this folder: %s. `sandbox saved --clear` forgets that.", spell(typed)), nil
+	return fmt.Sprintf("Saved for every later session in this folder: %s. `sandbox saved --clear` forgets that.", flagsText(typed)), nil
 }
 
 // Remembered returns what is remembered of the folder.

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
+	"slices"
+	"strings"
 
 	"github.com/sandbox/sandbox/internal/notation"
 	"github.com/sandbox/sandbox/internal/policy/settings"
@@ -63,12 +66,11 @@ func (s MCPServer) Check() error {
 		return errors.New("it needs a command, a url or an httpUrl")
 	case s.Command != "" && remote:
 		return errors.New("it has both a command and a URL; keep one")
-	case s.Type != "" && (s.Type == "stdio") == remote:
+	case s.Type == "stdio" && remote, s.Type != "stdio" && s.Type != "" && !remote:
 		return fmt.Errorf("its type is %s, but stdio goes with a command, and http and sse with a URL", s.Type)
 	case s.Timeout < 0:
 		return errors.New("its timeout is negative")
-	}
-	if u, err := url.Parse(s.Endpoint()); remote && (err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "") {
+	case remote && !isWebURL(s.Endpoint()):
 		return errors.New("its URL is not of the form https://HOST/PATH; check that each variable in it is set")
 	}
 	for name := range s.Env {
@@ -77,4 +79,19 @@ func (s MCPServer) Check() error {
 		}
 	}
 	return nil
+}
+
+// carried is all of a server's configuration that enters the container.
+func (s MCPServer) carried() string {
+	if s.Command == "" {
+		return ""
+	}
+	texts := append([]string{s.Command, s.Cwd}, s.Args...)
+	texts = slices.AppendSeq(texts, maps.Values(s.Env))
+	return strings.Join(texts, "\n")
+}
+
+func isWebURL(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
 }

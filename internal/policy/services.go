@@ -10,32 +10,6 @@ import (
 	"github.com/sandbox/sandbox/profiles"
 )
 
-// renderServices writes the services section of a profile's file, or nothing.
-func renderServices(services []profiles.Service) string {
-	if len(services) == 0 {
-		return ""
-	}
-	var b strings.Builder
-	b.WriteString("services:\n")
-	for _, s := range services {
-		fmt.Fprintf(&b, "  %s:\n    image: %q\n    ports: [%s]\n", s.Name, s.Image, portsText(s.Ports))
-		if len(s.Command) > 0 {
-			fmt.Fprintf(&b, "    command: %s\n", flowList(s.Command, "      "))
-		}
-		if len(s.Env) > 0 {
-			b.WriteString("    env:\n")
-		}
-		for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-			fmt.Fprintf(&b, "      %s: %q\n", name, s.Env[name])
-		}
-		if len(s.Scratch) > 0 {
-			fmt.Fprintf(&b, "    scratch: %s\n", flowList(s.Scratch, "      "))
-		}
-		fmt.Fprintf(&b, "    start_timeout: %s\n", durationText(s.StartTimeout))
-	}
-	return b.String()
-}
-
 // describeServices says what each service runs, without the values of its variables.
 func describeServices(p profiles.Profile) []string {
 	var descriptions []string

@@ -41,14 +41,17 @@ func (f Folder) Trust() (Grant, error) {
 // Revoke leaves the folder untrusted, and forgets the hosts that were allowed for good in it and what is saved.
 func (f Folder) Revoke() error { return f.store().Revoke(f.Path) }
 
+// effects returns the lines of Grant.Effects.
 func (p *project) effects() ([]string, error) {
 	untrusted, err := profiles.Load("untrusted", "")
 	if err != nil {
 		return nil, err
 	}
-	profile, line := p.profile, "the profile "+p.profile.Name+", which the project chooses"
+	profile := p.profile
+	line := "the profile " + profile.Name + ", which the project chooses"
 	if p.profileRef == "" {
-		if profile, err = profiles.Load("standard", ""); err != nil {
+		profile, err = profiles.Load("standard", "")
+		if err != nil {
 			return nil, err
 		}
 		line = "the profile standard, unless you choose another"
@@ -125,7 +128,7 @@ func (f Folder) Decisions() ([]Decision, error) {
 	var decisions []Decision
 	for _, path := range slices.Compact(paths) {
 		record := state.Records[path]
-		d := Decision{Path: path, Level: state.Levels[path], Hosts: record.Hosts, Saved: spell(record.Saved)}
+		d := Decision{Path: path, Level: state.Levels[path], Hosts: record.Hosts, Saved: flagsText(record.Saved)}
 		if record.Profile != nil {
 			d.Profile = record.Profile.Ref
 		}

@@ -16,8 +16,12 @@ func (r Resolved) ForVet() (Resolved, error) {
 		return Resolved{}, err
 	}
 	chosen := r.Profile
-	profile.Name, profile.Description, profile.Decoys = "vet", "", true
-	profile.Image, profile.Runtime, profile.Limits = chosen.Image, chosen.Runtime, chosen.Limits
+	profile.Name = "vet"
+	profile.Description = ""
+	profile.Decoys = true
+	profile.Image = chosen.Image
+	profile.Runtime = chosen.Runtime
+	profile.Limits = chosen.Limits
 	profile.Kubernetes = chosen.Kubernetes
 	profile.Network = profiles.Network{Mode: profiles.NetworkAllowlist, Allow: []string{hostrule.Downloads}, Deny: chosen.Network.Deny}
 	profile.Workspace.Hide = slices.Concat(profile.Workspace.Hide, chosen.Workspace.Hide)

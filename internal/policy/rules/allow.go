@@ -11,14 +11,7 @@ import (
 // covers reports whether a command consists only of what the rules name. The image decides whether bash or a POSIX
 // shell runs it, and they split some text differently, so both readings must be covered.
 func covers(rules []Rule, command string) bool {
-	// The parser and the shells disagree about carriage returns and NULs.
-	odd := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
-	if len(rules) == 0 || strings.ContainsFunc(command, odd) {
-		return false
-	}
-	// They also disagree about where a comment, a here-document or a backquote ends when a backslash is involved.
-	if strings.Contains(command, "\\\n") && strings.ContainsAny(command, "#<$") ||
-		strings.Contains(command, "`") && strings.ContainsAny(command, `\#'"<`) {
+	if len(rules) == 0 || mayBeMisread(command) {
 		return false
 	}
 	for _, language := range []syntax.LangVariant{syntax.LangBash, syntax.LangPOSIX} {
@@ -36,6 +29,17 @@ func covers(rules []Rule, command string) bool {
 		}
 	}
 	return true
+}
+
+// mayBeMisread reports whether a command holds something that our parser and a real shell may read differently.
+func mayBeMisread(command string) bool {
+	// They disagree about carriage returns and NULs.
+	hasControl := strings.ContainsFunc(command, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' })
+	// They disagree about a backslash that continues a line in a comment, a here-document or an expansion.
+	hasContinuation := strings.Contains(command, "\\\n") && strings.ContainsAny(command, "#<$")
+	// They disagree about where backquotes end that hold an escape, a comment, a quote or a here-document.
+	hasBackquotes := strings.Contains(command, "`") && strings.ContainsAny(command, `\#'"<`)
+	return hasControl || hasContinuation || hasBackquotes
 }
 
 // harmless lists what a covered command may be made of. Anything else could set a variable, write a file or run code.
@@ -56,16 +60,18 @@ func harmless(rules []Rule, node syntax.Node) bool {
 		return touchesNoFile(node)
 	case *syntax.CallExpr:
 		words := unquoteAll(node.Args)
-		return len(node.Assigns) == 0 && slices.ContainsFunc(rules, func(r Rule) bool { return r.leads(words) })
+		return len(node.Assigns) == 0 && slices.ContainsFunc(rules, func(r Rule) bool { return r.isPrefixOf(words) })
 	}
 	return false
 }
 
+// touchesNoFile accepts only the likes of 2>&1 and >/dev/null.
 func touchesNoFile(r *syntax.Redirect) bool {
 	if r.N != nil && r.N.Value != "1" && r.N.Value != "2" {
 		return false
 	}
-	switch target := unquote(r.Word).text; r.Op {
+	target := unquote(r.Word).text
+	switch r.Op {
 	case syntax.DplOut:
 		return target == "1" || target == "2"
 	case syntax.RdrOut, syntax.AppOut, syntax.RdrIn:
@@ -75,9 +81,13 @@ func touchesNoFile(r *syntax.Redirect) bool {
 	}
 }
 
-func (r Rule) leads(words []word) bool {
-	return len(words) >= len(r.words) &&
-		slices.EqualFunc(r.words, words[:len(r.words)], func(want string, w word) bool { return w.known && w.text == want })
+// isPrefixOf reports whether a command's words are known to start with the rule's.
+func (r Rule) isPrefixOf(words []word) bool {
+	if len(words) < len(r.words) {
+		return false
+	}
+	same := func(want string, w word) bool { return w.known && w.text == want }
+	return slices.EqualFunc(r.words, words[:len(r.words)], same)
 }
 
 // AllowPrograms returns a Set that also allows each program in a command, with any arguments, and their names. If a
@@ -87,21 +97,24 @@ func (s Set) AllowPrograms(command string) (wider Set, programs []string) {
 	if file == nil {
 		return s, nil
 	}
-	wider, literal := s, true
-	wider.Allow = slices.Clone(s.Allow)
+	allKnown := true
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 {
 			program := unquote(call.Args[0])
-			literal = literal && program.known
+			allKnown = allKnown && program.known
 			if !slices.Contains(programs, program.text) {
 				programs = append(programs, program.text)
-				wider.Allow = append(wider.Allow, Rule{entry: shellTool + "(" + program.text + ")", tool: shellTool, words: []string{program.text}})
 			}
 		}
-		return literal
+		return allKnown
 	})
-	if !literal {
+	if !allKnown {
 		return s, nil
+	}
+	wider = s
+	wider.Allow = slices.Clone(s.Allow)
+	for _, program := range programs {
+		wider.Allow = append(wider.Allow, Rule{entry: shellTool + "(" + program + ")", tool: shellTool, words: []string{program}})
 	}
 	return wider, programs
 }

@@ -20,7 +20,8 @@ type search struct {
 	reason string
 }
 
-// excludes returns why the rules refuse a command, or nothing. What cannot be told is refused, or --yes would run it.
+// excludes returns why the rules refuse a command, or nothing. A command that cannot be checked is refused too, since
+// --yes would otherwise run it.
 func excludes(rules []Rule, command string) string {
 	if len(rules) == 0 {
 		return ""
@@ -32,9 +33,10 @@ func excludes(rules []Rule, command string) string {
 	return s.reason
 }
 
-// script searches every reading of a shell script, and reports whether there is one.
+// script searches a shell script in every way that a shell could read it, and reports whether any of them parses.
 func (s *search) script(text string) (parsed bool) {
-	s.steps += len(text) / 16
+	const bytesPerStep = 16
+	s.steps += len(text) / bytesPerStep
 	for _, reading := range slices.Compact([]string{text, asShellsRead(text)}) {
 		for _, language := range []syntax.LangVariant{syntax.LangBash, syntax.LangPOSIX} {
 			if file := parseAs(language, reading); file != nil {
@@ -46,8 +48,8 @@ func (s *search) script(text string) (parsed bool) {
 	return parsed
 }
 
-// asShellsRead respells what the parser reads otherwise than a shell may: it drops a carriage return before a newline,
-// continues a comment after a backslash, and does not know that &> ends a command in POSIX.
+// asShellsRead rewrites a script so that our parser reads it as a shell may. Unlike a shell, the parser drops a carriage
+// return before a newline, continues a comment after a backslash, and does not know that &> ends a command in POSIX.
 func asShellsRead(script string) string {
 	lines := strings.Split(strings.NewReplacer("\r", "_", "&>", "& >").Replace(script), "\n")
 	for i, line := range lines {
@@ -70,7 +72,7 @@ func (s *search) visit(node syntax.Node) bool {
 	return s.reason == ""
 }
 
-// call checks one simple command. Certain is false where the words only may be one.
+// call checks one simple command. certain is false where the first word may instead be the value of a wrapper's option.
 func (s *search) call(words []word, input []*syntax.Redirect, certain bool) {
 	s.steps++
 	if s.steps > maxSteps {
@@ -100,7 +102,8 @@ func (s *search) started(program string, args []word, input []*syntax.Redirect) 
 	switch program {
 	case "command", "builtin", "exec", "env", "sudo", "doas", "nohup", "nice", "ionice", "time", "timeout", "xargs",
 		"setsid", "stdbuf", "busybox", "watch":
-		if program != "command" || len(args) == 0 || !strings.EqualFold(args[0].text, "-v") {
+		onlyLooksUp := program == "command" && len(args) > 0 && strings.EqualFold(args[0].text, "-v")
+		if !onlyLooksUp {
 			s.wrapped(args, input)
 		}
 	case "find":
@@ -124,7 +127,9 @@ func (s *search) started(program string, args []word, input []*syntax.Redirect) 
 func (s *search) wrapped(args []word, input []*syntax.Redirect) {
 	afterOption := false
 	for i, arg := range args {
-		if isOption(arg) || strings.Contains(arg.text, "=") || arg.text != "" && arg.text[0] >= '0' && arg.text[0] <= '9' {
+		isAssignment := strings.Contains(arg.text, "=")           // as in `env A=1`
+		isNumber := strings.IndexAny(arg.text, "0123456789") == 0 // as in `timeout 5s`
+		if isOption(arg) || isAssignment || isNumber {
 			afterOption = isOption(arg)
 			continue
 		}
@@ -136,6 +141,7 @@ func (s *search) wrapped(args []word, input []*syntax.Redirect) {
 	}
 }
 
+// shell checks the script that a shell gets with -c, or else on its input.
 func (s *search) shell(args []word, input []*syntax.Redirect) {
 	isScriptOption := func(w word) bool {
 		return isOption(w) && !strings.HasPrefix(w.text, "--") && strings.Contains(w.text, "c")
@@ -151,13 +157,17 @@ func (s *search) shell(args []word, input []*syntax.Redirect) {
 		case redirect.Op == syntax.WordHdoc:
 			s.inner(unquote(redirect.Word).text)
 		case redirect.Hdoc != nil:
-			s.inner(unquote(&syntax.Word{Parts: []syntax.WordPart{&syntax.DblQuoted{Parts: redirect.Hdoc.Parts}}}).text)
+			// A here-document is expanded like text in double quotes.
+			quoted := &syntax.DblQuoted{Parts: redirect.Hdoc.Parts}
+			s.inner(unquote(&syntax.Word{Parts: []syntax.WordPart{quoted}}).text)
 		}
 	}
 }
 
+// inner checks a script that is the argument of a command. Its computed parts become a variable, so that it parses.
 func (s *search) inner(script string) {
-	if !s.script(strings.ReplaceAll(script, unknown, "${unknown}")) && s.reason == "" {
+	parsed := s.script(strings.ReplaceAll(script, unknown, "${unknown}"))
+	if !parsed && s.reason == "" {
 		s.reason = unreadable
 	}
 }
@@ -169,7 +179,7 @@ func follows(want []string, args []word) bool {
 		switch {
 		case len(want) == 0:
 			return true
-		case arg.text == want[0] || !afterOption && mayBe(arg, want[0]):
+		case arg.text == want[0] || (!afterOption && mayBe(arg, want[0])):
 			want, afterOption = want[1:], false
 		case isOption(arg):
 			afterOption = !strings.Contains(arg.text, "=")

@@ -47,22 +47,29 @@ func (r Rule) String() string { return r.entry }
 // Tool returns the name of the tool that the rule is about.
 func (r Rule) Tool() string { return r.tool }
 
+// whole reports whether the rule is about a whole tool, and not about some commands of the shell.
 func (r Rule) whole() bool { return len(r.words) == 0 }
 
 func (r Rule) names(tool string) bool {
 	prefix, wildcard := strings.CutSuffix(r.tool, "*")
-	return r.tool == tool || wildcard && strings.HasPrefix(tool, prefix)
+	return r.tool == tool || (wildcard && strings.HasPrefix(tool, prefix))
 }
 
 func leadingWords(command string) ([]string, error) {
-	// Other agents mark a prefix this way, and here every rule is one.
-	command = strings.TrimSuffix(strings.TrimSuffix(strings.TrimSpace(command), ":*"), " *")
+	// Other agents end a rule with ":*" or " *" to make it a prefix. Here every rule is one.
+	command = strings.TrimSpace(command)
+	command = strings.TrimSuffix(command, ":*")
+	command = strings.TrimSuffix(command, " *")
 	invalid := errors.New("give the leading words of one command, with no operator, variable or wildcard")
 	file := parseAs(syntax.LangBash, command)
-	if file == nil || len(file.Stmts) != 1 || len(file.Stmts[0].Redirs) > 0 || file.Stmts[0].Background || file.Stmts[0].Negated {
+	if file == nil || len(file.Stmts) != 1 {
 		return nil, invalid
 	}
-	call, ok := file.Stmts[0].Cmd.(*syntax.CallExpr)
+	statement := file.Stmts[0]
+	if len(statement.Redirs) > 0 || statement.Background || statement.Negated {
+		return nil, invalid
+	}
+	call, ok := statement.Cmd.(*syntax.CallExpr)
 	if !ok {
 		// Bash reads export, time and their like as syntax, where POSIX sees plain commands.
 		file = parseAs(syntax.LangPOSIX, command)

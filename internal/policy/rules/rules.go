@@ -37,7 +37,7 @@ func (s Set) Offers(tool string) bool { return s.withholds(tool) == "" }
 // withholds returns why a whole tool is out of use, or nothing.
 func (s Set) withholds(tool string) string {
 	// The job tools only look after what the shell started, so they come and go with it.
-	names := func(r Rule) bool { return r.names(tool) || isJobTool(tool) && r.names(shellTool) }
+	names := func(r Rule) bool { return r.names(tool) || (isJobTool(tool) && r.names(shellTool)) }
 	if i := slices.IndexFunc(s.Exclude, func(r Rule) bool { return names(r) && r.whole() }); i >= 0 {
 		return fmt.Sprintf("tools.exclude has %s", s.Exclude[i])
 	}

@@ -40,6 +40,7 @@ func unquoteAll(args []*syntax.Word) []word {
 }
 
 func unquote(arg *syntax.Word) word {
+	// bare collects the parts outside quotes, since only those can make a glob.
 	var text, bare strings.Builder
 	for _, part := range arg.Parts {
 		switch part := part.(type) {
@@ -91,12 +92,14 @@ func unescape(s, only string) string {
 
 // expands reports whether the unquoted characters of a word may make it a glob or a brace expansion.
 func expands(bare string) bool {
+	// These say that a [ has been seen, that a { has, and that a comma or .. has followed the {.
 	var bracket, brace, choice bool
 	for i := 0; i < len(bare); i++ {
-		switch c := bare[i]; {
+		c := bare[i]
+		switch {
 		case c == '\\':
 			i++
-		case c == '*' || c == '?' || c == ']' && bracket || c == '}' && choice:
+		case c == '*', c == '?', c == ']' && bracket, c == '}' && choice:
 			return true
 		case c == '[':
 			bracket = true

@@ -67,9 +67,10 @@ func parseTree(name string, text []byte) (hujson.Value, error) {
 	}
 	root, err := hujson.Parse(text)
 	if err != nil {
-		// The parser wants a value, and a newline after a last comment.
+		// People save files that are empty, or that end in a comment with no newline. The parser takes neither.
 		for _, ending := range []string{"\n", "{}\n", "\n{}\n"} {
-			if mended, err := hujson.Parse(append(bytes.Clone(text), ending...)); err == nil && mended.Value.Kind() == '{' {
+			mended, err := hujson.Parse(append(bytes.Clone(text), ending...))
+			if err == nil && mended.Value.Kind() == '{' {
 				return mended, nil
 			}
 		}

@@ -42,8 +42,11 @@ func Change(path string, old []byte, change func(*Editor) error) ([]byte, error)
 	if members := root.Value.(*hujson.Object).Members; len(members) > 0 {
 		e.indent = cmp.Or(indentOf(members[0].Name.BeforeExtra), e.indent)
 	}
-	if err := change(e); err != nil || !e.changed {
+	if err := change(e); err != nil {
 		return old, err
+	}
+	if !e.changed {
+		return old, nil
 	}
 	return encoding.Encode(e.root.Pack())
 }
@@ -56,56 +59,71 @@ func (e *Editor) Has(keys ...string) bool {
 
 // Set puts the JSON form of value at a path of keys, and makes the objects on the way.
 func (e *Editor) Set(keys []string, value any) error {
+	last := len(keys) - 1
 	object := e.root.Value.(*hujson.Object)
-	for depth, key := range keys {
-		i := index(object, key)
-		if i < 0 {
-			i = e.add(object, key, depth)
-		}
-		slot := &object.Members[i].Value
-		if depth == len(keys)-1 {
-			rendered, err := e.render(value, depth+1)
-			if err != nil {
-				return err
-			}
-			slot.Value, e.changed = rendered, true
-			break
-		}
-		if slot.Value.Kind() == 'n' {
+	for depth, key := range keys[:last] {
+		slot := e.slot(object, key, depth)
+		if slot.Value.Kind() == 'n' { // null
 			slot.Value = &hujson.Object{}
 		}
-		var ok bool
-		if object, ok = slot.Value.(*hujson.Object); !ok {
+		inner, isObject := slot.Value.(*hujson.Object)
+		if !isObject {
 			return invalid(fmt.Errorf("%s: %s is not an object", e.name, strings.Join(keys[:depth+1], ".")))
 		}
+		object = inner
 	}
+	rendered, err := e.render(value, len(keys))
+	if err != nil {
+		return err
+	}
+	e.slot(object, keys[last], last).Value = rendered
+	e.changed = true
 	return nil
+}
+
+// slot returns the place of a member's value, and adds the member if it is missing.
+func (e *Editor) slot(object *hujson.Object, key string, depth int) *hujson.Value {
+	i := index(object, key)
+	if i < 0 {
+		i = e.add(object, key, depth)
+	}
+	return &object.Members[i].Value
 }
 
 // Remove deletes the value at a path of keys, and reports whether there was one. Comments around it stay.
 func (e *Editor) Remove(keys ...string) bool {
 	removed := false
-	for object, i := e.find(keys); i >= 0; object, i = e.find(keys) {
-		gone := object.Members[i]
-		kept := bytes.Clone(bytes.TrimRight(gone.Name.BeforeExtra, " \t\r\n"))
-		object.Members = slices.Delete(object.Members, i, i+1)
-		next := &object.AfterExtra
-		if i < len(object.Members) {
-			next = &object.Members[i].Name.BeforeExtra
-		} else if i > 0 {
-			// The member that is last now takes over the trailing comma, or its absence.
-			last := &object.Members[i-1].Value
-			kept, last.AfterExtra = slices.Concat(last.AfterExtra, kept), gone.Value.AfterExtra
-		}
-		if bytes.Contains(kept, []byte("//")) && !bytes.HasPrefix(*next, []byte(e.newline)) {
-			kept = append(kept, e.newline...)
-		}
-		*next = slices.Concat(kept, *next)
-		removed, e.changed = true, true
+	// A key may be given twice, and then the earlier one would count.
+	for e.Has(keys...) {
+		e.removeMember(e.find(keys))
+		removed = true
+		e.changed = true
 	}
 	return removed
 }
 
+// removeMember deletes an object's member i. The comments before it move to whatever follows it.
+func (e *Editor) removeMember(object *hujson.Object, i int) {
+	gone := object.Members[i]
+	comments := bytes.Clone(bytes.TrimRight(gone.Name.BeforeExtra, " \t\r\n"))
+	object.Members = slices.Delete(object.Members, i, i+1)
+	next := &object.AfterExtra
+	if i < len(object.Members) {
+		next = &object.Members[i].Name.BeforeExtra
+	} else if i > 0 {
+		// The member that is last now takes over the trailing comma, or its absence.
+		last := &object.Members[i-1].Value
+		comments = slices.Concat(last.AfterExtra, comments)
+		last.AfterExtra = gone.Value.AfterExtra
+	}
+	// A line comment needs its newline, or it would swallow what follows.
+	if bytes.Contains(comments, []byte("//")) && !bytes.HasPrefix(*next, []byte(e.newline)) {
+		comments = append(comments, e.newline...)
+	}
+	*next = slices.Concat(comments, *next)
+}
+
+// find returns the object that has the last of a path of keys, and that member's index, which is -1 if there is none.
 func (e *Editor) find(keys []string) (*hujson.Object, int) {
 	object, ok := e.root.Value.(*hujson.Object)
 	for depth, key := range keys {
@@ -144,7 +162,8 @@ func (e *Editor) add(object *hujson.Object, key string, depth int) int {
 	if n := len(object.Members); n > 0 && object.Members[n-1].Value.AfterExtra != nil {
 		member.Value.AfterExtra = hujson.Extra{} // how the syntax tree spells a trailing comma
 	}
-	object.Members, object.AfterExtra = append(object.Members, member), hujson.Extra(outer)
+	object.Members = append(object.Members, member)
+	object.AfterExtra = hujson.Extra(outer)
 	return len(object.Members) - 1
 }
 

@@ -8,13 +8,9 @@ import (
 
 // readLists reads the keys that hold names. One of the wrong shape gets a warning and no error, since files that
 // hold such keys for other programs have to keep opening.
-func (f *File) readLists(data []byte) {
-	var top, mcp, context map[string]json.RawMessage
-	if Unmarshal(f.Path, data, &top) != nil {
-		return
-	}
-	_ = json.Unmarshal(top["mcp"], &mcp)
-	_ = json.Unmarshal(top["context"], &context)
+func (f *File) readLists(top rawObject) {
+	mcp := top.object("mcp")
+	context := top.object("context")
 	f.addNames(&f.ExcludedServers, "mcp.excluded", mcp["excluded"])
 	f.addNames(&f.ExcludedServers, "excludeMCPServers", top["excludeMCPServers"])
 	f.addNames(&f.AllowedServers, "mcp.allowed", mcp["allowed"])
@@ -37,8 +33,11 @@ func (f *File) addNames(into *[]string, key string, value json.RawMessage) {
 	if value == nil || string(value) == "null" {
 		return
 	}
-	names := make([]string, 1)
-	if json.Unmarshal(value, &names[0]) != nil && json.Unmarshal(value, &names) != nil {
+	var name string
+	var names []string
+	if err := json.Unmarshal(value, &name); err == nil {
+		names = []string{name}
+	} else if err := json.Unmarshal(value, &names); err != nil {
 		f.Warnings = append(f.Warnings, fmt.Sprintf(`%s: %s is ignored; it takes a list of names, such as ["a", "b"]`, f.Path, key))
 		return
 	}

@@ -26,7 +26,7 @@ type File struct {
 	ExcludedServers, AllowedServers []string
 	// InstructionNames are more names of instruction files.
 	InstructionNames []string
-	// Warnings name keys that look like slips.
+	// Warnings name keys that look misspelled, or that are ignored.
 	Warnings []string
 }
 
@@ -66,12 +66,27 @@ type document struct {
 type model string
 
 func (m *model) UnmarshalJSON(data []byte) error {
+	var name string
+	if err := json.Unmarshal(data, &name); err == nil {
+		*m = model(name)
+		return nil
+	}
 	var object struct{ Name string }
-	if json.Unmarshal(data, &object) != nil && json.Unmarshal(data, &object.Name) != nil {
+	if err := json.Unmarshal(data, &object); err != nil {
 		return errors.New(`model: expected {"name": "NAME"}`)
 	}
 	*m = model(object.Name)
 	return nil
+}
+
+// rawObject is a JSON object whose values have not been decoded.
+type rawObject map[string]json.RawMessage
+
+// object returns the object under a key, or an empty one if something else is there, or nothing.
+func (o rawObject) object(key string) rawObject {
+	var inner rawObject
+	_ = json.Unmarshal(o[key], &inner)
+	return inner
 }
 
 // Load reads the user's or the organisation's settings. A file that does not exist sets nothing.
@@ -92,9 +107,18 @@ func Parse(path string, data []byte) (File, error) {
 	if err := Unmarshal(path, data, &doc); err != nil {
 		return File{}, err
 	}
-	file := File{Path: path, MCPServers: doc.MCPServers, Warnings: slips(path, data)}
-	file.Profile, file.Model = strings.TrimSpace(doc.Profile), strings.TrimSpace(string(doc.Model))
-	file.readLists(data)
+	var top rawObject
+	if err := Unmarshal(path, data, &top); err != nil {
+		return File{}, err
+	}
+	file := File{
+		Path:       path,
+		Profile:    strings.TrimSpace(doc.Profile),
+		Model:      strings.TrimSpace(string(doc.Model)),
+		MCPServers: doc.MCPServers,
+		Warnings:   misspelledKeys(path, top),
+	}
+	file.readLists(top)
 	for _, list := range []struct {
 		key          string
 		entries, old []string
@@ -107,10 +131,11 @@ func Parse(path string, data []byte) (File, error) {
 		if list.entries == nil && list.old == nil {
 			continue
 		}
-		var err error
-		if *list.into, err = parseRules(slices.Concat(list.entries, list.old)); err != nil {
+		parsed, err := parseRules(slices.Concat(list.entries, list.old))
+		if err != nil {
 			return File{}, invalid(fmt.Errorf("%s: %s: %w", path, list.key, err))
 		}
+		*list.into = parsed
 	}
 	return file, nil
 }
@@ -122,31 +147,32 @@ func parseRules(entries []string) ([]rules.Rule, error) {
 	}
 	parsed := make([]rules.Rule, len(entries))
 	for i, entry := range entries {
-		var err error
-		if parsed[i], err = rules.Parse(entry); err != nil {
+		rule, err := rules.Parse(entry)
+		if err != nil {
 			return nil, err
 		}
+		parsed[i] = rule
 	}
 	return parsed, nil
 }
 
-// slips finds keys that are nearly ours. Other unknown keys belong to other programs.
-func slips(path string, data []byte) []string {
-	var top, tools map[string]json.RawMessage
-	if Unmarshal(path, data, &top) != nil {
-		return nil
-	}
-	_ = json.Unmarshal(top["tools"], &tools)
+// misspelledKeys returns a warning for each key that is nearly one of ours. Other unknown keys belong to other programs.
+func misspelledKeys(path string, top rawObject) []string {
 	var warnings []string
-	check := func(prefix string, object map[string]json.RawMessage, known ...string) {
+	check := func(prefix string, object rawObject, known ...string) {
 		for _, key := range slices.Sorted(maps.Keys(object)) {
-			near, edits := notation.Nearest(key, known)
-			if edits > 0 && (edits == 1 || edits == 2 && len(near) > 5) || strings.HasPrefix(key, "tools.") {
-				warnings = append(warnings, fmt.Sprintf("%s: %q is not a setting; did you mean %q?", path, prefix+key, prefix+near))
+			nearest, edits := notation.Nearest(key, known)
+			// Two edits turn a short key into many an ordinary word.
+			const shortKey = 5
+			isClose := edits == 1 || (edits == 2 && len(nearest) > shortKey)
+			// The manual writes "tools.exclude" for a key within an object.
+			isDotted := strings.HasPrefix(key, "tools.")
+			if isClose || isDotted {
+				warnings = append(warnings, fmt.Sprintf("%s: %q is not a setting; did you mean %q?", path, prefix+key, prefix+nearest))
 			}
 		}
 	}
 	check("", top, "profile", "model", "tools", "mcpServers")
-	check("tools.", tools, "core", "exclude", "allowed")
+	check("tools.", top.object("tools"), "core", "exclude", "allowed")
 	return warnings
 }

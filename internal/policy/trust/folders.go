@@ -1,11 +1,12 @@
 // Package trust keeps what the user has decided about folders, on the host and outside those folders: whether each is
-// trusted, with which content, and the profile and hosts remembered for it. It takes its own files as the user's
-// word, and does not judge the content whose hashes it holds.
+// trusted, with which content, and the profile and hosts remembered for it. It trusts its own files, which only the
+// user can write, and does not judge the content whose hashes it holds.
 package trust
 
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/hostfs/dirs"
@@ -47,7 +48,7 @@ func (s Store) Read() (State, error) {
 		return State{}, fault.Default(fault.Usage, err)
 	}
 	for path, level := range state.Levels {
-		if !filepath.IsAbs(path) || level != Folder && level != Parent && level != Never {
+		if !filepath.IsAbs(path) || !slices.Contains([]Level{Folder, Parent, Never}, level) {
 			return State{}, fault.New(fault.Usage, fmt.Errorf("%s: %q: %q is not valid", s.levelsPath(), path, level),
 				fmt.Sprintf("Each entry maps an absolute path to %s, %s or %s.", Folder, Parent, Never))
 		}
@@ -58,22 +59,27 @@ func (s Store) Read() (State, error) {
 
 // Trusts reports whether a folder, given without symlinks, is trusted. The nearest entry decides, and distrust wins a tie.
 func (s State) Trusts(folder string) bool {
-	trusted, nearest := false, -1
+	trusted := false
+	nearest := -1 // the length of the longest scope so far
 	for key, level := range s.Levels {
-		scope := s.meaning(key)
+		scope := s.folderOf(key)
 		if level == Parent {
 			scope = filepath.Dir(scope)
 		}
-		if dirs.Within(scope, folder) && (len(scope) > nearest || len(scope) == nearest && level == Never) {
-			trusted, nearest = level != Never, len(scope)
+		if !dirs.Within(scope, folder) {
+			continue
+		}
+		if len(scope) > nearest || (len(scope) == nearest && level == Never) {
+			trusted = level != Never
+			nearest = len(scope)
 		}
 	}
 	return trusted
 }
 
-// meaning returns the folder that a key stands for. A key that we wrote had no symlinks, and one that appears there
-// later must not move the trust elsewhere.
-func (s State) meaning(key string) string {
+// folderOf returns the folder that a key stands for. Symlinks are followed only in a key that the user wrote by hand. One
+// that `sandbox trust` wrote had none, and a symlink that appears at that path later must not move the trust elsewhere.
+func (s State) folderOf(key string) string {
 	if s.Records[key].Trusted != nil {
 		return key
 	}
@@ -92,7 +98,7 @@ func (s Store) Grant(folder string, content Hashes) error {
 			return err
 		}
 		for key, level := range state.Levels {
-			if level == Never && key != folder && state.meaning(key) == folder {
+			if level == Never && key != folder && state.folderOf(key) == folder {
 				e.Remove(key)
 			}
 		}
@@ -111,7 +117,7 @@ func (s Store) Revoke(folder string) error {
 			return err
 		}
 		for key, level := range state.Levels {
-			if level != Never && state.meaning(key) == folder {
+			if level != Never && state.folderOf(key) == folder {
 				e.Remove(key)
 				delete(state.Levels, key)
 			}

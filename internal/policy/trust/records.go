@@ -44,6 +44,10 @@ func (r *Record) Forget(value string) bool {
 
 func (r *Record) countSaved() int { return len(r.Saved.Flags()) + len(r.Toolchains) + len(r.Declined) }
 
+func (r *Record) isEmpty() bool {
+	return r.Trusted == nil && r.Profile == nil && len(r.Hosts) == 0 && r.countSaved() == 0
+}
+
 // Content is the project's files as the user trusted them.
 type Content struct {
 	Files Hashes `json:"files,omitempty"`
@@ -62,10 +66,13 @@ type Hashes map[string]string
 func Hash(files map[string][]byte) Hashes {
 	hashes := Hashes{}
 	for path, data := range files {
-		hashes[path] = fmt.Sprintf("sha256:%x", sha256.Sum256(data))
+		hashes[path] = HashOf(data)
 	}
 	return hashes
 }
+
+// HashOf returns the hash of one file's bytes.
+func HashOf(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
 
 // Changed lists the paths that were added, changed or removed between h and now.
 func (h Hashes) Changed(now Hashes) []string {
@@ -116,14 +123,17 @@ func (s Store) Update(folder string, change func(*Record)) error {
 		record := records[folder]
 		change(&record)
 		records[folder] = record
-		if record.Trusted == nil && record.Profile == nil && len(record.Hosts)+record.countSaved() == 0 {
+		if record.isEmpty() {
 			delete(records, folder)
 		}
 		data, err := json.MarshalIndent(recordsFile{Version: recordsVersion, Folders: records}, "", "  ")
-		if err == nil {
-			// A file past the reader's bounds would stop every run.
-			_, err = s.decode(data)
+		if err != nil {
+			return nil, err
 		}
-		return append(data, '\n'), err
+		// Never write a file that we would refuse to read, for its size: that would stop every run.
+		if _, err := s.decode(data); err != nil {
+			return nil, err
+		}
+		return append(data, '\n'), nil
 	})
 }

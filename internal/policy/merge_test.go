@@ -2,6 +2,12 @@ package policy
 
 import "testing"
 
+func TestAMisspelledToolGetsANotice(t *testing.T) {
+	w := newWorld(t)
+	w.write(w.UserSettings(), `{"tools": {"exclude": ["web_fecth", "glob", "db__query"]}}`)
+	w.same(w.resolve(Flags{}).Notices, []string{w.UserSettings() + `: there is no tool "web_fecth"; did you mean "web_fetch"?`})
+}
+
 func TestSettingsTurnServersOff(t *testing.T) {
 	for keys, want := range map[string]string{
 		`"other": 1`:                       "ab",
