@@ -26,17 +26,18 @@ type Check struct {
 
 // Verdict is the check in a word or two, or "" if there was none.
 func (c *Check) Verdict() string {
-	verdict := "failed"
-	switch {
-	case c == nil:
+	if c == nil {
 		return ""
-	case c.Outdated:
+	}
+	if c.Outdated {
 		return "outdated"
-	case c.Passed:
+	}
+	verdict := "failed"
+	if c.Passed {
 		verdict = "passed"
 	}
 	if c.Partial {
-		return verdict + " (part)"
+		verdict += " (part)"
 	}
 	return verdict
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/sandbox/sandbox/internal/engine"
 )
 
-// settling is how long an engine may take to remove a container that ended properly.
-const settling = 10 * time.Second
+// removalGrace is how long an engine may take to remove a container that ended properly.
+const removalGrace = 10 * time.Second
 
 // RemoveStrayContainers removes the containers of the store's sessions that no process has open, and counts them. It
 // goes by our labels and the sessions' locks, and leaves the containers of any other state folder alone.
@@ -40,12 +40,17 @@ func (st Store) containers(ctx context.Context, eng engine.Engine) ([]engine.Rec
 	return slices.DeleteFunc(records, func(record engine.Record) bool { return record.Store != label }), err
 }
 
+// isStray reports whether no process has the container's session open, and the engine is not about to remove it anyway.
 func (st Store) isStray(record engine.Record) bool {
 	if st.InUse(record.Session) {
 		return false
 	}
 	meta, err := st.Read(record.Session)
-	return err != nil || meta.Container == nil || meta.Container.Exit == "" || time.Since(meta.Updated) > settling
+	if err != nil {
+		return true
+	}
+	endedProperly := meta.Container != nil && meta.Container.Exit != ""
+	return !endedProperly || time.Since(meta.Updated) > removalGrace
 }
 
 // RemoveContainers removes the containers of one session, which the caller has open.

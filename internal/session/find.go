@@ -44,7 +44,8 @@ func (st Store) Latest(workspace string, accept func(Meta) bool) (Meta, error) {
 	}
 	slices.SortStableFunc(metas, func(a, b Meta) int { return b.Updated.Compare(a.Updated) })
 	for _, meta := range metas {
-		if (meta.Workspace == workspace || meta.Source() == workspace) && (accept == nil || accept(meta)) {
+		inWorkspace := meta.Workspace == workspace || meta.Source() == workspace
+		if inWorkspace && (accept == nil || accept(meta)) {
 			return meta, nil
 		}
 	}

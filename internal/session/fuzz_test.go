@@ -87,8 +87,12 @@ func FuzzJournal(f *testing.F) {
 		text = strings.ToValidUTF8(text, "?")
 		must(t, s.Record(event.New(event.Message{Role: event.RoleUser, Text: text})))
 		after, skippedAfter, err := read()
-		if err != nil || skippedAfter != skipped || len(after) != len(before)+1 || after[len(before)].Message.Text != text {
-			t.Fatalf("%d events and %d damaged became %+v and %d damaged, %v", len(before), skipped, after, skippedAfter, err)
+		must(t, err)
+		if skippedAfter != skipped {
+			t.Fatalf("%d damaged records became %d", skipped, skippedAfter)
+		}
+		if len(after) != len(before)+1 || after[len(before)].Message.Text != text {
+			t.Fatalf("%d events became %+v", len(before), after)
 		}
 	})
 }
@@ -107,9 +111,12 @@ func FuzzConversation(f *testing.F) {
 		added := chat.Say(chat.User, strings.ToValidUTF8(text, "?"))
 		must(t, s.Remember(Entry{Message: &added}))
 		after, err := s.Conversation()
-		if err != nil || after.Damaged != before.Damaged || len(after.Notes) != len(before.Notes) ||
-			len(after.Messages) != len(before.Messages)+1 || after.Messages[len(before.Messages)].Text() != added.Text() {
-			t.Fatalf("%+v became %+v, %v", before, after, err)
+		must(t, err)
+		if after.Damaged != before.Damaged || len(after.Notes) != len(before.Notes) {
+			t.Fatalf("more than the messages changed: %+v became %+v", before, after)
+		}
+		if len(after.Messages) != len(before.Messages)+1 || after.Messages[len(before.Messages)].Text() != added.Text() {
+			t.Fatalf("the message is not the one addition: %+v became %+v", before, after)
 		}
 		all, err := s.Transcript()
 		if err != nil || all.Damaged != after.Damaged || all.Messages[len(all.Messages)-1].Text() != added.Text() {

@@ -50,24 +50,36 @@ func (p Paths) Conversation() (Conversation, error) { return p.conversation(true
 // Transcript returns every message that was ever sent or received, as if nothing had been shortened or cleared.
 func (p Paths) Transcript() (Conversation, error) { return p.conversation(false) }
 
-func (p Paths) conversation(resets bool) (c Conversation, err error) {
+// conversation adds up the entries. Unless applyResets is set, it passes over each Reset.
+func (p Paths) conversation(applyResets bool) (Conversation, error) {
+	var c Conversation
 	reader := recordReader{use: func(line []byte) error {
 		var entry Entry
+		if err := json.Unmarshal(line, &entry); err != nil {
+			return errDamagedRecord
+		}
 		switch {
-		case json.Unmarshal(line, &entry) != nil:
-			return errDamaged
 		case entry.Message != nil:
 			c.Messages = append(c.Messages, *entry.Message)
 		case entry.Note != nil:
 			c.Notes = append(c.Notes, *entry.Note)
-		case entry.Reset == nil:
-			return errDamaged
-		case resets:
-			c.Messages = entry.Reset.Messages
+		case entry.Reset != nil:
+			if applyResets {
+				c.Messages = entry.Reset.Messages
+			}
+		default:
+			return errDamagedRecord
 		}
 		return nil
 	}}
-	err = reader.read(context.Background(), filepath.Join(p.Dir, historyFile))
+	err := reader.read(context.Background(), filepath.Join(p.Dir, historyFile))
 	c.Damaged = reader.damaged
 	return c, err
+}
+
+// Note is something that save_memory keeps in the model's context.
+type Note struct {
+	Title   string   `json:"title"`
+	Content string   `json:"content"`
+	Tags    []string `json:"tags,omitempty"`
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/sandbox/sandbox/internal/session/redact"
 )
 
-// OutputCap is the size of the journal from which it takes no more of what processes print.
-const OutputCap = 128 << 20
+// outputCap is the size of the journal from which it takes no more of what processes print.
+const outputCap = 128 << 20
 
 // maxHeld bounds the streams that have text held back, since a guest can invent any number of them.
 const maxHeld = 256
@@ -20,10 +20,12 @@ const maxHeld = 256
 type journal struct {
 	file recordFile
 	// held has, for each stream, the end of its last piece if that could be the start of a secret.
-	held   map[source]string
+	held map[source]string
+	// capped says that the warning about outputCap has been written.
 	capped bool
 }
 
+// source names one stream of a command or a background job.
 type source struct {
 	toolID string
 	job    int
@@ -48,14 +50,14 @@ func (j *journal) record(e event.Event, secrets redact.Secrets) error {
 		return err
 	}
 	switch {
-	case isPrinted(e) && j.file.size >= OutputCap:
+	case isPrinted(e) && j.file.size >= outputCap:
 		if j.capped {
 			return nil
 		}
 		j.capped = true
 		e = event.New(event.Message{Role: event.RoleWarning, Text: fmt.Sprintf(
 			"the journal has reached its cap of %d MiB of output: from here it keeps calls, results and decisions, but not what processes print",
-			OutputCap>>20)})
+			outputCap>>20)})
 	case e.Output != nil:
 		piece := j.hold(*e.Output, secrets)
 		if piece.Text == "" {
@@ -63,7 +65,9 @@ func (j *journal) record(e event.Event, secrets redact.Secrets) error {
 		}
 		e.Output = &piece
 	case e.Tool != nil && e.Tool.Phase == event.PhaseResult:
-		if err := j.release(secrets, func(from source) bool { return from.toolID == e.Tool.ID && from.job == 0 }); err != nil {
+		// The call's own streams have ended. Those of a job that it started go on.
+		ofThisCall := func(from source) bool { return from.toolID == e.Tool.ID && from.job == 0 }
+		if err := j.release(secrets, ofThisCall); err != nil {
 			return err
 		}
 	}
@@ -72,10 +76,17 @@ func (j *journal) record(e event.Event, secrets redact.Secrets) error {
 
 // isPrinted reports whether e is a process's own output, of which there can be any amount.
 func isPrinted(e event.Event) bool {
-	return e.Output != nil ||
-		e.MCP != nil && e.MCP.State == event.MCPStderr ||
-		e.Service != nil && e.Service.State == event.ServiceOutput ||
-		e.Container != nil && (e.Container.State == event.ContainerLog || e.Container.State == event.ContainerOOM)
+	switch {
+	case e.Output != nil:
+		return true
+	case e.MCP != nil:
+		return e.MCP.State == event.MCPStderr
+	case e.Service != nil:
+		return e.Service.State == event.ServiceOutput
+	case e.Container != nil:
+		return e.Container.State == event.ContainerLog || e.Container.State == event.ContainerOOM
+	}
+	return false
 }
 
 func (j *journal) write(e event.Event, secrets redact.Secrets) error {
@@ -86,18 +97,15 @@ func (j *journal) write(e event.Event, secrets redact.Secrets) error {
 	return j.file.append(secrets.Bytes(line))
 }
 
-// hold keeps a secret out of the journal even when it arrives in two pieces.
+// hold returns the part of a piece that can be written now. It holds back an end that could be the start of a secret,
+// so that a secret stays out of the journal even when it arrives in two pieces.
 func (j *journal) hold(piece event.Output, secrets redact.Secrets) event.Output {
-	from := source{piece.ToolID, piece.Job, piece.Stream}
+	from := source{toolID: piece.ToolID, job: piece.Job, stream: piece.Stream}
 	safe, held := secrets.Piece(j.held[from] + piece.Text)
 	delete(j.held, from)
-	switch {
-	case held == "":
-	case len(j.held) >= maxHeld:
+	if len(j.held) >= maxHeld {
 		safe += held
-	case j.held == nil:
-		j.held = map[source]string{from: held}
-	default:
+	} else if held != "" {
 		j.held[from] = held
 	}
 	piece.Text = safe

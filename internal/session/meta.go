@@ -1,5 +1,6 @@
-// Package session keeps sessions on the host's disk: each one's facts, journal and conversation. It needs no engine.
-// What it stores came from models and containers and stays hostile when it is read back.
+// Package session keeps sessions on the host's disk: each one's facts, journal and conversation. Reading one needs no
+// engine; it uses an engine only to remove what ended sessions have left there. What it stores came from models and
+// containers, and stays hostile when it is read back.
 package session
 
 import (
@@ -103,16 +104,17 @@ type Meta struct {
 // Source is what the user named: the URL, or else the folder.
 func (m *Meta) Source() string { return cmp.Or(m.URL, m.Workspace) }
 
-// AddApplied notes files that have been brought into the folder.
-func (m *Meta) AddApplied(files []Change) { m.Applied = append(without(m.Applied, files), files...) }
+// Ref is what the user calls the session: its name, or else its id.
+func (m Meta) Ref() string { return cmp.Or(m.Name, m.ID) }
 
-// without returns the changes whose paths are not among the others'.
-func without(changes, others []Change) []Change {
-	paths := make(map[string]bool, len(others))
-	for _, c := range others {
-		paths[c.Path] = true
+// AddApplied notes files that have been brought into the folder. Each replaces an earlier entry of its path.
+func (m *Meta) AddApplied(files []Change) {
+	again := make(map[string]bool, len(files))
+	for _, file := range files {
+		again[file.Path] = true
 	}
-	return slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return paths[c.Path] })
+	earlier := slices.DeleteFunc(slices.Clone(m.Applied), func(c Change) bool { return again[c.Path] })
+	m.Applied = slices.Concat(earlier, files)
 }
 
 // Container is what the session's latest container really got.
@@ -145,12 +147,8 @@ type Change struct {
 	Risk string `json:"risk,omitempty"`
 }
 
-// Note is something that save_memory keeps in the model's context.
-type Note struct {
-	Title   string   `json:"title"`
-	Content string   `json:"content"`
-	Tags    []string `json:"tags,omitempty"`
-}
-
 // Title shortens a task for a session's facts; the journal has all of it.
-func Title(task string) string { return termtext.Clip(task, 2000) }
+func Title(task string) string {
+	const maxTitle = 2000
+	return termtext.Clip(task, maxTitle)
+}

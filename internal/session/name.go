@@ -26,8 +26,8 @@ var (
 
 const maxName = 64
 
-// namesDir has a symlink for each name, whose target is the session's id. It only spares a look at every session: a
-// link counts while that session's facts have the name too.
+// namesDir has a symlink for each name, whose target is the session's id. It is only an index, which saves reading every
+// session: a link counts only while that session's facts have the name too.
 func (st Store) namesDir() string { return filepath.Join(filepath.Dir(st.Dir), "names") }
 
 // nameLink ignores letter case, as some file systems do.
@@ -77,8 +77,10 @@ func (st Store) Name(s *Session, name string) error {
 	id := s.Meta().ID
 	holder, found := st.named(name)
 	rerun := found && holder.Batch != "" && holder.Batch == s.Meta().Batch && !st.InUse(holder.ID)
-	if err := st.CheckName(name, id); err != nil && !rerun {
-		return err
+	if !rerun {
+		if err := st.CheckName(name, id); err != nil {
+			return err
+		}
 	}
 	if found && holder.ID != id {
 		if err := st.dropName(holder.ID); err != nil {
@@ -137,12 +139,4 @@ func (st Store) sweepNames() error {
 		}
 	}
 	return errors.Join(failures...)
-}
-
-// Ref is what the user calls the session: its name, or else its id.
-func (m Meta) Ref() string {
-	if m.Name != "" {
-		return m.Name
-	}
-	return m.ID
 }

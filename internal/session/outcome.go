@@ -10,14 +10,22 @@ import (
 
 // setOutcome notes how a session ended.
 func (m *Meta) setOutcome(outcome error) {
-	m.Status, m.Error, m.Hint, m.ExitCode, m.Question = Done, "", "", 0, ""
+	m.Question = ""
 	if outcome == nil {
+		m.Status = Done
+		m.Error = ""
+		m.Hint = ""
+		m.ExitCode = 0
 		return
 	}
 	kind, hint := fault.Describe(outcome)
-	m.Status, m.Error, m.Hint, m.ExitCode = Failed, outcome.Error(), hint, kind.ExitCode()
+	m.Status = Failed
+	m.Error = outcome.Error()
+	m.Hint = hint
+	m.ExitCode = kind.ExitCode()
 	if kind == fault.Interrupted {
-		m.Status, m.Error = Interrupted, ""
+		m.Status = Interrupted
+		m.Error = ""
 	}
 	var exit fault.Exit
 	if errors.As(outcome, &exit) {

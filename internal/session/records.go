@@ -29,7 +29,8 @@ func (r *recordFile) open() error {
 	if err != nil {
 		return err
 	}
-	if r.size, err = file.Seek(0, io.SeekEnd); err != nil {
+	r.size, err = file.Seek(0, io.SeekEnd)
+	if err != nil {
 		return errors.Join(err, file.Close())
 	}
 	r.file = file
@@ -51,6 +52,7 @@ func (r *recordFile) append(record []byte) error {
 	}
 	n, err := r.file.Write(append(record, '\n'))
 	r.size += int64(n)
+	// A write that failed part of the way has left half a line. One that wrote nothing has changed nothing.
 	if n > 0 {
 		r.torn = err != nil
 	}

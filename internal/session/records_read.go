@@ -18,8 +18,8 @@ import (
 // maxRecord is far above any record that we write. A longer line is damage, and is not held in memory.
 const maxRecord = 128 << 20
 
-// errDamaged is how a reader of records says that a line made no sense.
-var errDamaged = errors.New("damaged record")
+// errDamagedRecord is how a reader of records says that a line made no sense.
+var errDamagedRecord = errors.New("damaged record")
 
 // Reading says how to go through a journal.
 type Reading struct {
@@ -39,8 +39,8 @@ func (st Store) ReadJournal(ctx context.Context, id string, r Reading) (damaged 
 		caughtUp: r.CaughtUp,
 		use: func(line []byte) error {
 			var e event.Event
-			if json.Unmarshal(line, &e) != nil || e.Kind == "" || e.Time.IsZero() {
-				return errDamaged
+			if err := json.Unmarshal(line, &e); err != nil || e.Kind == "" || e.Time.IsZero() {
+				return errDamagedRecord
 			}
 			return r.Each(e, line)
 		},
@@ -57,88 +57,119 @@ type recordReader struct {
 	follow   bool
 	caughtUp func()
 
+	// line is what has been read of the current line, and tooLong says that it has passed maxRecord.
 	line    []byte
 	tooLong bool
+	// lines counts those that have ended, and damaged those of them that were skipped.
 	lines   int
 	damaged int
 }
 
 func (r *recordReader) read(ctx context.Context, path string) error {
-	file, err := os.Open(path)
-	for errors.Is(err, fs.ErrNotExist) && r.follow && r.growing() && pause(ctx) {
-		file, err = os.Open(path)
-	}
+	file, err := r.open(ctx, path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return ctx.Err()
+		return ctx.Err() // A session that has recorded nothing has no file.
 	}
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	id, buffered := filepath.Base(filepath.Dir(path)), bufio.NewReaderSize(file, 64<<10)
+	id := filepath.Base(filepath.Dir(path))
+	buffered := bufio.NewReaderSize(file, 64<<10)
 	for {
 		// Looking first means that nothing is written between the last read and the decision to stop.
 		growing := r.growing != nil && r.growing()
-		switch err := r.drain(ctx, buffered, id); {
-		case err != nil:
+		if err := r.drain(ctx, buffered, id); err != nil {
 			return err
-		case !growing:
+		}
+		if !growing {
 			return r.endLine(id)
-		case !r.follow || !r.waitForMore(ctx):
+		}
+		if !r.follow {
+			return ctx.Err()
+		}
+		if r.caughtUp != nil {
+			r.caughtUp()
+		}
+		if !pause(ctx) {
 			return ctx.Err()
 		}
 	}
 }
 
-func (r *recordReader) waitForMore(ctx context.Context) bool {
-	if r.caughtUp != nil {
-		r.caughtUp()
+// open opens the file. When it follows a running session, it waits for the file to appear.
+func (r *recordReader) open(ctx context.Context, path string) (*os.File, error) {
+	for {
+		mayAppear := r.follow && r.growing()
+		file, err := os.Open(path)
+		if !errors.Is(err, fs.ErrNotExist) || !mayAppear || !pause(ctx) {
+			return file, err
+		}
 	}
-	return pause(ctx)
 }
 
+// drain reads to the present end of the file. A last line that has no newline yet stays in r.line.
 func (r *recordReader) drain(ctx context.Context, from *bufio.Reader, id string) error {
 	for ctx.Err() == nil {
 		piece, err := from.ReadSlice('\n')
-		r.tooLong = r.tooLong || len(r.line)+len(piece) > maxRecord
+		if len(r.line)+len(piece) > maxRecord {
+			r.tooLong = true
+		}
 		if !r.tooLong {
 			r.line = append(r.line, piece...)
 		}
-		if err == nil {
-			err = r.endLine(id)
-		} else if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
+			continue // The line goes on.
+		case errors.Is(err, io.EOF):
 			return nil
+		case err != nil:
+			return err
 		}
-		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+		if err := r.endLine(id); err != nil {
 			return err
 		}
 	}
 	return ctx.Err()
 }
 
+// endLine takes r.line as the header, as a record or as damage, and starts the next line.
 func (r *recordReader) endLine(id string) error {
-	line, tooLong := bytes.TrimSpace(r.line), r.tooLong
-	r.line, r.tooLong = r.line[:0], false
+	line := bytes.TrimSpace(r.line)
+	r.line = r.line[:0]
 	r.lines++
-	var head header
-	err := errDamaged
-	switch {
-	case tooLong:
-	case len(line) == 0:
+	if r.tooLong {
+		r.tooLong = false
+		r.damaged++
 		return nil
-	case r.lines == 1 && json.Unmarshal(line, &head) == nil && head.Format > 0:
-		if head.Format > Format {
-			return newerFormat(id, head.Format)
-		}
-		return nil
-	default:
-		err = r.use(line)
 	}
-	if errors.Is(err, errDamaged) {
+	if len(line) == 0 {
+		return nil
+	}
+	if r.lines == 1 {
+		format := formatIn(line)
+		if format > Format {
+			return newerFormat(id, format)
+		}
+		if format > 0 {
+			return nil
+		}
+	}
+	err := r.use(line)
+	if errors.Is(err, errDamagedRecord) {
 		r.damaged++
 		return nil
 	}
 	return err
+}
+
+// formatIn returns the format that a header names, or zero if the line is no header.
+func formatIn(line []byte) int {
+	var head header
+	if err := json.Unmarshal(line, &head); err != nil {
+		return 0
+	}
+	return head.Format
 }
 
 // pause waits before the next look at a file, and reports whether to go on.

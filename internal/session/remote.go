@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/sandbox/sandbox/internal/engine"
 )
@@ -32,8 +33,8 @@ func (st Store) Label(info engine.Info) (string, error) {
 	return os.Readlink(link)
 }
 
-// ForgetFolders has an engine that keeps folders remove those of the store's ended sessions, but for the latest few
-// that can be continued.
+// ForgetFolders has an engine that keeps folders remove those of the store's ended sessions, but for the latest
+// spare of them that can be continued.
 func ForgetFolders(ctx context.Context, eng engine.Engine, store Store, spare int) error {
 	keeper, keeps := eng.(engine.Keeper)
 	if !keeps || !eng.Info().Remote {
@@ -45,15 +46,18 @@ func ForgetFolders(ctx context.Context, eng engine.Engine, store Store, spare in
 	}
 	records, err := keeper.Kept(ctx)
 	records = slices.DeleteFunc(records, func(r engine.Record) bool { return r.Store != label || store.InUse(r.Session) })
-	metas := map[string]Meta{}
+	// lastUsed has only the sessions that can be continued, so the others sort last.
+	lastUsed := map[string]time.Time{}
 	for _, record := range records {
-		if meta, err := store.Read(record.Session); err == nil && !meta.Discarded && meta.Kind != KindSetup {
-			metas[record.Session] = meta
+		meta, err := store.Read(record.Session)
+		if err == nil && !meta.Discarded && meta.Kind != KindSetup {
+			lastUsed[record.Session] = meta.Updated
 		}
 	}
-	slices.SortFunc(records, func(a, b engine.Record) int { return metas[b.Session].Updated.Compare(metas[a.Session].Updated) })
+	slices.SortFunc(records, func(a, b engine.Record) int { return lastUsed[b.Session].Compare(lastUsed[a.Session]) })
 	for i, record := range records {
-		if _, canContinue := metas[record.Session]; !canContinue || i >= spare {
+		_, canContinue := lastUsed[record.Session]
+		if !canContinue || i >= spare {
 			err = errors.Join(err, keeper.Forget(ctx, record.ID))
 		}
 	}

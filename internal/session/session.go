@@ -20,7 +20,8 @@ import (
 type Session struct {
 	Paths
 
-	mu      sync.Mutex
+	mu sync.Mutex
+	// lock is nil once the session is closed.
 	lock    *os.File
 	meta    Meta
 	secrets redact.Secrets
@@ -31,7 +32,7 @@ type Session struct {
 func newSession(paths Paths, lock *os.File, meta Meta, secrets redact.Secrets) *Session {
 	return &Session{
 		Paths: paths, lock: lock, meta: meta, secrets: secrets,
-		journal: journal{file: recordFile{path: paths.Journal()}},
+		journal: journal{file: recordFile{path: paths.Journal()}, held: map[source]string{}},
 		history: recordFile{path: filepath.Join(paths.Dir, historyFile)},
 	}
 }

@@ -22,15 +22,6 @@ import (
 // Format is the version of the files in a session's folder.
 const Format = 1
 
-// The files in a session's folder. None of them is ever mounted.
-const (
-	metaFile    = "session.json"
-	lockFile    = "lock"
-	socketFile  = "socket"
-	journalFile = "journal.jsonl"
-	historyFile = "history.jsonl"
-)
-
 // ErrDamaged says that a session's facts cannot be read. Its other files may be whole.
 var ErrDamaged = errors.New("is damaged")
 
@@ -45,35 +36,6 @@ func In(state string) Store { return Store{Dir: filepath.Join(state, "sessions")
 // Paths returns the places in a session's folder.
 func (st Store) Paths(id string) Paths { return Paths{Dir: filepath.Join(st.Dir, id)} }
 
-// Paths names the places in one session's folder.
-type Paths struct {
-	Dir string
-	// container names one container's folder in Scratch.
-	container string
-}
-
-// ForNewContainer returns the same paths with a Scratch that no container has had. The file sharing of Docker Desktop
-// can lose sight of a path that is removed and made again.
-func (p Paths) ForNewContainer() Paths { return Paths{Dir: p.Dir, container: NewID()} }
-
-// Home is mounted as the container's home folder.
-func (p Paths) Home() string { return filepath.Join(p.Dir, "home") }
-
-// Scratch holds what lasts as long as one container: its /tmp, and its files under /etc.
-func (p Paths) Scratch() string { return filepath.Join(p.AllScratch(), p.container) }
-
-// AllScratch holds the Scratch of each container.
-func (p Paths) AllScratch() string { return filepath.Join(p.Dir, "scratch") }
-
-// Workspace belongs to package workspace.
-func (p Paths) Workspace() string { return filepath.Join(p.Dir, "workspace") }
-
-// Socket belongs to package control.
-func (p Paths) Socket() string { return filepath.Join(p.Dir, socketFile) }
-
-// Journal is the session's timeline.
-func (p Paths) Journal() string { return filepath.Join(p.Dir, journalFile) }
-
 // NewID returns an id for a new session.
 func NewID() string {
 	var id [6]byte
@@ -83,7 +45,9 @@ func NewID() string {
 
 // Create makes a running session from meta, which gets its times here, and an id if it has none. No secret reaches its files.
 func (st Store) Create(meta Meta, secrets redact.Secrets) (*Session, error) {
-	meta.Format, meta.ID, meta.Status = Format, cmp.Or(meta.ID, NewID()), Running
+	meta.Format = Format
+	meta.ID = cmp.Or(meta.ID, NewID())
+	meta.Status = Running
 	meta.Started = time.Now().UTC()
 	meta.Updated = meta.Started
 	paths := st.Paths(meta.ID)
@@ -104,7 +68,7 @@ func (st Store) Create(meta Meta, secrets redact.Secrets) (*Session, error) {
 	return s, nil
 }
 
-// Open takes a session for this process alone. It changes nothing, its status included.
+// Open takes a session for this process alone. It writes nothing, not even the status.
 func (st Store) Open(id string, secrets redact.Secrets) (*Session, error) {
 	paths := st.Paths(id)
 	lock, err := acquire(paths, id)
@@ -115,8 +79,11 @@ func (st Store) Open(id string, secrets redact.Secrets) (*Session, error) {
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
+	// The lock was free, so the process that stored Running has died.
 	if meta.Status == Running {
-		meta.Status, meta.Hint, meta.Question = Interrupted, "", ""
+		meta.Status = Interrupted
+		meta.Hint = ""
+		meta.Question = ""
 	}
 	return newSession(paths, lock, meta, secrets), nil
 }
@@ -131,7 +98,9 @@ func (st Store) Read(id string) (Meta, error) {
 	// It may have ended properly between the two looks.
 	meta, err = readMeta(paths, id)
 	if err == nil && meta.Status == Running && !st.InUse(id) {
-		meta.Status, meta.Crashed, meta.Question = Interrupted, true, ""
+		meta.Status = Interrupted
+		meta.Crashed = true
+		meta.Question = ""
 	}
 	return meta, err
 }
@@ -183,12 +152,14 @@ func (st Store) IDs() ([]string, error) {
 func (st Store) List() (metas []Meta, unreadable []error, err error) {
 	ids, err := st.IDs()
 	for _, id := range ids {
-		switch meta, err := st.Read(id); {
-		case err == nil && meta.Kind == KindCheck:
-		case err == nil:
-			metas = append(metas, meta)
-		case !errors.Is(err, fs.ErrNotExist): // That one is being created or removed.
+		meta, err := st.Read(id)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			continue // It is being created or removed.
+		case err != nil:
 			unreadable = append(unreadable, err)
+		case meta.Kind != KindCheck:
+			metas = append(metas, meta)
 		}
 	}
 	slices.SortFunc(metas, func(a, b Meta) int { return b.Started.Compare(a.Started) })

@@ -103,7 +103,7 @@ func TestJournalSaysOnceThatOutputIsCapped(t *testing.T) {
 	_, s := create(t)
 	output := event.New(event.Output{Stream: event.Stdout, Text: "printed"})
 	must(t, s.Record(output))
-	s.journal.file.size = OutputCap
+	s.journal.file.size = outputCap
 	must(t, s.Record(output))
 	must(t, s.Record(output))
 	must(t, s.Record(event.New(event.Tool{Name: "read_file"})))

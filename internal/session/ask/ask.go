@@ -10,13 +10,16 @@ import (
 // Kind says what a question is about, and so which answers it takes.
 type Kind string
 
-// The kinds of question. Host takes every Verdict but Everything, Confirm only No and Once, and the others all but Always.
+// The kinds of question.
 const (
-	Edit    Kind = "edit"
-	Shell   Kind = "shell"
-	MCP     Kind = "mcp"
-	Search  Kind = "search"
-	Host    Kind = "host"
+	// These are about a tool call, and take the verdicts No, Once, Session and Everything.
+	Edit   Kind = "edit"
+	Shell  Kind = "shell"
+	MCP    Kind = "mcp"
+	Search Kind = "search"
+	// Host is about a connection, and takes No, Once, Session and Always.
+	Host Kind = "host"
+	// Confirm is any other question, and takes No and Once.
 	Confirm Kind = "confirm"
 )
 

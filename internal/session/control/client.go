@@ -78,9 +78,11 @@ func (c *Client) request(ctx context.Context, first message, handle func(message
 	return err
 }
 
-// answer is request for a first message that has been sent. It also returns the status of a command.
+// answer waits for the answer to a request that has been sent, and hands each message before it to handle. The status
+// is a command's exit code.
 func (c *Client) answer(ctx context.Context, handle func(message)) (status int, err error) {
-	defer context.AfterFunc(ctx, c.Close)()
+	stop := context.AfterFunc(ctx, c.Close)
+	defer stop()
 	for {
 		m, err := c.conn.receive()
 		if err != nil {

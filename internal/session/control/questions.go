@@ -84,10 +84,11 @@ func (qs *Questions) withdraw() {
 	qs.replace(message{Op: opQuestion})
 }
 
-// replace needs the lock.
+// replace changes the open question, and wakes the terminals. The caller holds the lock.
 func (qs *Questions) replace(open message) {
 	close(qs.changed)
-	qs.open, qs.changed = open, make(chan struct{})
+	qs.open = open
+	qs.changed = make(chan struct{})
 }
 
 // take accepts an answer only to the question that is open.
@@ -105,7 +106,11 @@ func (qs *Questions) serve(ctx context.Context, c *conn) {
 	defer left()
 	go func() {
 		defer left()
-		for m, err := c.receive(); err == nil; m, err = c.receive() {
+		for {
+			m, err := c.receive()
+			if err != nil {
+				return
+			}
 			qs.take(m)
 		}
 	}()
@@ -113,7 +118,7 @@ func (qs *Questions) serve(ctx context.Context, c *conn) {
 		qs.mu.Lock()
 		open, changed := qs.open, qs.changed
 		qs.mu.Unlock()
-		if c.send(open) != nil {
+		if err := c.send(open); err != nil {
 			return
 		}
 		select {
@@ -130,6 +135,7 @@ func (c *Client) Attach(ctx context.Context, asker ask.Asker) error {
 	var asking sync.WaitGroup
 	withdraw := context.CancelCauseFunc(func(error) {})
 	err := c.request(ctx, message{Op: opAttach}, func(m message) {
+		// Each message replaces the question that is being shown.
 		withdraw(ErrSettled)
 		asking.Wait()
 		if m.Op != opQuestion || m.Number == 0 {

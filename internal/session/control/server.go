@@ -16,15 +16,16 @@ import (
 	"github.com/sandbox/sandbox/internal/wire"
 )
 
-// lastWords is how long a client has to read its answer once the server closes.
-const lastWords = time.Second
+// closeGrace is how long a client has to read its answer once the server closes.
+const closeGrace = time.Second
 
 // Handlers are what a session does for other processes. Each may be called from many goroutines.
 type Handlers struct {
 	Allow func(ctx context.Context, host string) error
 	// Stop makes the session wind down, and does not wait for that.
 	Stop func() error
-	// Exec is [wire.Runner]'s. What the user should hear of meanwhile goes to events, which never blocks.
+	// Exec is [wire.Runner]'s. What the user should hear of meanwhile goes to events, which never blocks, and which must
+	// not be called once Exec has returned.
 	Exec func(ctx context.Context, cmd wire.Command, events event.Sink) (int, error)
 	// Questions are put to the terminals that attach.
 	Questions *Questions
@@ -35,9 +36,10 @@ type Server struct {
 	handlers Handlers
 	socket   string
 	listener *net.UnixListener
-	life     context.Context
-	end      context.CancelFunc
-	serving  sync.WaitGroup
+	// life ends, by end, when the server closes.
+	life    context.Context
+	end     context.CancelFunc
+	serving sync.WaitGroup
 }
 
 // Listen serves the socket of a session that this process has open. It replaces one that a dead process left.
@@ -53,7 +55,7 @@ func Listen(paths session.Paths, handlers Handlers) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	// By then the address may lead somewhere else.
+	// The address may be a temporary path, which could lead to another file by the time that the listener closes.
 	s.listener.SetUnlinkOnClose(false)
 	// Until now the mode of the session's folder has kept other users out.
 	if err := os.Chmod(s.socket, 0o600); err != nil {
@@ -67,8 +69,11 @@ func Listen(paths session.Paths, handlers Handlers) (*Server, error) {
 // Close ends every request and removes the socket. Call it before the session's lock is let go. It can be called
 // twice, and on nil.
 func (s *Server) Close() {
-	if s == nil || s.listener.Close() != nil {
+	if s == nil {
 		return
+	}
+	if err := s.listener.Close(); err != nil {
+		return // It has been closed before.
 	}
 	_ = os.Remove(s.socket) // The next holder replaces one that stays.
 	s.end()
@@ -91,10 +96,12 @@ func (s *Server) accept() {
 
 func (s *Server) serve(c *conn) {
 	defer c.Close()
-	defer context.AfterFunc(s.life, func() {
+	// No client may keep the server from closing, by sending nothing or by not reading.
+	stop := context.AfterFunc(s.life, func() {
 		_ = c.SetReadDeadline(time.Now())
-		_ = c.SetWriteDeadline(time.Now().Add(lastWords))
-	})()
+		_ = c.SetWriteDeadline(time.Now().Add(closeGrace))
+	})
+	defer stop()
 	request, err := c.receive()
 	if err != nil {
 		return

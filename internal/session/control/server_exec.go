@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"io"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -45,16 +46,16 @@ func (s *Server) exec(c *conn, request message) (int, error) {
 		defer kill()
 		j.listen()
 	}()
-	events, sent := make(chan event.Event, maxQueued), make(chan struct{})
-	go func() {
-		defer close(sent)
+	events := make(chan event.Event, maxQueued)
+	var sending sync.WaitGroup
+	sending.Go(func() {
 		for e := range events {
 			_ = c.send(message{Op: opEvent, Event: e}) // listen notices a client that has gone.
 		}
-	}()
+	})
 	status, err := s.handlers.Exec(ctx, cmd, func(e event.Event) { offer(events, e) })
 	close(events)
-	<-sent
+	sending.Wait()
 	return status, err
 }
 

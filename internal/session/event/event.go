@@ -1,12 +1,11 @@
-// Package event defines what happens in a session. The terminal, the JSON output and the journal all read these
-// events. Any string in one may come from the model or the container, so readers escape it before showing it.
+// Package event defines what happens in a session. On the host, the terminal, the JSON output and the journal all read
+// these events. Any string in one may come from the model or the container, so readers escape it before showing it.
 //
 // The JSON form is the journal's format and the output of `sandbox logs --json`: fields may be added, never changed.
 package event
 
 import (
 	"encoding/json"
-	"strings"
 	"time"
 )
 
@@ -23,6 +22,11 @@ const (
 	KindMCP       Kind = "mcp"
 	KindProfile   Kind = "profile"
 	KindContainer Kind = "container"
+	KindService   Kind = "service"
+	// These come of tracing a container's programs.
+	KindProcess     Kind = "process"
+	KindDecoy       Kind = "decoy"
+	KindPersistence Kind = "persistence"
 )
 
 // Event is one entry of a session's timeline. Exactly the payload that Kind names is set.
@@ -136,38 +140,6 @@ type Output struct {
 	Stream Stream `json:"stream"`
 	Text   string `json:"text"`
 }
-
-// Network is one connection, recorded when it is refused or ends.
-type Network struct {
-	// Host is host:port.
-	Host     string  `json:"host"`
-	Protocol string  `json:"protocol,omitempty"`
-	Allowed  bool    `json:"allowed"`
-	By       Decider `json:"by"`
-	Reason   string  `json:"reason,omitempty"`
-	// Method and URL are those of a request that was refused by itself. The URL has no query.
-	Method string `json:"method,omitempty"`
-	URL    string `json:"url,omitempty"`
-	// Flag is the exact flag that would allow a refused connection, if one would.
-	Flag string `json:"flag,omitempty"`
-	// Command is the `sandbox allow` that does the same for a running session of another agent.
-	Command  string `json:"command,omitempty"`
-	Sent     int64  `json:"sent"`
-	Received int64  `json:"received"`
-	// Count is set when the record is the total of that many connections, in a flood.
-	Count int `json:"count,omitempty"`
-	// Opening marks a note, made before any byte moves, that a host is being contacted for the first time. The
-	// connection's own record follows when it ends.
-	Opening bool `json:"opening,omitempty"`
-	// Process made the connection.
-	Process Caller `json:"process,omitzero"`
-}
-
-// Why is Reason without the opening that only repeats the host and the verdict.
-func (n Network) Why() string { return strings.TrimPrefix(n.Reason, n.Host+" is not allowed: ") }
-
-// Explain is the host and Why.
-func (n Network) Explain() string { return n.Host + ": " + n.Why() }
 
 // MCPState is what happened to an MCP server.
 type MCPState string

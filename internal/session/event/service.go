@@ -1,8 +1,5 @@
 package event
 
-// KindService is the kind of a Service event.
-const KindService Kind = "service"
-
 // ServiceState is what happened to a service.
 type ServiceState string
 
@@ -20,5 +17,3 @@ type Service struct {
 	State ServiceState `json:"state"`
 	Text  string       `json:"text,omitempty"`
 }
-
-func (p Service) event() Event { return Event{Kind: KindService, Service: &p} }

@@ -1,11 +1,8 @@
 package event
 
-// The kinds of event that come of tracing a container's programs.
-const (
-	KindProcess     Kind = "process"
-	KindDecoy       Kind = "decoy"
-	KindPersistence Kind = "persistence"
-)
+// Process and Caller resemble wire.Program and wire.Caller, and stay apart from them on purpose. These are stored, and
+// must read the same in every later release. Those are what a guest claims, and may change with each release, since a
+// host talks only to the guest that it brought.
 
 // Process is a program that was started, or a count of those that the record had no room for.
 type Process struct {
@@ -71,12 +68,5 @@ type Persistence struct {
 	Process Caller `json:"process,omitzero"`
 }
 
-// ProtocolLookup is the protocol in a Network record of a name that was looked up. Only `sandbox vet` records those.
-const ProtocolLookup = "dns"
-
 // IsDetail reports whether a timeline shows the event only when it is asked for by kind.
 func IsDetail(e Event) bool { return e.Process != nil || e.Persistence != nil }
-
-func (p Process) event() Event     { return Event{Kind: KindProcess, Process: &p} }
-func (p Decoy) event() Event       { return Event{Kind: KindDecoy, Decoy: &p} }
-func (p Persistence) event() Event { return Event{Kind: KindPersistence, Persistence: &p} }

@@ -34,25 +34,31 @@ type Forest struct {
 
 // Add takes any event, in the journal's order.
 func (f *Forest) Add(e event.Event) {
-	switch p := e.Process; {
-	case e.Container != nil && e.Container.State == event.ContainerStart:
-		f.byID = nil
-	case p == nil:
-	case p.Omitted > 0:
+	if e.Container != nil && e.Container.State == event.ContainerStart {
+		f.byID = nil // Each container numbers its programs anew.
+		return
+	}
+	p := e.Process
+	if p == nil {
+		return
+	}
+	if p.Omitted > 0 {
 		f.Omitted += p.Omitted
-	case p.ID > 0:
+	} else if p.ID > 0 {
 		f.addProgram(*p)
 	}
 }
 
 func (f *Forest) addProgram(p event.Process) {
 	node := f.Find(event.Caller{ID: p.ID})
+	// A node has no ID until its record comes. A second record of the same program is ignored.
 	if node.ID != 0 {
 		return
 	}
 	node.Process = p
 	// Only a program that has its record already can be above, so there are no cycles.
-	if above := f.byID[p.From]; above != nil && above != node && above.ID != 0 {
+	above := f.byID[p.From]
+	if above != nil && above != node && above.ID != 0 {
 		node.Above = above
 		above.Below = append(above.Below, node)
 		return
@@ -60,8 +66,8 @@ func (f *Forest) addProgram(p event.Process) {
 	f.Roots = append(f.Roots, node)
 }
 
-// Find returns the program that the last event names, or nil if it names none. If the program's record comes later, it
-// fills the same Node.
+// Find returns the program that an event's caller names, or nil if it names none. Call it before later events are added,
+// since the next container uses the same numbers. If the program's record comes later, it fills the same Node.
 func (f *Forest) Find(caller event.Caller) *Node {
 	if caller.ID == 0 {
 		return nil

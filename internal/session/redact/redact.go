@@ -4,16 +4,17 @@ package redact
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
 )
 
-// Mark stands where a secret was.
-const Mark = "[redacted]"
+// mark stands where a secret was.
+const mark = "[redacted]"
 
-// shortest keeps a local server's dummy key, such as "none", from blanking ordinary words.
-const shortest = 8
+// minLength keeps a local server's dummy key, such as "none", from blanking ordinary words.
+const minLength = 8
 
 // Secrets is a set of values. The zero value removes nothing.
 type Secrets struct {
@@ -27,28 +28,22 @@ func New(values ...string) Secrets { return Secrets{}.With(values...) }
 func (s Secrets) With(values ...string) Secrets {
 	all := slices.Clone(s.values)
 	for _, value := range values {
-		if len(value) < shortest {
+		if len(value) < minLength {
 			continue
 		}
 		all = append(all, value)
-		if quoted, err := json.Marshal(value); err == nil {
-			all = append(all, string(quoted[1:len(quoted)-1]))
-		}
+		quoted, _ := json.Marshal(value) // A string always encodes.
+		all = append(all, string(quoted[1:len(quoted)-1]))
 	}
 	// The longest goes first, in case it holds another.
-	slices.SortFunc(all, func(a, b string) int {
-		if len(a) != len(b) {
-			return len(b) - len(a)
-		}
-		return strings.Compare(a, b)
-	})
+	slices.SortFunc(all, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
 	return Secrets{values: slices.Compact(all)}
 }
 
 // String returns text without the secrets.
 func (s Secrets) String(text string) string {
 	for _, value := range s.values {
-		text = strings.ReplaceAll(text, value, Mark)
+		text = strings.ReplaceAll(text, value, mark)
 	}
 	return text
 }
@@ -57,7 +52,7 @@ func (s Secrets) String(text string) string {
 func (s Secrets) Bytes(data []byte) []byte {
 	for _, value := range s.values {
 		if bytes.Contains(data, []byte(value)) {
-			data = bytes.ReplaceAll(data, []byte(value), []byte(Mark))
+			data = bytes.ReplaceAll(data, []byte(value), []byte(mark))
 		}
 	}
 	return data
@@ -67,6 +62,7 @@ func (s Secrets) Bytes(data []byte) []byte {
 // next piece.
 func (s Secrets) Piece(text string) (safe, held string) {
 	text = s.String(text)
+	// Find the longest end of the text that some secret starts with.
 	cut := len(text)
 	for _, value := range s.values {
 		for i := max(len(text)-len(value)+1, 0); i < cut; i++ {

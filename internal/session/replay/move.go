@@ -27,8 +27,10 @@ func move(args json.RawMessage, from, to string) (json.RawMessage, error) {
 		return nil, err
 	}
 	// A path with a space would become two words, and rm would be given the wrong one.
-	if command := tree.Find("/command"); command != nil && strings.ContainsFunc(to, func(r rune) bool { return r != '/' && !inName(r) }) {
-		if text := stringOf(command); replacePath(text, from, to) != text {
+	needsQuoting := strings.ContainsFunc(to, func(r rune) bool { return r != '/' && !inName(r) })
+	if command := tree.Find("/command"); command != nil && needsQuoting {
+		text := stringOf(command)
+		if replacePath(text, from, to) != text {
 			return nil, fault.New(fault.Failed, errors.New("a command names the workspace, whose path here would need quoting"),
 				"Replay in a folder whose path has no spaces or punctuation, or make the command's paths relative.")
 		}
@@ -69,6 +71,7 @@ func replacePath(text, from, to string) string {
 	}
 }
 
+// inName reports whether r is an ordinary character of a file's name, which needs no quoting in a shell.
 func inName(r rune) bool {
 	return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("._-+@", r)
 }

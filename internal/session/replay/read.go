@@ -2,6 +2,7 @@ package replay
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,10 +12,9 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/hostfs/textfile"
 )
 
 const (
@@ -32,10 +32,7 @@ func Open(name string) (*Model, error) {
 	f, err := reader{data}.file()
 	if err != nil {
 		_, hint := fault.Describe(err)
-		if hint == "" {
-			hint = example
-		}
-		return nil, fault.New(fault.Usage, fmt.Errorf("replay %s: %w", name, err), hint)
+		return nil, fault.New(fault.Usage, fmt.Errorf("replay %s: %w", name, err), cmp.Or(hint, example))
 	}
 	return &Model{path: name, file: f}, nil
 }
@@ -46,14 +43,18 @@ func load(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxFile+1))
+	data, err := io.ReadAll(io.LimitReader(f, maxFile+1))
+	if err != nil {
+		return nil, err
+	}
 	if len(data) > maxFile {
 		return nil, fmt.Errorf("%s is larger than %d MiB", name, maxFile>>20)
 	}
-	return append(data, '\n'), err // the parser wants one after a last comment
+	text, _ := textfile.Decode(data)
+	return append(text, '\n'), nil // The parser wants a newline after a last comment.
 }
 
-// tooDeep guards the parser, which recurses without a bound.
+// tooDeep guards the parser, which recurses without a bound. It counts the brackets outside comments and strings.
 func tooDeep(data []byte) bool {
 	depth := 0
 	for len(data) > 0 && depth <= maxDepth {
@@ -69,16 +70,23 @@ func tooDeep(data []byte) bool {
 		case c == '/' && bytes.HasPrefix(data, []byte("*")):
 			_, data, _ = bytes.Cut(data[1:], []byte("*/"))
 		case c == '"':
-			end := 0
-			for ; end < len(data) && data[end] != '"'; end++ {
-				if data[end] == '\\' {
-					end++
-				}
-			}
-			data = data[min(end+1, len(data)):]
+			data = afterString(data)
 		}
 	}
 	return depth > maxDepth
+}
+
+// afterString returns what follows the closing quote of a string, given what follows its opening one.
+func afterString(data []byte) []byte {
+	for i := 0; i < len(data); i++ {
+		switch data[i] {
+		case '\\':
+			i++
+		case '"':
+			return data[i+1:]
+		}
+	}
+	return nil
 }
 
 // reader decodes from the syntax tree, because that knows the line of every value.

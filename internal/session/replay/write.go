@@ -41,10 +41,10 @@ func Write(w io.Writer, history []chat.Message, workspace string) error {
 		t := turn{Text: message.Text()}
 		for _, c := range message.Calls() {
 			if c.Malformed == "" { // such a call never ran
-				t.Calls = append(t.Calls, call{c.Name, c.Args})
+				t.Calls = append(t.Calls, call{Name: c.Name, Args: c.Args})
 			}
 		}
-		// Its text alone would end the task early.
+		// A turn whose calls were all malformed is left out whole: its text alone would end the replayed task early.
 		onlyMalformed := len(t.Calls) == 0 && len(message.Calls()) > 0
 		if !onlyMalformed && (t.Text != "" || len(t.Calls) > 0) {
 			f.Turns = append(f.Turns, t)
