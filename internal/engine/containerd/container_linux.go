@@ -61,7 +61,7 @@ func (d *daemon) Start(ctx context.Context, spec engine.Spec) (engine.Container,
 
 func (c *running) start(ctx context.Context, spec engine.Spec) error {
 	noRuntime := engine.NoRuntime(engine.Containerd, spec.Runtime, "Put its shim on containerd's PATH (for gVisor: containerd-shim-runsc-v1).")
-	// containerd would run a path as a program.
+	// A profile names a runtime, and may not give the path of a program for containerd to run.
 	if strings.Contains(spec.Runtime, "/") {
 		return noRuntime
 	}
