@@ -22,15 +22,17 @@ const (
 	maxStreams = 64
 )
 
-// piece is in lower case, since a host's name loses its capitals on the way.
+// piece is a stretch of a secret, in lower case, since a secret that is sent in a host name loses its capitals.
 type piece [pieceSize]byte
 
+// origin is the decoy that a piece is from.
 type origin struct {
 	name string
 	// inBase64 says that the piece is of the secret's base64. Without its capitals, that cannot be decoded.
 	inBase64 bool
 }
 
+// index adds every piece of a secret, and of its base64 at each of the three alignments.
 func (s *Set) index(name, secret string) {
 	add := func(text string, from origin) {
 		text = strings.ToLower(text)
@@ -54,7 +56,8 @@ type Match struct {
 // Search returns each decoy that data holds, as it is or within layers of base64, hexadecimal, URL and gzip encoding.
 func (s *Set) Search(data []byte) []Match {
 	search := search{set: s}
-	// The thinnest wrapping comes first, so it is the one that is named, and a bomb cannot use up its share of the work.
+	// Search breadth first. A match then names the fewest encodings, and a gzip bomb cannot use up the work before the
+	// outer layers have been searched.
 	layers := []layer{{data: data}}
 	for depth := 0; len(layers) > 0; depth++ {
 		var inner []layer
@@ -83,13 +86,14 @@ type search struct {
 
 func (s *search) scan(l layer) {
 	lower := make([]byte, len(l.data))
-	run := 0
+	run := 0 // How many characters in a row could be part of a secret.
 	for i, c := range l.data {
 		if 'A' <= c && c <= 'Z' {
 			c += 'a' - 'A'
 		}
 		lower[i] = c
-		if run++; !isBase64(c) {
+		run++
+		if !isBase64(c) {
 			run = 0
 		}
 		if run < pieceSize {
@@ -163,7 +167,7 @@ func decodeRuns(data []byte, inAlphabet func(byte) bool, group int, decode func(
 			continue
 		}
 		for offset := range group {
-			out, _ = decode(out, run[offset:]) // A last character that is left over costs nothing before it.
+			out, _ = decode(out, run[offset:]) // After an error, out still has all that was decoded up to there.
 			out = append(out, 0)
 		}
 	}

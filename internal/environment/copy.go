@@ -24,11 +24,13 @@ type Copy struct {
 	Record Record
 	store  Store
 	dir    string
-	// listing is the environment's content as Begin checked it, until the first copy takes it. copied then has it for Slim.
+	// listing is the environment's content as Begin checked it. It saves the first Fill a second scan.
 	listing *nofollow.Node
-	copied  atomic.Pointer[nofollow.Node]
+	// listingForSlim has that listing after the first Fill, and saves Slim a scan too.
+	listingForSlim atomic.Pointer[nofollow.Node]
 }
 
+// copyState says which parts of an environment a session has.
 type copyState struct {
 	Record Record
 	Trees  []heldTree
@@ -44,7 +46,11 @@ type heldTree struct {
 	Missing []string
 }
 
+// period is a stretch of time, in Unix nanoseconds.
 type period struct{ From, To int64 }
+
+// clockTick is the most by which the clock that stamps files lags behind time.Now.
+const clockTick = 10 * time.Millisecond
 
 // Skip says which paths are not to be copied. rel is relative to the tree.
 type Skip func(tree Tree, rel string) bool
@@ -101,6 +107,7 @@ func (c *Copy) Restore(ctx context.Context, skip Skip) error {
 	return c.fill(ctx, skip, func(before []heldTree) []heldTree { return before })
 }
 
+// fill copies what is missing from the trees that choose returns. choose is given those that the session has now.
 func (c *Copy) fill(ctx context.Context, skip Skip, choose func([]heldTree) []heldTree) error {
 	lock, err := lockFolder(ctx, c.dir)
 	if err != nil {
@@ -123,15 +130,14 @@ func (c *Copy) fill(ctx context.Context, skip Skip, choose func([]heldTree) []he
 	for i := range state.Trees {
 		state.Trees[i].Missing = nil
 	}
-	// The clock that stamps files lags by up to a tick.
-	state.Copied = append(state.Copied, period{began.Add(-10 * time.Millisecond).UnixNano(), time.Now().UnixNano()})
+	state.Copied = append(state.Copied, period{From: began.Add(-clockTick).UnixNano(), To: time.Now().UnixNano()})
 	return writeCopy(c.dir, state)
 }
 
 func (c *Copy) copyMissing(ctx context.Context, trees []heldTree, skip Skip) (err error) {
 	listing := c.listing
 	c.listing = nil
-	c.copied.Store(listing)
+	c.listingForSlim.Store(listing)
 	if listing == nil {
 		if listing, err = c.store.listChecked(ctx, c.Record); err != nil {
 			return err
@@ -190,10 +196,14 @@ func CopyBetween(ctx context.Context, fromDir string, sources []Tree, toDir stri
 			continue
 		}
 		node, err := from.ScanAt(ctx, source.At)
-		if err == nil {
-			err = copyPath(ctx, from, source.At, node, to, targets[i].At, func(rel string) bool { return skip(source, rel) })
+		if errors.Is(err, os.ErrNotExist) {
+			continue // The other session does not have this tree.
 		}
-		if err != nil && (node != nil || !errors.Is(err, os.ErrNotExist)) {
+		if err != nil {
+			return err
+		}
+		err = copyPath(ctx, from, source.At, node, to, targets[i].At, func(rel string) bool { return skip(source, rel) })
+		if err != nil {
 			return err
 		}
 	}

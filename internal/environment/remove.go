@@ -41,7 +41,8 @@ func (st Store) Trash(path string) error {
 	return nil
 }
 
-// maxWaiting is how many things in the trash, each perhaps a whole copy of an environment, may wait for a quiet moment.
+// maxWaiting is how many entries the trash may hold before it counts as piling up. Each may be a whole copy of an
+// environment.
 const maxWaiting = 2
 
 // TrashPilesUp reports whether sessions have been too short to empty the trash.
@@ -91,6 +92,7 @@ func isUnusable(r Record, err error) bool {
 	return nofollow.IsMissing(err)
 }
 
+// remove deletes the record of each slot that unwanted accepts, and then the versions that no session needs.
 func (st Store) remove(ctx context.Context, slots []string, unwanted func(Record, error) bool, needs func(sessionDir string) bool) (Freed, error) {
 	freed := Freed{Leftovers: sizeOf(ctx, st.trashDir())}
 	failures := []error{st.EmptyTrash()}
@@ -127,6 +129,7 @@ func (st Store) dropVersions(slot string, needs func(sessionDir string) bool) (k
 		name := filepath.Base(version)
 		switch {
 		case name == current.Version || strings.HasPrefix(name, recordFile):
+			// This is the version in force, the record, or the record's draft.
 		case slices.ContainsFunc(st.sessionsOf(version), needs):
 			kept = true
 		default:

@@ -16,7 +16,10 @@ import (
 // Save makes an environment of a session's trees, which it moves out of the session. No container of the session may
 // run. The earlier environment stays in force until the last step.
 func (st Store) Save(ctx context.Context, r Record, sessionDir string, trees []Tree) (Record, error) {
-	r.Format, r.Version, r.Created, r.Places = format, rand.Text(), time.Now().UTC(), nil
+	r.Format = format
+	r.Version = rand.Text()
+	r.Created = time.Now().UTC()
+	r.Places = nil
 	for _, tree := range trees {
 		if tree.Place != "" {
 			r.Places = append(r.Places, tree.Place)
@@ -35,6 +38,7 @@ func (st Store) Save(ctx context.Context, r Record, sessionDir string, trees []T
 	return r, st.install(ctx, r, draft)
 }
 
+// gather moves a session's trees into the new folder content.
 func gather(sessionDir string, trees []Tree, content string) error {
 	if err := os.MkdirAll(content, 0o700); err != nil {
 		return err
@@ -53,6 +57,7 @@ func gather(sessionDir string, trees []Tree, content string) error {
 	return nil
 }
 
+// install moves a finished draft into the store, and puts it in force.
 func (st Store) install(ctx context.Context, r Record, draft string) error {
 	data, err := json.MarshalIndent(r, "", "  ")
 	if err != nil {

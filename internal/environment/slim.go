@@ -18,7 +18,7 @@ import (
 func (c *Copy) Slim(ctx context.Context, workspace, profileRef string, ended func(sessionDir string) bool) error {
 	st := c.store
 	// Most began from the version that has just been checked for this session.
-	listings := map[string]*nofollow.Node{c.Record.Version: c.copied.Swap(nil)}
+	listings := map[string]*nofollow.Node{c.Record.Version: c.listingForSlim.Swap(nil)}
 	var failures []error
 	for _, version := range entries(st.slot(workspace, profileRef)) {
 		for _, dir := range st.sessionsOf(version) {
@@ -88,12 +88,13 @@ func (s copyState) unchanged(held, original *nofollow.Node, rel string) (parts [
 	if original == nil || held.Err != nil || held.Mode.Type() != original.Mode.Type() {
 		return nil, false
 	}
-	whole = slices.ContainsFunc(s.Copied, func(p period) bool { return p.From <= held.Ctime && held.Ctime <= p.To })
+	untouched := slices.ContainsFunc(s.Copied, func(p period) bool { return p.From <= held.Ctime && held.Ctime <= p.To })
 	if !held.Mode.IsDir() {
-		// The time alone would not tell a file in a folder that was renamed.
-		return nil, whole && held.Size == original.Size && (held.IsLink() || held.Mtime == original.Mtime && held.Mode == original.Mode)
+		// Renaming a folder leaves the Ctime of its files alone, so an untouched file may still be another than the original.
+		sameStamp := held.IsLink() || held.Mtime == original.Mtime && held.Mode == original.Mode
+		return nil, untouched && held.Size == original.Size && sameStamp
 	}
-	whole = whole && len(held.Kids) == len(original.Kids)
+	whole = untouched && len(held.Kids) == len(original.Kids)
 	for _, kid := range held.Kids {
 		kidRel := nofollow.Join(rel, kid.Name)
 		inner, same := s.unchanged(kid, original.Kid(kid.Name), kidRel)
@@ -139,7 +140,7 @@ func (st Store) TrashCopy(ctx context.Context, sessionDir string, home bool) err
 
 // trashAll moves paths in a session's folder, which is open as top, to the trash.
 func (st Store) trashAll(sessionDir string, top *nofollow.Dir, paths []string) error {
-	// They are gathered outside it, where no other process is removing things.
+	// Gather them in the session's folder first. In the trash, another process could remove the heap while it is filled.
 	heap := filepath.Join(sessionDir, "unwanted")
 	if err := errors.Join(st.Trash(heap), os.Mkdir(heap, 0o700)); err != nil {
 		return err

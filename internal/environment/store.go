@@ -104,7 +104,7 @@ func lockFolder(ctx context.Context, dir string) (*os.File, error) {
 // Read returns the record of a folder's environment under a profile.
 func (st Store) Read(workspace, profileRef string) (Record, error) {
 	r, err := readRecord(st.slot(workspace, profileRef))
-	// JSON cannot hold every path.
+	// The stored copies of these are mangled if the path is not UTF-8, which JSON cannot hold.
 	r.Workspace, r.ProfileRef = workspace, profileRef
 	return r, err
 }

@@ -14,7 +14,7 @@ type Limit struct{ Patterns, Bytes int }
 // Rules are the patterns in force in one folder. The nil Rules ignore nothing.
 type Rules struct {
 	parent *Rules
-	// To make a path relative to the file of these patterns, take dir from its front and put lead there.
+	// A path is made relative to the ignore file's folder by removing the prefix dir and adding the prefix lead.
 	dir, lead string
 	patterns  []pattern
 	// used counts these patterns and the parent's.
@@ -73,7 +73,9 @@ func parse(line string) (p pattern, ok bool) {
 		return p, false
 	}
 	trimmed := strings.TrimRight(line, " ")
-	if escapes := len(trimmed) - len(strings.TrimRight(trimmed, `\`)); escapes%2 == 1 && trimmed != line {
+	// Trailing spaces do not count, except one that a backslash escapes.
+	backslashes := len(trimmed) - len(strings.TrimRight(trimmed, `\`))
+	if backslashes%2 == 1 && trimmed != line {
 		trimmed += " "
 	}
 	line, p.negated = strings.CutPrefix(trimmed, "!")

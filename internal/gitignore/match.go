@@ -5,6 +5,7 @@ import "strings"
 // matchPath matches a relative path, in which ** stands for any number of folders. On a mismatch only the latest **
 // needs to take more, so the work is at most quadratic.
 func matchPath(segments []string, path string) bool {
+	// i is the next segment. star is the one after the latest **, and resume is the path that ** has not taken.
 	i, star, resume := 0, -1, ""
 	for path != "" {
 		name, rest, _ := strings.Cut(path, "/")
@@ -30,10 +31,12 @@ func matchPath(segments []string, path string) bool {
 
 // matchName matches one name, byte by byte as git does.
 func matchName(pattern, name string) bool {
-	// Most patterns end in a plain letter, which settles most names at once.
+	// Most patterns end in a plain letter, which settles most names at once. No byte above ] has a special meaning.
 	if n := len(pattern); n > 0 && name != "" && pattern[n-1] > ']' && pattern[n-1] != name[len(name)-1] {
 		return false
 	}
+	// p and n are the positions in pattern and name. After a mismatch the latest * takes one more byte: matching starts
+	// again from star in the pattern, and from resume in the name.
 	p, n, star, resume := 0, 0, -1, 0
 	for n < len(name) {
 		if p < len(pattern) && pattern[p] == '*' {
@@ -75,6 +78,7 @@ func matchSet(pattern string, c byte) int {
 	if negated {
 		i++
 	}
+	// next takes one byte of the set, which a backslash may escape.
 	next := func() byte {
 		if pattern[i] == '\\' && i+1 < len(pattern) {
 			i++
@@ -83,6 +87,7 @@ func matchSet(pattern string, c byte) int {
 		return pattern[i-1]
 	}
 	for first := i; i < len(pattern); {
+		// A ] at the very start is a member, and any other ends the set.
 		if pattern[i] == ']' && i > first {
 			if found == negated {
 				return 0

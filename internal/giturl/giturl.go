@@ -28,16 +28,16 @@ type URL struct {
 }
 
 var (
-	// shape matches SCHEME://… and the USER@HOST:PATH of SSH.
-	shape = regexp.MustCompile(`^\s*([A-Za-z][A-Za-z0-9+.-]*://|[^/@\s]+@[^/:\s]+:)`)
-	// reference cannot be taken for an option, a refspec or a pattern.
+	// urlStart matches SCHEME://… and the USER@HOST:PATH of SSH.
+	urlStart = regexp.MustCompile(`^\s*([A-Za-z][A-Za-z0-9+.-]*://|[^/@\s]+@[^/:\s]+:)`)
+	// reference matches the names that git cannot take for an option, a refspec or a pattern.
 	reference = regexp.MustCompile(`^[\pL\pN_][\pL\pN_./+@#=,-]*$`)
 	plainName = regexp.MustCompile(`^\w[\w.-]{0,99}$`)
 )
 
 // Is reports whether a workspace is meant as a URL. A folder of that name wins.
 func Is(workspace string) bool {
-	if !shape.MatchString(workspace) {
+	if !urlStart.MatchString(workspace) {
 		return false
 	}
 	info, err := os.Stat(workspace)

@@ -61,6 +61,7 @@ func (h Home) installed(kindName string) []Toolchain {
 		folder := h.folderOf(m)
 		matches, _ := fs.Glob(os.DirFS(folder), pattern) // The patterns are well formed.
 		for _, match := range matches {
+			// The version is in the name that the pattern's first star has matched.
 			name, _, _ := strings.Cut(match[strings.Index(pattern, "*"):], "/")
 			version := strings.TrimPrefix(strings.TrimPrefix(name, m.prefix), "v")
 			t := Toolchain{Kind: kindName, Manager: m.name, Version: version, Root: filepath.Join(folder, match)}
@@ -142,5 +143,6 @@ func (h Home) findUV() (Toolchain, bool) {
 		return Toolchain{}, false
 	}
 	t := Toolchain{Kind: uv, Root: dirs.Resolve(programs[0])}
-	return t, dirs.Within(h.Dir, t.Root) && filepath.Base(t.Root) == uv && filepath.Base(t.Bin()) != "shims"
+	isShim := filepath.Base(t.Root) != uv || filepath.Base(t.Bin()) == "shims"
+	return t, dirs.Within(h.Dir, t.Root) && !isShim
 }

@@ -53,7 +53,9 @@ func (t Toolchain) Parts() []string {
 	var parts []string
 	for _, name := range k.parts {
 		part := filepath.Join(t.Root, name)
-		if info, err := os.Stat(part); err == nil && (info.IsDir() || info.Mode().IsRegular()) && dirs.Resolve(part) == part {
+		info, err := os.Stat(part)
+		mountable := err == nil && (info.IsDir() || info.Mode().IsRegular())
+		if mountable && dirs.Resolve(part) == part {
 			parts = append(parts, part)
 		}
 	}
@@ -72,11 +74,11 @@ func isProgram(path string) bool {
 	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
-var notInAName = regexp.MustCompile(`[\s;&|()'"]+`)
+var shellSeparators = regexp.MustCompile(`[\s;&|()'"]+`)
 
 // KindsIn returns the kinds whose commands a line for the shell names.
 func KindsIn(line string) []string {
-	words := notInAName.Split(line, -1)
+	words := shellSeparators.Split(line, -1)
 	var names []string
 	for _, k := range kinds {
 		if slices.ContainsFunc(k.commands, func(command string) bool { return slices.Contains(words, command) }) {
@@ -89,13 +91,17 @@ func KindsIn(line string) []string {
 // Is reports whether the toolchain has a version that a file names in full or in part: 3.12 is 3.12.1, and 3.1 is not.
 func (t Toolchain) Is(pin string) bool {
 	pin = strings.TrimPrefix(pin, "v")
-	// SDKMAN writes 21.0.2-tem, and asdf temurin-21.0.2.
-	_, withoutVendor, _ := strings.Cut(t.Version, "-")
-	if pin == "latest" {
+	switch pin {
+	case "":
+		return false
+	case "latest":
 		return t.Version != ""
 	}
-	return pin != "" && slices.ContainsFunc([]string{t.Version, withoutVendor}, func(version string) bool {
+	matches := func(version string) bool {
 		rest, found := strings.CutPrefix(version, pin)
 		return found && (rest == "" || strings.ContainsAny(rest[:1], ".-+"))
-	})
+	}
+	// SDKMAN writes 21.0.2-tem, and asdf temurin-21.0.2.
+	_, withoutVendor, _ := strings.Cut(t.Version, "-")
+	return matches(t.Version) || matches(withoutVendor)
 }

@@ -39,14 +39,14 @@ func Pin(root, kindName string) (version, file string) {
 	for _, name := range slices.Concat(ownPinFiles[kindName], sharedPinFiles) {
 		data, _ := top.ReadFile(name, maxPinFile) // A file that cannot be read pins nothing.
 		if version := versionIn(name, data, kindName); plainVersion.MatchString(version) {
-			return plainly(version), name
+			return normalize(version), name
 		}
 	}
 	return "", ""
 }
 
-// plainly turns a manager's own way to write a version into one that [Toolchain.Is] knows. An alias counts as none.
-func plainly(version string) string {
+// normalize turns a manager's own way to write a version into one that [Toolchain.Is] knows. An alias counts as none.
+func normalize(version string) string {
 	switch version {
 	case "node", "current":
 		return "latest"

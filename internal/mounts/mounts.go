@@ -13,6 +13,7 @@ import (
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/hostfs/dirs"
 	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
+	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/profiles"
 )
 
@@ -83,7 +84,10 @@ func contains(dir, inner string) bool {
 		return true
 	}
 	outer, err := os.Stat(dir)
-	for ; err == nil && path.IsAbs(inner) && inner != "/"; inner = path.Dir(inner) {
+	if err != nil {
+		return false
+	}
+	for ; path.IsAbs(inner) && inner != "/"; inner = path.Dir(inner) {
 		if info, err := os.Stat(inner); err == nil && os.SameFile(outer, info) {
 			return true
 		}
@@ -91,9 +95,10 @@ func contains(dir, inner string) bool {
 	return false
 }
 
+// reserved reports whether the container needs this path for itself.
 func reserved(target string) bool {
-	return target == "/" || target == "/dev" || nofollow.Under("/proc", target) || nofollow.Under("/sys", target) ||
-		slices.ContainsFunc([]string{GitFolders, GitObjects, GitConfig, "/sandbox-guest", "/sandbox-mirror"}, func(own string) bool { return nofollow.Under(own, target) })
+	trees := []string{"/proc", "/sys", GitFolders, GitObjects, GitConfig, wire.GuestPath, wire.MirrorPath}
+	return target == "/" || target == "/dev" || nofollow.UnderAny(trees, target)
 }
 
 // Extras returns the user's own mounts, with their sources resolved.
@@ -122,7 +127,8 @@ func (r Request) Extras() ([]profiles.Mount, error) {
 			return nil, err
 		}
 		m.Target = path.Clean(m.Target)
-		if reserved(m.Target) || m.Target == r.Root || slices.ContainsFunc(mounts, func(o profiles.Mount) bool { return o.Target == m.Target }) {
+		repeated := slices.ContainsFunc(mounts, func(earlier profiles.Mount) bool { return earlier.Target == m.Target })
+		if reserved(m.Target) || m.Target == r.Root || repeated {
 			return nil, refuse(fmt.Errorf("%s is taken in the container", m.Target), "Choose another place, as in --mount SRC:DST.")
 		}
 		m.Source = source
@@ -150,7 +156,7 @@ func resolveOutside(full string, hostile []string) (string, error) {
 		}
 		target, err := os.Readlink(next)
 		links++
-		if err != nil || links > 40 {
+		if err != nil || links > dirs.MaxLinks {
 			return "", errors.New("its symlinks cannot be followed")
 		}
 		if path.IsAbs(target) {

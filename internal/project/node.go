@@ -26,8 +26,8 @@ func (f folder) packageManager() (program, version string) {
 		}
 	}
 	_ = json.Unmarshal([]byte(f.read("package.json")), &manifest) // The package manager says what is wrong with it.
-	engine := manifest.DevEngines.PackageManager
-	match := namedManager.FindStringSubmatch(cmp.Or(manifest.PackageManager, engine.Name+"@"+engine.Version))
+	dev := manifest.DevEngines.PackageManager
+	match := namedManager.FindStringSubmatch(cmp.Or(manifest.PackageManager, dev.Name+"@"+dev.Version))
 	if match == nil {
 		return "", ""
 	}
@@ -35,21 +35,22 @@ func (f folder) packageManager() (program, version string) {
 }
 
 // fetchFromNPM installs the version of a program that the project names, or else the usual one if the image has none.
-func fetchFromNPM(f folder, program, pkg, usual string) string {
+func fetchFromNPM(f folder, program, usual string) string {
 	if _, version := f.packageManager(); version != "" {
-		return npmInstallGlobal + pkg + "@" + version
+		return npmInstallGlobal + program + "@" + version
 	}
-	return fmt.Sprintf("command -v %s >/dev/null || %s%s@%s", program, npmInstallGlobal, pkg, usual)
+	return fmt.Sprintf("command -v %s >/dev/null || %s%s@%s", program, npmInstallGlobal, program, usual)
 }
 
 func fetchPNPM(f folder) string {
-	// A later pnpm refuses these lock files.
-	older := map[string]string{"5": "7", "6": "8"}
+	// These old versions of the lock file need an old major version of pnpm: a later one refuses them.
+	pnpmForLock := map[string]string{"5": "7", "6": "8"}
+	_, named := f.packageManager()
 	match := pnpmLockVersion.FindStringSubmatch(f.read("pnpm-lock.yaml"))
-	if _, named := f.packageManager(); named == "" && match != nil && older[match[1]] != "" {
-		return npmInstallGlobal + "pnpm@" + older[match[1]]
+	if named == "" && match != nil && pnpmForLock[match[1]] != "" {
+		return npmInstallGlobal + "pnpm@" + pnpmForLock[match[1]]
 	}
-	return fetchFromNPM(f, "pnpm", "pnpm", "10")
+	return fetchFromNPM(f, "pnpm", "10")
 }
 
 func installPNPM(folder) []string {
@@ -67,14 +68,10 @@ func (f folder) modernYarn() bool {
 
 func fetchYarn(f folder) string {
 	_, version := f.packageManager()
-	switch {
-	case !f.modernYarn():
-		return fetchFromNPM(f, "yarn", "yarn", "1")
-	case version == "":
-		return npmInstallGlobal + "@yarnpkg/cli-dist@4"
-	default:
-		return npmInstallGlobal + "@yarnpkg/cli-dist@" + version
+	if !f.modernYarn() {
+		return fetchFromNPM(f, "yarn", "1")
 	}
+	return npmInstallGlobal + "@yarnpkg/cli-dist@" + cmp.Or(version, "4")
 }
 
 func installYarn(f folder) []string {
@@ -86,7 +83,7 @@ func installYarn(f folder) []string {
 	return []string{folders, "yarn install --non-interactive"}
 }
 
-func fetchBun(f folder) string { return fetchFromNPM(f, "bun", "bun", "1") }
+func fetchBun(f folder) string { return fetchFromNPM(f, "bun", "1") }
 
 func installNPM(f folder) []string {
 	var commands []string

@@ -17,10 +17,10 @@ type AutoRun struct {
 	Fetches bool
 }
 
-// autoRuns has files, what runs them, and a text that they must hold to run anything. Any text will do for a script.
+// autoRuns lists files and what runs them. A file runs something only if it holds marker, which is empty for a script.
 var autoRuns = []struct {
-	paths    []string
-	by, sign string
+	paths      []string
+	by, marker string
 }{
 	{[]string{".vscode/tasks.json"}, "VS Code runs a task in it on opening the folder", "folderOpen"},
 	{[]string{".devcontainer/devcontainer.json", ".devcontainer.json"}, "a dev container runs its commands", "Command\""},
@@ -55,15 +55,17 @@ func RunsOnOpening(root string) (found []AutoRun) {
 			found = append(found, file)
 		}
 	}
+	const byLink = "a symlink where an editor or an agent looks for commands"
 	for _, kind := range autoRuns {
 		for _, path := range kind.paths {
 			first, _, _ := strings.Cut(path, "/")
-			switch text := (folder{top: top}).read(path); {
+			text := folder{top: top}.read(path)
+			switch {
 			case isLink(first):
-				add(AutoRun{Path: first, By: "a symlink where an editor or an agent looks for commands"})
+				add(AutoRun{Path: first, By: byLink})
 			case isLink(path):
-				add(AutoRun{Path: path, By: "a symlink where an editor or an agent looks for commands"})
-			case text != "" && strings.Contains(text, kind.sign):
+				add(AutoRun{Path: path, By: byLink})
+			case text != "" && strings.Contains(text, kind.marker):
 				add(AutoRun{Path: path, By: kind.by, Fetches: fetcher.MatchString(text)})
 			}
 		}

@@ -96,10 +96,11 @@ func (p Project) Steps() (steps []Step) {
 // Fetches returns the steps that install those of the project's package managers that a user's own commands name.
 func (p Project) Fetches(commands []Step) (steps []Step) {
 	for _, part := range p {
-		named := regexp.MustCompile(`(^|[\s;&|(])` + part.Program + `($|[\s;&|)])`)
-		// The commands may bring their own, so a failure here is not theirs.
+		word := regexp.MustCompile(`(^|[\s;&|(])` + part.Program + `($|[\s;&|)])`)
+		isNamed := slices.ContainsFunc(commands, func(c Step) bool { return word.MatchString(c.Command) })
+		// The step is optional, because the commands may install the program themselves.
 		step := Step{Command: part.Fetch, Optional: true}
-		if part.Fetch != "" && !slices.Contains(steps, step) && slices.ContainsFunc(commands, func(c Step) bool { return named.MatchString(c.Command) }) {
+		if part.Fetch != "" && isNamed && !slices.Contains(steps, step) {
 			steps = append(steps, step)
 		}
 	}
@@ -126,7 +127,7 @@ func (p Project) Digests(root string) Digests {
 	return digests
 }
 
-// Changed lists the files that were added, removed or changed on the way to now.
+// Changed lists the files that differ between d and now, or that only one of them has.
 func (d Digests) Changed(now Digests) []string {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(d)), maps.Keys(now))
 	slices.Sort(names)
@@ -144,6 +145,7 @@ func (f folder) has(name string) bool {
 	return err == nil && !st.Mode.IsDir()
 }
 
+// present returns those of the files that the folder has.
 func (f folder) present(names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !f.has(name) })
 }
@@ -174,7 +176,7 @@ func (f folder) matches(r row) bool {
 			return named == r.program
 		}
 	}
-	return len(r.signs) == 0 || len(f.present(r.signs)) > 0
+	return len(r.markers) == 0 || len(f.present(r.markers)) > 0
 }
 
 func (f folder) part(r row) Part {
@@ -182,6 +184,7 @@ func (f folder) part(r row) Part {
 	if r.wrapper != "" && f.has(r.wrapper) {
 		tool = "./" + r.wrapper
 	}
+	// line turns a command of the table into one that runs from the top of the workspace.
 	line := func(command string) string {
 		command = strings.ReplaceAll(command, "TOOL ", tool+" ")
 		if f.dir == "" {

@@ -37,7 +37,8 @@ func withExtras(settings string) string {
 	_, section, _ := strings.Cut(settings, "[project.optional-dependencies]")
 	section, _, _ = strings.Cut(section, "\n[")
 	var extras []string
-	for _, match := range testGroup.FindAllStringSubmatch(section, 4) {
+	const groupNames = 4 // As many as testGroup knows, so that a hostile file cannot make the command long.
+	for _, match := range testGroup.FindAllStringSubmatch(section, groupNames) {
 		extras = append(extras, match[1])
 	}
 	if len(extras) == 0 {

@@ -9,9 +9,9 @@ type row struct {
 	wrapper string
 	// toolchain is the kind that holds the program, where that is not the family's own.
 	toolchain string
-	// manifests lists files of which the project has at least one. If signs is not empty, it has one of those too, or
+	// manifests lists files of which the project has at least one. If markers is not empty, it has one of those too, or
 	// its package.json names the program.
-	manifests, signs []string
+	manifests, markers []string
 	// locks are the files whose change puts an environment out of date.
 	locks []string
 	// fetch returns the command that installs the program itself.
@@ -31,15 +31,15 @@ var (
 
 var table = []row{
 	{
-		name: "pnpm", family: "node", program: "pnpm", manifests: packageJSON, signs: []string{"pnpm-lock.yaml", "pnpm-workspace.yaml"},
+		name: "pnpm", family: "node", program: "pnpm", manifests: packageJSON, markers: []string{"pnpm-lock.yaml", "pnpm-workspace.yaml"},
 		locks: []string{"pnpm-lock.yaml"}, fetch: fetchPNPM, install: installPNPM, test: "pnpm test",
 	},
 	{
-		name: "Yarn", family: "node", program: "yarn", manifests: packageJSON, signs: []string{"yarn.lock", ".yarnrc.yml"},
+		name: "Yarn", family: "node", program: "yarn", manifests: packageJSON, markers: []string{"yarn.lock", ".yarnrc.yml"},
 		locks: []string{"yarn.lock"}, fetch: fetchYarn, install: installYarn, test: "yarn test",
 	},
 	{
-		name: "Bun", family: "node", program: "bun", manifests: packageJSON, signs: []string{"bun.lock", "bun.lockb"},
+		name: "Bun", family: "node", program: "bun", manifests: packageJSON, markers: []string{"bun.lock", "bun.lockb"},
 		locks: []string{"bun.lock", "bun.lockb"}, fetch: fetchBun, install: always("bun install"), test: "bun run test",
 	},
 	{
@@ -52,11 +52,11 @@ var table = []row{
 		install: installGo, warm: "go test -count=1 -exec=true ./... >/dev/null", test: "go test ./...",
 	},
 	{
-		name: "uv", family: "python", program: "uv", toolchain: "uv", manifests: pyproject, signs: []string{"uv.lock"},
+		name: "uv", family: "python", program: "uv", toolchain: "uv", manifests: pyproject, markers: []string{"uv.lock"},
 		locks: []string{"uv.lock"}, fetch: fetchFromPyPI("uv"), install: always("uv sync --frozen"), test: "uv run --no-sync pytest",
 	},
 	{
-		name: "Poetry", family: "python", program: "poetry", manifests: pyproject, signs: []string{"poetry.lock", "poetry.toml"},
+		name: "Poetry", family: "python", program: "poetry", manifests: pyproject, markers: []string{"poetry.lock", "poetry.toml"},
 		locks: []string{"poetry.lock"}, fetch: fetchFromPyPI("poetry"), install: always("poetry install --no-interaction"), test: "poetry run pytest",
 	},
 	{
@@ -79,13 +79,14 @@ var table = []row{
 	},
 }
 
+// always returns an install function whose commands do not depend on the project.
 func always(commands ...string) func(folder) []string {
 	return func(folder) []string { return commands }
 }
 
 func installGo(f folder) []string {
 	if f.has("vendor/modules.txt") {
-		return []string{"go version"}
+		return []string{"go version"} // Nothing needs a download, so only check that Go is there.
 	}
 	return []string{"go mod download"}
 }

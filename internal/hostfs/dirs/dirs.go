@@ -1,4 +1,5 @@
-// Package dirs names the host's folders for our own files. No container may reach them.
+// Package dirs names the host's folders for our own files. No container may reach them. It runs on the host, and
+// distrusts a relative path in a variable, which would point into the workspace.
 package dirs
 
 import (
@@ -27,16 +28,16 @@ func Find() (Dirs, error) {
 	if err != nil {
 		return Dirs{}, fault.New(fault.Usage, fmt.Errorf("find the home folder: %w", err), "Set HOME.")
 	}
+	if !filepath.IsAbs(home) {
+		return Dirs{}, fault.New(fault.Usage, fmt.Errorf("HOME is %q, a relative path", home), "Set HOME to an absolute path.")
+	}
 	own := func(variable, fallback string) string {
 		base := os.Getenv(variable)
-		// The XDG rules have a relative path ignored, and here it would point into the workspace.
+		// The XDG specification says to ignore a relative path.
 		if !filepath.IsAbs(base) {
 			base = filepath.Join(home, fallback)
 		}
 		return Resolve(filepath.Join(base, "sandbox"))
-	}
-	if !filepath.IsAbs(home) {
-		return Dirs{}, fault.New(fault.Usage, fmt.Errorf("HOME is %q, a relative path", home), "Set HOME to an absolute path.")
 	}
 	return Dirs{
 		Home:   Resolve(home),
@@ -45,6 +46,9 @@ func Find() (Dirs, error) {
 		Cache:  own("XDG_CACHE_HOME", ".cache"),
 	}, nil
 }
+
+// MaxLinks is how many symlinks Linux follows in one path.
+const MaxLinks = 40
 
 // Resolve follows the symlinks in as much of an absolute path as exists. Where letter case is ignored, it also spells
 // each name as it is stored, so that one folder has one path.

@@ -17,13 +17,17 @@ func asStored(path string) string {
 	return filepath.Join(parent, storedName(parent, filepath.Base(path)))
 }
 
+// storedName returns name in the letter case in which folder lists it.
 func storedName(folder, name string) string {
 	other := strings.ToUpper(name)
 	if other == name {
 		other = strings.ToLower(name)
 	}
-	// Most file systems tell the two apart, and then the folder need not be read.
-	if _, err := os.Lstat(filepath.Join(folder, other)); other == name || err != nil {
+	if other == name {
+		return name // It has no letters.
+	}
+	// Most file systems tell the two spellings apart, and then the folder need not be read.
+	if _, err := os.Lstat(filepath.Join(folder, other)); err != nil {
 		return name
 	}
 	dir, err := os.Open(folder)

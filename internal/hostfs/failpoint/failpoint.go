@@ -1,6 +1,6 @@
 // Package failpoint lets a test make the host's writes fail, as a full disk or a crash would. Packages hostfs and
 // nofollow ask it before each write; code that writes a session's files by another way asks it too. Outside tests
-// nothing is ever injected, and a question costs one atomic load.
+// nothing is ever injected, and asking costs one atomic load. It runs on the host, and takes no outside input.
 package failpoint
 
 import (

@@ -33,17 +33,21 @@ func (c *Copier) Copy(ctx context.Context, from *Dir, name string, to *Dir, toNa
 	}
 	defer unix.Close(dst)
 	var data []byte
-	switch small := st.Size < int64(len(buf)); {
+	small := st.Size < int64(len(buf))
+	switch {
 	case cloned && small:
 		data, err = readAt(dst, buf[:st.Size], 0)
 	case cloned:
+		// The clone is complete, and its content is not returned.
 	case small:
-		if data, err = readAt(src, buf[:st.Size], 0); err == nil {
+		data, err = readAt(src, buf[:st.Size], 0)
+		if err == nil {
 			err = writeAt(dst, data, 0)
 		}
 	default:
 		err = copySparse(ctx, dst, 0, src, st.Size, buf)
 	}
+	// After one failure, do not try to clone again. The Load saves the workers from contending for a write.
 	if !cloned && !c.noClone.Load() {
 		c.noClone.Store(true)
 	}
@@ -51,6 +55,7 @@ func (c *Copier) Copy(ctx context.Context, from *Dir, name string, to *Dir, toNa
 	if err == nil {
 		err = errors.Join(to.SetMtime(toName, time.Unix(0, st.Mtime)), unix.Fstat(dst, &made))
 	}
+	// The umask may have taken permissions away.
 	if err == nil && fs.FileMode(made.Mode&0o7777) != st.Mode.Perm() {
 		err = errors.Join(unix.Fchmod(dst, uint32(st.Mode.Perm())), unix.Fstat(dst, &made))
 	}
@@ -67,7 +72,7 @@ func CopyInto(ctx context.Context, dst *os.File, offset int64, src *os.File, siz
 }
 
 func copySparse(ctx context.Context, dst int, offset int64, src int, size int64, buf []byte) error {
-	const step = 64 << 20
+	const step = 64 << 20 // The most that is copied before ctx is checked again.
 	at := int64(0)
 	for at < size {
 		if err := ctx.Err(); err != nil {
@@ -78,6 +83,7 @@ func copySparse(ctx context.Context, dst int, offset int64, src int, size int64,
 			// Only a hole is left, and its last byte gives the copy its length.
 			return writeAt(dst, []byte{0}, offset+size-1)
 		}
+		// Copy up to the next hole. A file system that cannot report holes has none.
 		end := size
 		if err == nil {
 			at = start
@@ -87,6 +93,7 @@ func copySparse(ctx context.Context, dst int, offset int64, src int, size int64,
 		}
 		n := copyRange(dst, offset+at, src, at, int(min(end-at, step)))
 		if n <= 0 {
+			// The kernel cannot copy these files, so go through the buffer.
 			data, err := readAt(src, buf[:min(end-at, int64(len(buf)))], at)
 			if err != nil || len(data) == 0 {
 				return err
@@ -101,12 +108,14 @@ func copySparse(ctx context.Context, dst int, offset int64, src int, size int64,
 	return nil
 }
 
+// readAt fills buf, and returns less only at the end of the file or with an error.
 func readAt(fd int, buf []byte, offset int64) ([]byte, error) {
 	for done := 0; done < len(buf); {
 		n, err := unix.Pread(fd, buf[done:], offset+int64(done))
 		if errors.Is(err, unix.EINTR) {
 			continue
-		} else if err != nil || n == 0 {
+		}
+		if err != nil || n == 0 {
 			return buf[:done], err
 		}
 		done += n

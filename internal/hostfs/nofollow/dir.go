@@ -31,7 +31,11 @@ type Dir struct {
 // Open opens a folder whose parents the caller trusts.
 func Open(dir string) (*Dir, error) {
 	var fd int
-	if err := retry(func() (err error) { fd, err = unix.Open(dir, dirFlags, 0); return err }); err != nil {
+	err := retry(func() (err error) {
+		fd, err = unix.Open(dir, dirFlags, 0)
+		return err
+	})
+	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: dir, Err: err}
 	}
 	return &Dir{fd: fd, path: dir}, nil
@@ -130,7 +134,7 @@ func (d *Dir) write(kind failpoint.Kind, op, name string, call func() error) err
 	return d.do(op, name, call)
 }
 
-// do runs one system call on name.
+// do runs one system call on name. In a folder of our own, a denied call is tried again with the permissions granted.
 func (d *Dir) do(op, name string, call func() error) error {
 	if name == "" || name == "." || name == ".." || strings.Contains(name, "/") {
 		return d.fail(op, name, fs.ErrInvalid)
@@ -147,6 +151,7 @@ func (d *Dir) do(op, name string, call func() error) error {
 	return d.fail(op, name, err)
 }
 
+// fail adds the operation and the path to err. A nil error stays nil.
 func (d *Dir) fail(op, name string, err error) error {
 	if err == nil {
 		return nil
@@ -154,6 +159,7 @@ func (d *Dir) fail(op, name string, err error) error {
 	return &fs.PathError{Op: op, Path: Join(d.path, name), Err: err}
 }
 
+// retry repeats a system call that a signal has interrupted.
 func retry(call func() error) error {
 	for {
 		if err := call(); !errors.Is(err, unix.EINTR) {
@@ -217,23 +223,4 @@ func (d *Dir) Create(name string, perm fs.FileMode) (*os.File, error) {
 // IsMissing reports whether err says that nothing is at a path, perhaps because a parent is not a real folder.
 func IsMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
-}
-
-// Join joins two paths, either of which may be empty, without cleaning them.
-func Join(dir, name string) string {
-	if dir == "" || name == "" {
-		return dir + name
-	}
-	return dir + "/" + name
-}
-
-// Split is the reverse of Join.
-func Split(rel string) (dir, name string) {
-	i := strings.LastIndexByte(rel, '/')
-	return rel[:max(i, 0)], rel[i+1:]
-}
-
-// Under reports whether rel is dir or lies beneath it.
-func Under(dir, rel string) bool {
-	return dir == "" || strings.HasPrefix(rel, dir) && (len(rel) == len(dir) || rel[len(dir)] == '/')
 }

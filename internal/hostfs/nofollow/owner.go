@@ -48,7 +48,7 @@ func (d *Dir) give(name string, owner Owner) (isDir bool, err error) {
 	return st.Mode&unix.S_IFMT == unix.S_IFDIR, err
 }
 
-// noteOwner looks whether root has given d to another user.
+// noteOwner records d's owner, if we are root and have given d to another user.
 func (d *Dir) noteOwner() {
 	var st unix.Stat_t
 	if os.Geteuid() == 0 && unix.Fstat(d.fd, &st) == nil && st.Uid != 0 {

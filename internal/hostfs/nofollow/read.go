@@ -41,6 +41,9 @@ func statOf(st *unix.Stat_t) Stat {
 // IsLink reports whether s is a symlink's.
 func (s Stat) IsLink() bool { return s.Mode&fs.ModeSymlink != 0 }
 
+// IsPrivate reports whether nobody but the owner has any permission.
+func (s Stat) IsPrivate() bool { return s.Mode&0o077 == 0 }
+
 // IsSpecial reports whether s is a FIFO's, a socket's or a device's.
 func (s Stat) IsSpecial() bool { return s.Mode&fs.ModeIrregular != 0 }
 
@@ -84,7 +87,10 @@ func (d *Dir) Readlink(rel string) (string, error) {
 	var buf [MaxPath + 1]byte
 	var n int
 	err := d.In(rel, func(d *Dir, name string) error {
-		return d.do("readlink", name, func() (err error) { n, err = unix.Readlinkat(d.fd, name, buf[:]); return err })
+		return d.do("readlink", name, func() (err error) {
+			n, err = unix.Readlinkat(d.fd, name, buf[:])
+			return err
+		})
 	})
 	if err != nil {
 		return "", err
@@ -111,12 +117,13 @@ func (d *Dir) openRegular(name string, flags int) (int, Stat, error) {
 }
 
 func (d *Dir) openFile(rel string, flags int) (file *os.File, st Stat, err error) {
-	err = d.In(rel, func(d *Dir, name string) (err error) {
-		var fd int
-		if fd, st, err = d.openRegular(name, flags); err == nil {
-			file = os.NewFile(uintptr(fd), Join(d.path, name))
+	err = d.In(rel, func(d *Dir, name string) error {
+		fd, opened, err := d.openRegular(name, flags)
+		if err != nil {
+			return err
 		}
-		return err
+		file, st = os.NewFile(uintptr(fd), Join(d.path, name)), opened
+		return nil
 	})
 	return file, st, err
 }
@@ -144,10 +151,13 @@ func (d *Dir) Content(rel string) (io.ReadCloser, Stat, error) {
 		return nil, st, d.fail("open", rel, ErrSpecial)
 	}
 	file, st, err := d.OpenFile(rel)
+	if err != nil {
+		return nil, st, err
+	}
 	return struct {
 		io.Reader
 		io.Closer
-	}{io.LimitReader(file, st.Size), file}, st, err
+	}{io.LimitReader(file, st.Size), file}, st, nil
 }
 
 // ReadFile reads a regular file of at most limit bytes.

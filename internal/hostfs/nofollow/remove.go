@@ -41,23 +41,25 @@ func removeAll(target string, keepTop bool) error {
 	if !keepTop && removeLeaf(parent, name) {
 		return nil
 	}
-	r := &remover{idle: make(chan struct{}, 3)}
+	r := &remover{busy: make(chan struct{}, removeWorkers)}
+	// Go on until a round has left nothing for the next.
 	for {
 		if r.top, err = parent.child(name); err != nil {
 			return err
 		}
-		before := r.lifted.Load()
+		before := r.postponed.Load()
 		err := r.empty(r.top, 0)
 		r.top.Close()
 		if err != nil {
 			return err
 		}
-		switch done := r.lifted.Load() == before; {
-		case done && keepTop:
-			return nil
-		case done:
-			return parent.Rmdir(name)
+		if r.postponed.Load() != before {
+			continue
 		}
+		if keepTop {
+			return nil
+		}
+		return parent.Rmdir(name)
 	}
 }
 
@@ -68,11 +70,17 @@ func removeLeaf(d *Dir, name string) bool {
 	return err == nil || errors.Is(err, fs.ErrNotExist) || d.Rmdir(name) == nil
 }
 
-// remover lifts a folder that is too deep up to the top, for the next round, so that it holds few descriptors.
+// removeWorkers is how many goroutines help the caller's own to remove a tree.
+const removeWorkers = 3
+
+// remover empties a tree in rounds. To hold few descriptors, it moves a folder that lies too deep up to the top, where
+// the next round finds it.
 type remover struct {
-	top    *Dir
-	lifted atomic.Int64
-	idle   chan struct{}
+	top *Dir
+	// postponed counts what was left for a later round: folders that were moved up, and those too large to list at once.
+	postponed atomic.Int64
+	// busy holds one token for each worker that is running.
+	busy chan struct{}
 }
 
 func (r *remover) empty(d *Dir, depth int) error {
@@ -81,7 +89,7 @@ func (r *remover) empty(d *Dir, depth int) error {
 		return err
 	}
 	if err != nil {
-		r.lifted.Add(1)
+		r.postponed.Add(1)
 	}
 	var workers sync.WaitGroup
 	var failure atomic.Pointer[error]
@@ -95,8 +103,11 @@ func (r *remover) empty(d *Dir, depth int) error {
 			}
 		}
 		select {
-		case r.idle <- struct{}{}:
-			workers.Go(func() { job(); <-r.idle })
+		case r.busy <- struct{}{}:
+			workers.Go(func() {
+				job()
+				<-r.busy
+			})
 		default:
 			job()
 		}
@@ -109,8 +120,9 @@ func (r *remover) empty(d *Dir, depth int) error {
 }
 
 func (r *remover) remove(d *Dir, name string, depth int) error {
+	// Move it up, and try the next name if the container has taken this one.
 	for depth >= MaxDepth {
-		err := d.Rename(name, r.top, "lifted-"+strconv.FormatInt(r.lifted.Add(1), 10))
+		err := d.Rename(name, r.top, "lifted-"+strconv.FormatInt(r.postponed.Add(1), 10))
 		if !errors.Is(err, fs.ErrExist) && !errors.Is(err, unix.ENOTDIR) {
 			return err
 		}
@@ -119,14 +131,15 @@ func (r *remover) remove(d *Dir, name string, depth int) error {
 	if err != nil {
 		return err
 	}
-	before := r.lifted.Load()
+	before := r.postponed.Load()
 	err = r.empty(sub, depth+1)
 	sub.Close()
 	if err != nil {
 		return err
 	}
-	if err := d.Rmdir(name); r.lifted.Load() == before {
-		return err
+	err = d.Rmdir(name)
+	if r.postponed.Load() != before {
+		return nil // It may not be empty yet. Another round follows.
 	}
-	return nil
+	return err
 }

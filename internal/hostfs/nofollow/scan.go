@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
@@ -21,6 +19,9 @@ const (
 	MaxPath  = 4096
 	MaxNodes = 2_000_000
 )
+
+// maxName is room for one more name in a path, with its slash.
+const maxName = 256
 
 // Why a Scan leaves a folder out, or gives up.
 var (
@@ -68,30 +69,10 @@ func (n *Node) Walk(rel string, visit func(rel string, n *Node) bool) {
 	}
 }
 
-// WorkerPool spreads the folders of a recursive job over more workers than processors, since some wait for the disk.
-type WorkerPool struct{ group *errgroup.Group }
+// direntBuffer receives a folder's entries from the kernel.
+type direntBuffer [16 << 10]byte
 
-// NewWorkerPool returns a WorkerPool, and a context that ends with its first error.
-func NewWorkerPool(ctx context.Context) (WorkerPool, context.Context) {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(4*runtime.GOMAXPROCS(0), 16))
-	return WorkerPool{group}, ctx
-}
-
-// Do hands job to an idle worker, or else does it now, so that the open folders stay few.
-func (p WorkerPool) Do(job func() error) error {
-	if p.group.TryGo(job) {
-		return nil
-	}
-	return job()
-}
-
-// Run starts the first job and waits for all that follow from it.
-func (p WorkerPool) Run(job func() error) error {
-	p.group.Go(job)
-	return p.group.Wait()
-}
-
+// scanner is one call of Scan.
 type scanner struct {
 	workers WorkerPool
 	enter   func(rel string) bool
@@ -105,7 +86,7 @@ func (d *Dir) Scan(ctx context.Context, enter func(rel string) bool) (*Node, err
 	if err != nil {
 		return nil, err
 	}
-	s := &scanner{enter: enter, pool: sync.Pool{New: func() any { return new([16 << 10]byte) }}}
+	s := &scanner{enter: enter, pool: sync.Pool{New: func() any { return new(direntBuffer) }}}
 	s.workers, ctx = NewWorkerPool(ctx)
 	root := &Node{Stat: Stat{Mode: fs.ModeDir | 0o700}}
 	if err := s.workers.Run(func() error { return s.scan(ctx, top, root, "", 0) }); err != nil {
@@ -114,13 +95,14 @@ func (d *Dir) Scan(ctx context.Context, enter func(rel string) bool) (*Node, err
 	return root, root.Err
 }
 
+// scan fills in node from the folder d, and closes d.
 func (s *scanner) scan(ctx context.Context, d *Dir, node *Node, rel string, depth int) error {
 	defer d.Close()
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	buf := s.pool.Get().(*[16 << 10]byte)
-	names, err := d.names(buf[:], MaxNodes)
+	buf := s.pool.Get().(*direntBuffer)
+	names, err := d.names(buf[:])
 	s.pool.Put(buf)
 	if s.count.Add(int64(len(names))) > MaxNodes {
 		return ErrTooMany
@@ -130,14 +112,15 @@ func (s *scanner) scan(ctx context.Context, d *Dir, node *Node, rel string, dept
 		return nil
 	}
 	slices.Sort(names)
-	names = slices.Compact(names)
+	names = slices.Compact(names) // A folder that changes meanwhile can list a name twice.
 	nodes := make([]Node, len(names))
 	node.Kids = make([]*Node, 0, len(names))
 	for i, name := range names {
 		st, err := d.Lstat(name)
 		if IsMissing(err) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			node.Kids, node.Err = nil, err
 			return nil
 		}
@@ -152,7 +135,7 @@ func (s *scanner) scan(ctx context.Context, d *Dir, node *Node, rel string, dept
 		if s.enter != nil && !s.enter(rel) {
 			continue
 		}
-		if depth >= MaxDepth || len(rel) > MaxPath-256 {
+		if depth >= MaxDepth || len(rel) > MaxPath-maxName {
 			kid.Err = ErrDeep
 			continue
 		}
@@ -175,21 +158,47 @@ func (d *Dir) Names() ([]string, error) {
 		return nil, err
 	}
 	defer fresh.Close()
-	names, err := fresh.names(make([]byte, 8<<10), MaxNodes)
+	names, err := fresh.names(make([]byte, 8<<10))
 	if len(names) > MaxNodes {
 		err = errors.Join(err, ErrTooMany)
 	}
 	return names, err
 }
 
-// names reads on from d's position, and stops soon after limit.
-func (d *Dir) names(buf []byte, limit int) (names []string, err error) {
-	for len(names) <= limit {
+// names lists d from its current position. It stops soon after MaxNodes.
+func (d *Dir) names(buf []byte) (names []string, err error) {
+	for len(names) <= MaxNodes {
 		var n int
-		if err := retry(func() (err error) { n, err = unix.ReadDirent(d.fd, buf); return err }); err != nil || n <= 0 {
+		err := retry(func() (err error) {
+			n, err = unix.ReadDirent(d.fd, buf)
+			return err
+		})
+		if err != nil || n <= 0 {
 			return names, d.fail("list", "", err)
 		}
 		_, _, names = unix.ParseDirent(buf[:n], -1, names)
 	}
 	return names, nil
+}
+
+// ScanAt is Scan for the file or folder at rel.
+func (d *Dir) ScanAt(ctx context.Context, rel string) (*Node, error) {
+	st, err := d.Lstat(rel)
+	if err != nil {
+		return nil, err
+	}
+	node := &Node{}
+	if st.Mode.IsDir() {
+		sub, err := d.Sub(rel)
+		if err != nil {
+			return nil, err
+		}
+		defer sub.Close()
+		if node, err = sub.Scan(ctx, nil); err != nil {
+			return nil, err
+		}
+	}
+	_, node.Name = Split(rel)
+	node.Stat = st
+	return node, nil
 }

@@ -30,10 +30,13 @@ func grant(dir int, name string) {
 // create opens a new file, and tries to make it a clone of src.
 func create(src int, to *Dir, name string, perm fs.FileMode, clone bool) (fd int, cloned bool, err error) {
 	fd, err = to.open(name, unix.O_RDWR|unix.O_CREAT|unix.O_EXCL, perm)
-	return fd, err == nil && clone && unix.IoctlFileClone(fd, src) == nil, err
+	if err != nil || !clone {
+		return fd, false, err
+	}
+	return fd, unix.IoctlFileClone(fd, src) == nil, nil
 }
 
-// copyRange copies in the kernel, and returns how much; nothing means that it cannot.
+// copyRange copies in the kernel, and returns how many bytes. Zero or less means that the kernel cannot.
 func copyRange(dst int, to int64, src int, from int64, size int) int {
 	n, _ := unix.CopyFileRange(src, &from, dst, &to, size, 0)
 	return n

@@ -88,25 +88,3 @@ func (t *treeCopier) copyFolder(ctx context.Context, from *Dir, node *Node, to *
 		return target.fail("touch", "", unix.UtimesNanoAt(target.fd, ".", []unix.Timespec{mtime, mtime}, 0))
 	})
 }
-
-// ScanAt is Scan for the file or folder at rel.
-func (d *Dir) ScanAt(ctx context.Context, rel string) (*Node, error) {
-	st, err := d.Lstat(rel)
-	if err != nil {
-		return nil, err
-	}
-	node := &Node{}
-	if st.Mode.IsDir() {
-		sub, err := d.Sub(rel)
-		if err != nil {
-			return nil, err
-		}
-		defer sub.Close()
-		if node, err = sub.Scan(ctx, nil); err != nil {
-			return nil, err
-		}
-	}
-	_, node.Name = Split(rel)
-	node.Stat = st
-	return node, nil
-}

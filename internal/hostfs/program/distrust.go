@@ -16,9 +16,6 @@ import (
 // outlasts its session, and the user's next command may run in another folder with the same PATH.
 const writtenDir = "written"
 
-// maxLinks is how many symlinks Linux follows in one path.
-const maxLinks = 40
-
 // distrusted has the key of each folder that was given to Distrust. It is the whole process's, as PATH is.
 var distrusted sync.Map
 
@@ -46,14 +43,14 @@ func DistrustForGood(own dirs.Dirs, folders ...string) error {
 	return nil
 }
 
-// key ignores letter case, as some file systems do.
+// key returns the name of a folder's record. It ignores letter case, as some file systems do.
 func key(folder string) string {
 	sum := sha256.Sum256([]byte(strings.ToLower(folder)))
 	return hex.EncodeToString(sum[:8])
 }
 
 // Trusted reports whether a path is absolute, and leads through no workspace, writable mount or state of ours.
-func Trusted(path string) bool { return objection(path, ourState()) == "" }
+func Trusted(path string) bool { return whyUntrusted(path, ourState()) == "" }
 
 // ourState returns our state folder. Without a home folder there is none.
 func ourState() string {
@@ -61,9 +58,9 @@ func ourState() string {
 	return own.State
 }
 
-// objection says why path is not trusted, or "". It follows symlinks one at a time, because a container could point
+// whyUntrusted says why path is not trusted, or "". It follows symlinks one at a time, because a container could point
 // one in its own folder anywhere.
-func objection(path, state string) string {
+func whyUntrusted(path, state string) string {
 	if !filepath.IsAbs(path) {
 		return "it is a relative path"
 	}
@@ -74,13 +71,13 @@ func objection(path, state string) string {
 		target, err := os.Readlink(next)
 		if err != nil {
 			at = next
-			if why := objectionAt(at, state); why != "" {
+			if why := whyListed(at, state); why != "" {
 				return why
 			}
 			continue
 		}
 		links++
-		if links > maxLinks {
+		if links > dirs.MaxLinks {
 			return "its symlinks go round in a circle"
 		}
 		if filepath.IsAbs(target) {
@@ -91,7 +88,8 @@ func objection(path, state string) string {
 	return ""
 }
 
-func objectionAt(path, state string) string {
+// whyListed says why exactly this path, and not a folder above it, is distrusted, or "".
+func whyListed(path, state string) string {
 	name := key(path)
 	if _, found := distrusted.Load(name); found || name == key(state) {
 		return "a repository or a container may have written " + path

@@ -34,7 +34,7 @@ func Find(name string) (string, error) {
 		if _, err := exec.LookPath(candidate); err != nil {
 			continue
 		}
-		if why := objection(candidate, state); why != "" {
+		if why := whyUntrusted(candidate, state); why != "" {
 			notFound = fmt.Errorf("%w; %s is not run, because %s", notFound, candidate, why)
 			continue
 		}
@@ -46,7 +46,7 @@ func Find(name string) (string, error) {
 // Path returns PATH without the entries that are not [Trusted]. Give it to a program that may start others.
 func Path() string {
 	state := ourState()
-	entries := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(entry string) bool { return objection(entry, state) != "" })
+	entries := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(entry string) bool { return whyUntrusted(entry, state) != "" })
 	if len(entries) == 0 {
 		return os.DevNull // An empty PATH would mean the current folder.
 	}

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+
+	"github.com/sandbox/sandbox/internal/fault"
 )
 
 // MaxSize is the size in bytes of the largest file that is read.
@@ -18,6 +20,7 @@ type Opener interface {
 	OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error)
 }
 
+// anywhere is the Opener that is confined to no folder.
 type anywhere struct{}
 
 func (anywhere) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
@@ -53,15 +56,12 @@ func ReadIn(dir Opener, name string) ([]byte, error) {
 	return data, nil
 }
 
+// unreadable returns the error for a file that cannot be read. No cause means that it is not a regular file.
 func unreadable(name string, cause error) error {
-	var onPath *fs.PathError
-	switch {
-	case cause == nil:
+	if cause == nil {
 		cause = errors.New("not a regular file")
-	case errors.As(cause, &onPath):
-		cause = onPath.Err
 	}
-	return fmt.Errorf("read %s: %w", name, cause)
+	return fmt.Errorf("read %s: %w", name, fault.WithoutPath(cause))
 }
 
 // Missing reports whether err says that there is no such file.

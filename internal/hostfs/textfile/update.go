@@ -14,10 +14,7 @@ import (
 	"github.com/sandbox/sandbox/internal/hostfs/dirs"
 )
 
-const (
-	lockTimeout = 20 * time.Second
-	maxLinks    = 40
-)
+const lockTimeout = 20 * time.Second
 
 // Update replaces a file with what change makes of its bytes, which are nil if there is no file yet. Readers see the
 // old content or the new, and concurrent updates take turns. A symlink stays one, and its target changes. The file
@@ -52,7 +49,7 @@ func target(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for range maxLinks {
+	for range dirs.MaxLinks {
 		path = dirs.Resolve(path)
 		link, err := os.Readlink(path)
 		if err != nil {

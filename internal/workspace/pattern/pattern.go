@@ -13,11 +13,14 @@ import (
 
 const wildcards = `*?[]{}\`
 
-// glob is one pattern. Nearly every path is turned down by the literal parts of its last name.
+// glob is one pattern. The literal parts of its last name rule out nearly every path without a full match.
 type glob struct {
-	text                   string
-	anchored               bool
-	literal                bool
+	text string
+	// anchored says that it matches a whole path, and not a name at any depth.
+	anchored bool
+	// literal says that its last name has no wildcard. prefix is then all of that name.
+	literal bool
+	// A name that matches starts with prefix, contains middle and ends with suffix.
 	prefix, middle, suffix string
 }
 
@@ -29,6 +32,7 @@ func compile(text string) glob {
 	case strings.Contains(g.text, "{") && !g.anchored:
 		g.prefix = last[:first]
 	case strings.Contains(g.text, "{") || last == "**":
+		// Nothing is known of the last name.
 	case first < 0:
 		g.literal, g.prefix = true, last
 	default:
@@ -43,10 +47,10 @@ func compile(text string) glob {
 }
 
 func (g *glob) match(rel, name string) bool {
-	if g.literal && name != g.prefix || !strings.HasPrefix(name, g.prefix) || !strings.HasSuffix(name, g.suffix) {
+	if g.literal && name != g.prefix {
 		return false
 	}
-	if !strings.Contains(name, g.middle) {
+	if !strings.HasPrefix(name, g.prefix) || !strings.HasSuffix(name, g.suffix) || !strings.Contains(name, g.middle) {
 		return false
 	}
 	if !g.anchored {
@@ -69,7 +73,8 @@ func NewSet(patterns []string) Set {
 		if rest, ok := strings.CutPrefix(text, "./"); ok {
 			text = "/" + rest
 		}
-		if g := compile(Fold(strings.TrimSuffix(text, "/"))); g.literal && !g.anchored {
+		g := compile(Fold(strings.TrimSuffix(text, "/")))
+		if g.literal && !g.anchored {
 			s.names[g.text] = true
 		} else {
 			s.globs = append(s.globs, g)

@@ -4,15 +4,30 @@ import (
 	"testing"
 )
 
-func TestSet(t *testing.T) {
-	set := NewSet([]string{".env.*", "Secrets/**", "**/.config/gcloud", "./top", "*.{pem,key}", "café/", "*.tfstate.*", "*[xy]z*"})
-	for rel, want := range map[string]bool{
-		"a/.ENV.local": true, ".env": false, "secrets": true, "secrets/a/b": true, "a/secrets/b": false, ".config/gcloud/x": true,
-		"a/.config/gcloud": true, "top": true, "a/top": false, "a/b.KEY": true, "b.keys": false, "CAFE\u0301/x": true, "\u017fecrets": true,
-		"a/b.tfstate.old": true, "b.tfstate": false, "a.tfstate-b": false, "1yz2": true, "1z2": false,
+func TestCovers(t *testing.T) {
+	for _, c := range []struct {
+		pattern        string
+		covers, spares []string
+	}{
+		{".env.*", []string{"a/.ENV.local"}, []string{".env"}},
+		{"Secrets/**", []string{"secrets", "secrets/a/b", "\u017fecrets"}, []string{"a/secrets/b"}},
+		{"**/.config/gcloud", []string{".config/gcloud/x", "a/.config/gcloud"}, nil},
+		{"./top", []string{"top"}, []string{"a/top"}},
+		{"*.{pem,key}", []string{"a/b.KEY"}, []string{"b.keys"}},
+		{"café/", []string{"CAFE\u0301/x"}, nil},
+		{"*.tfstate.*", []string{"a/b.tfstate.old"}, []string{"b.tfstate", "a.tfstate-b"}},
+		{"*[xy]z*", []string{"1yz2"}, []string{"1z2"}},
 	} {
-		if set.Covers(Fold(rel)) != want {
-			t.Errorf("%q: want %v", rel, want)
+		set := NewSet([]string{c.pattern})
+		for _, rel := range c.covers {
+			if !set.Covers(Fold(rel)) {
+				t.Errorf("%q does not cover %q", c.pattern, rel)
+			}
+		}
+		for _, rel := range c.spares {
+			if set.Covers(Fold(rel)) {
+				t.Errorf("%q covers %q", c.pattern, rel)
+			}
 		}
 	}
 }
