@@ -109,7 +109,7 @@ func (sv *survey) uncommitted(ctx context.Context, repo *git.Repo, files []strin
 	for _, rel := range files {
 		paths = append(paths, inRepo(rel))
 	}
-	ids, err := repo.Committed(ctx, sv.dir, paths)
+	ids, err := repo.Committed(ctx, paths)
 	if errors.Is(err, program.ErrNotFound) {
 		// Without git, the index is all that we can read.
 		tracked := trackedBy(ctx, repo)

@@ -30,7 +30,7 @@ func (h Host) User(ctx context.Context) Config {
 // readConfig fills in r's settings. If git is missing or cannot answer, it reads what it can itself.
 func (r *Repo) readConfig(ctx context.Context) {
 	files := ConfigFiles(r.Common, r.Dir)
-	r.Includes, r.dormant = r.host.Included(ctx, files)
+	r.Includes, r.includedSettings = r.host.Included(ctx, files)
 	var err error
 	// Git would open whatever an include names, be it a terminal.
 	canAsk := !slices.ContainsFunc(slices.Concat(files, r.Includes), isSpecial)
@@ -61,7 +61,8 @@ func readLinked(file string) string {
 }
 
 // askConfig returns the user's settings as they stand for the git folder gitDir, and those of the repository's files.
-// Git works in a scratch folder. Of gitDir it takes the name and HEAD, which the conditions of includes refer to.
+// Git works in a scratch folder. From gitDir it reads only HEAD, since an include may depend on the branch, as it may on
+// gitDir's own path.
 func (h Host) askConfig(ctx context.Context, gitDir string, files []string) (user, own Config, err error) {
 	var includes Config
 	for _, file := range files {
@@ -91,7 +92,8 @@ func (h Host) askConfig(ctx context.Context, gitDir string, files []string) (use
 		return nil, nil, err
 	}
 	for fields := splitZeroEnded(out.String()); len(fields) >= 2; fields = fields[2:] {
-		switch scope, setting := fields[0], listedSetting(fields[1]); scope {
+		scope, setting := fields[0], listedSetting(fields[1])
+		switch scope {
 		case "local":
 			own = append(own, setting)
 		case "command": // These are our own flags.
@@ -121,20 +123,28 @@ func (h Host) Included(ctx context.Context, files []string) (included []string, 
 	queue := slices.Clone(files)
 	for i := 0; i < len(queue); i++ {
 		text := readLinked(queue[i])
-		if i < len(files) && !strings.Contains(strings.ToLower(text), "include") {
+		isGiven := i < len(files)
+		if isGiven && !strings.Contains(strings.ToLower(text), "include") {
 			continue // Most repositories include nothing, and need no further process.
 		}
 		for _, s := range h.parse(ctx, text) {
 			settings = append(settings, s)
-			if section, _, name := splitKey(s.Key); name != "path" || section != "include" && section != "includeif" {
+			if !isInclude(s.Key) {
 				continue
 			}
-			if file := ExpandPath(h.Home, filepath.Dir(queue[i]), s.Value); !slices.Contains(queue, file) && len(queue) < maxIncludes {
+			file := expandPath(h.Home, filepath.Dir(queue[i]), s.Value)
+			if !slices.Contains(queue, file) && len(queue) < maxIncludes {
 				queue = append(queue, file)
 			}
 		}
 	}
 	return queue[len(files):], settings
+}
+
+// isInclude reports whether a key names a file to include, with or without a condition.
+func isInclude(key string) bool {
+	section, _, name := splitKey(key)
+	return name == "path" && (section == "include" || section == "includeif")
 }
 
 // parse returns the settings in one file's text, and follows no include.

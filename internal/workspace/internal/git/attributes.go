@@ -58,7 +58,10 @@ func copyAttributes(work *nofollow.Dir, paths []string, tree string) error {
 				continue
 			}
 			folder := filepath.Join(tree, dir)
-			if err := errors.Join(os.MkdirAll(folder, 0o700), os.WriteFile(filepath.Join(folder, ".gitattributes"), text, 0o600)); err != nil {
+			if err := os.MkdirAll(folder, 0o700); err != nil {
+				return err
+			}
+			if err := os.WriteFile(filepath.Join(folder, ".gitattributes"), text, 0o600); err != nil {
 				return err
 			}
 		}
@@ -99,9 +102,6 @@ func (im *Import) Filtered(ctx context.Context, work *nofollow.Dir, paths []stri
 	return found, nil
 }
 
-// pathsPerCall keeps a command line short.
-const pathsPerCall = 200
-
 // NewVersions returns the edits whose new content no commit of the user's has at that path.
 func (im *Import) NewVersions(ctx context.Context, edits []Edit, users Refs) ([]Edit, error) {
 	type version struct{ path, id string }
@@ -117,11 +117,12 @@ func (im *Import) NewVersions(ctx context.Context, edits []Edit, users Refs) ([]
 		for _, e := range some {
 			paths = append(paths, ":(literal)"+e.Path)
 		}
-		commits, err := im.git.run(ctx, strings.NewReader(tips.String()), append([]string{"rev-list", "--full-history", "--ignore-missing", "--stdin"}, paths...)...)
+		args := append([]string{"rev-list", "--full-history", "--ignore-missing", "--stdin"}, paths...)
+		commits, err := im.git.run(ctx, strings.NewReader(tips.String()), args...)
 		if err != nil {
 			return nil, err
 		}
-		history, err := im.edits(ctx, strings.NewReader(commits), "diff-tree", append([]string{"--stdin", "-m", "--root", "--no-commit-id"}, paths...)...)
+		history, err := im.editsOf(ctx, commits, paths...)
 		if err != nil {
 			return nil, err
 		}

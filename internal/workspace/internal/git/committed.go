@@ -2,37 +2,29 @@ package git
 
 import (
 	"context"
-	"os"
 	"slices"
 	"strings"
 )
 
-// Committed returns the object id that HEAD has for each of the paths that it holds. It makes its scratch folder in parent.
-func (r *Repo) Committed(ctx context.Context, parent string, paths []string) (map[string]string, error) {
+// Committed returns the object id that HEAD has for each of the paths that it holds.
+func (r *Repo) Committed(ctx context.Context, paths []string) (map[string]string, error) {
 	refs, err := r.Refs(ctx)
 	if err != nil || refs.Head == "" {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp(parent, "committed-")
+	s, err := r.scratchWith(nil)
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
-	err = initialise(dir, map[string]string{
-		"HEAD": "ref: " + Heads + "main\n", "config": r.format().String(), "objects/info/alternates": Quote(r.Objects()) + "\n",
-	})
-	if err != nil {
-		return nil, err
-	}
+	defer s.remove()
 	ids := map[string]string{}
-	const perCommand = 100
-	for some := range slices.Chunk(paths, perCommand) {
+	for some := range slices.Chunk(paths, pathsPerCall) {
 		args := append([]string{"--literal-pathspecs", "ls-tree", "-z", refs.Head, "--"}, some...)
-		out, err := scratch(dir).run(ctx, nil, args...)
+		out, err := s.run(ctx, nil, args...)
 		if err != nil {
 			return nil, err
 		}
-		for line := range strings.SplitSeq(out, "\x00") {
+		for _, line := range splitZeroEnded(out) {
 			// A line is "MODE TYPE ID\tPATH".
 			facts, path, _ := strings.Cut(line, "\t")
 			if fields := strings.Fields(facts); len(fields) == 3 {

@@ -16,9 +16,9 @@ type Config []Setting
 
 // Get returns a key's last value, or "".
 func (c Config) Get(key string) string {
-	for i := len(c) - 1; i >= 0; i-- {
-		if c[i].Key == key {
-			return c[i].Value
+	for _, s := range slices.Backward(c) {
+		if s.Key == key {
+			return s.Value
 		}
 	}
 	return ""
@@ -35,8 +35,8 @@ func (c Config) Only(keys ...string) Config {
 	return kept
 }
 
-// IsTrue reports whether git takes a key's value as true.
-func (c Config) IsTrue(key string) bool {
+// isTrue reports whether git takes a key's value as true.
+func (c Config) isTrue(key string) bool {
 	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(c.Get(key)))
 }
 
@@ -44,7 +44,8 @@ func (c Config) IsTrue(key string) bool {
 func (c Config) subsections(section string, names ...string) []string {
 	var found []string
 	for _, s := range c {
-		if inSection, sub, name := splitKey(s.Key); inSection == section && sub != "" && s.Value != "" && slices.Contains(names, name) {
+		inSection, sub, name := splitKey(s.Key)
+		if inSection == section && sub != "" && s.Value != "" && slices.Contains(names, name) {
 			found = append(found, sub)
 		}
 	}
@@ -92,7 +93,7 @@ func (h Host) UserAttributes(user Config) string {
 
 func (h Host) userFile(named, usual string) string {
 	file := cmp.Or(named, filepath.Join(configHome(h.Home), usual))
-	text, _ := os.ReadFile(ExpandPath(h.Home, h.Home, file))
+	text, _ := os.ReadFile(expandPath(h.Home, h.Home, file))
 	return string(text)
 }
 
@@ -103,8 +104,8 @@ func configHome(home string) string {
 	return filepath.Join(home, ".config", "git")
 }
 
-// ExpandPath makes a configuration's path absolute; a relative one starts at base.
-func ExpandPath(home, base, path string) string {
+// expandPath makes a configuration's path absolute; a relative one starts at base.
+func expandPath(home, base, path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		return filepath.Join(home, rest)
 	}

@@ -49,7 +49,8 @@ func FuzzIndex(f *testing.F) {
 			return
 		}
 		again, err := parseIndex(ix.encode(), false)
-		if err != nil || !slices.EqualFunc(ix.entries, again.entries, func(a, b indexEntry) bool { return a.path == b.path && a.extended == b.extended }) {
+		alike := func(a, b indexEntry) bool { return a.path == b.path && a.extended == b.extended }
+		if err != nil || !slices.EqualFunc(ix.entries, again.entries, alike) {
 			t.Errorf("the index changed on being written: %v", err)
 		}
 	})

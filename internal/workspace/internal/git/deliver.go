@@ -30,11 +30,11 @@ type Move struct {
 // Deliver adds the import's objects to the repository and moves a reference, under git's own locks. If it is cut
 // short, even by kill -9, it can be called again.
 func (im *Import) Deliver(ctx context.Context, m Move) error {
-	turn, err := im.repo.takeTurn(ctx)
+	repoLock, err := im.repo.lockRepository(ctx)
 	if err != nil {
 		return err
 	}
-	defer hostfs.Release(turn)
+	defer hostfs.Release(repoLock)
 	ref, err := lock(im.repo.Common, m.Ref)
 	if err != nil {
 		return err
@@ -44,7 +44,8 @@ func (im *Import) Deliver(ctx context.Context, m Move) error {
 	if err != nil {
 		return err
 	}
-	if refs.IDs[m.Ref] != m.Old || (refs.Branch == m.Ref) != (m.Checkout != nil) {
+	isCurrent, wasCurrent := refs.Branch == m.Ref, m.Checkout != nil
+	if refs.IDs[m.Ref] != m.Old || isCurrent != wasCurrent {
 		return fmt.Errorf("%s has just been moved or checked out", m.Ref)
 	}
 	if err := im.install(); err != nil {
@@ -63,6 +64,8 @@ func (im *Import) Deliver(ctx context.Context, m Move) error {
 	return im.repo.forgetMerge()
 }
 
+// advanceIndex makes the index for the new commit in the scratch folder, has the files written, and then puts that index
+// in place. Git's lock on the index is held throughout.
 func (im *Import) advanceIndex(ctx context.Context, m Move) error {
 	held, err := lock(im.repo.Dir, "index")
 	if err != nil {
@@ -74,7 +77,7 @@ func (im *Import) advanceIndex(ctx context.Context, m Move) error {
 	if err != nil {
 		return err
 	}
-	name := filepath.Join(string(im.git), "index")
+	name := im.git.path("index")
 	if data != nil {
 		if err := os.WriteFile(name, data, 0o600); err != nil {
 			return err
@@ -108,17 +111,7 @@ func (im *Import) install() error {
 	for _, ext := range []string{"pack", "idx"} {
 		names, _ := fs.Glob(os.DirFS(string(im.git)), "objects/pack/pack-*."+ext)
 		for _, name := range names {
-			src, err := os.Open(filepath.Join(string(im.git), name))
-			if err != nil {
-				return err
-			}
-			_ = inFolder(im.repo.Common, func(d *nofollow.Dir) error { return d.In(name+".lock", (*nofollow.Dir).Unlink) })
-			held, err := lock(im.repo.Common, name)
-			if err == nil {
-				err = held.replace(src)
-				held.release()
-			}
-			if err = errors.Join(err, src.Close()); err != nil {
+			if err := im.installFile(name); err != nil {
 				return err
 			}
 		}
@@ -126,6 +119,24 @@ func (im *Import) install() error {
 	return nil
 }
 
+// installFile copies one file of the import to the same place in the repository.
+func (im *Import) installFile(name string) error {
+	src, err := os.Open(im.git.path(name))
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+	// Git never locks a pack, so any lock here is left from an earlier try.
+	_ = inFolder(im.repo.Common, func(d *nofollow.Dir) error { return d.In(name+".lock", (*nofollow.Dir).Unlink) })
+	held, err := lock(im.repo.Common, name)
+	if err != nil {
+		return err
+	}
+	defer held.release()
+	return held.replace(src)
+}
+
+// inFolder calls f with dir open.
 func inFolder(dir string, f func(*nofollow.Dir) error) error {
 	d, err := nofollow.Open(dir)
 	if err != nil {
@@ -149,9 +160,11 @@ func (m Move) log(gitDir, ref string) {
 			return err
 		}
 		clean := strings.NewReplacer("\n", "", "<", "", ">", "")
-		_, err = fmt.Fprintf(file, "%s %s %s <%s> %d %s\tsandbox apply\n", cmp.Or(m.Old, strings.Repeat("0", len(m.New))), m.New,
-			clean.Replace(cmp.Or(m.Who.Get("user.name"), "sandbox")), clean.Replace(m.Who.Get("user.email")),
-			time.Now().Unix(), time.Now().Format("-0700"))
+		user := clean.Replace(cmp.Or(m.Who.Get("user.name"), "sandbox"))
+		email := clean.Replace(m.Who.Get("user.email"))
+		old := cmp.Or(m.Old, strings.Repeat("0", len(m.New)))
+		now := time.Now()
+		_, err = fmt.Fprintf(file, "%s %s %s <%s> %d %s\tsandbox apply\n", old, m.New, user, email, now.Unix(), now.Format("-0700"))
 		return errors.Join(err, file.Close())
 	})
 }

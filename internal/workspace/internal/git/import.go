@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 )
 
@@ -28,15 +27,16 @@ type Edit struct {
 	status string
 }
 
+// maxHeaderLines bounds the references and prerequisites that a bundle may list.
+const maxHeaderLines = 10_000
+
 // Import checks a bundle that a container made, in the new folder dir, which the caller removes.
 func (r *Repo) Import(ctx context.Context, dir, bundle string) (*Import, error) {
-	im := &Import{Tips: map[string]string{}, repo: r, git: scratch(dir)}
-	err := initialise(dir, map[string]string{
-		"HEAD": "ref: " + Heads + "main\n", "config": append(r.format(), r.Config.Only("core.autocrlf", "core.eol")...).String(),
-		"objects/info/alternates": Quote(r.Objects()) + "\n", "shallow": read(r.Common, "shallow"),
-		"info/attributes": read(r.Common, "info/attributes"), userAttributes: r.host.UserAttributes(r.User),
-	})
-	if err != nil {
+	files := r.scratchFiles()
+	files["HEAD"] = headOnMain
+	files["config"] = append(r.format(), r.Config.Only("core.autocrlf", "core.eol")...).String()
+	files["shallow"] = read(r.Common, "shallow")
+	if err := initialise(dir, files); err != nil {
 		return nil, err
 	}
 	file, err := os.Open(bundle)
@@ -45,33 +45,42 @@ func (r *Repo) Import(ctx context.Context, dir, bundle string) (*Import, error) 
 	}
 	defer file.Close()
 	in := bufio.NewReaderSize(file, 64<<10)
-	for lines := 0; ; lines++ {
-		line, err := in.ReadSlice('\n')
-		if err != nil || lines > 10_000 {
-			return nil, errors.New("the bundle has no proper header")
-		}
-		if len(line) == 1 {
-			break
-		}
-		if id, name, _ := strings.Cut(strings.TrimSpace(string(line)), " "); validID(id) && (name == "HEAD" || ValidRef(name)) {
-			im.Tips[name] = id
-		}
+	tips, err := readBundleHeader(in)
+	if err != nil {
+		return nil, err
 	}
+	im := &Import{Tips: tips, repo: r, git: scratch(dir)}
 	_, err = im.git.run(ctx, in, "index-pack", "--stdin", "--fix-thin", "--strict")
 	return im, err
 }
 
-// Touched returns every edit of every commit that tip has and none of known has, and how many commits those are.
-// It fails if one of their objects is missing.
-func (im *Import) Touched(ctx context.Context, tip string, known ...string) ([]Edit, int, error) {
+// readBundleHeader reads up to the empty line before a bundle's pack, and returns the commits by reference.
+func readBundleHeader(in *bufio.Reader) (map[string]string, error) {
+	tips := map[string]string{}
+	for lines := 0; ; lines++ {
+		line, err := in.ReadSlice('\n')
+		if err != nil || lines > maxHeaderLines {
+			return nil, errors.New("the bundle has no proper header")
+		}
+		if string(line) == "\n" {
+			return tips, nil
+		}
+		id, name, _ := strings.Cut(strings.TrimSpace(string(line)), " ")
+		if validID(id) && (name == "HEAD" || ValidRef(name)) {
+			tips[name] = id
+		}
+	}
+}
+
+// Touched returns every edit of every commit that tip has and known has not, and how many commits those are. known may
+// be "". It fails if one of their objects is missing.
+func (im *Import) Touched(ctx context.Context, tip, known string) ([]Edit, int, error) {
 	if kind, err := im.git.run(ctx, nil, "cat-file", "-t", tip); err != nil || kind != "commit\n" {
 		return nil, 0, errors.Join(fmt.Errorf("%s is no commit", tip), err)
 	}
 	span := []string{tip}
-	for _, id := range known {
-		if id != "" {
-			span = append(span, "^"+id)
-		}
+	if known != "" {
+		span = append(span, "^"+known)
 	}
 	if _, err := im.git.run(ctx, nil, append([]string{"rev-list", "--objects", "--quiet"}, span...)...); err != nil {
 		return nil, 0, err
@@ -80,7 +89,7 @@ func (im *Import) Touched(ctx context.Context, tip string, known ...string) ([]E
 	if err != nil {
 		return nil, 0, err
 	}
-	edits, err := im.edits(ctx, strings.NewReader(commits), "diff-tree", "--stdin", "-m", "--root", "--no-commit-id")
+	edits, err := im.editsOf(ctx, commits)
 	return edits, strings.Count(commits, "\n"), err
 }
 
@@ -99,6 +108,13 @@ func (im *Import) orEmpty(commit string) string {
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
+// editsOf returns what each of the commits, one on a line, changes against each of its parents. pathspec narrows that.
+func (im *Import) editsOf(ctx context.Context, commits string, pathspec ...string) ([]Edit, error) {
+	args := append([]string{"--stdin", "-m", "--root", "--no-commit-id"}, pathspec...)
+	return im.edits(ctx, strings.NewReader(commits), "diff-tree", args...)
+}
+
+// edits runs one of git's diff commands, and parses its raw output.
 func (im *Import) edits(ctx context.Context, stdin io.Reader, command string, args ...string) ([]Edit, error) {
 	out, err := im.git.run(ctx, stdin, append([]string{command, "-r", "-z", "--no-renames", "--no-abbrev"}, args...)...)
 	if err != nil {
@@ -126,33 +142,5 @@ func (im *Import) Descends(ctx context.Context, tip, old string) bool {
 
 // Blobs calls take with the content of each object.
 func (im *Import) Blobs(ctx context.Context, ids []string, take func(id string, size int64, content io.Reader) error) error {
-	if len(ids) == 0 {
-		return nil
-	}
-	out, feed := io.Pipe()
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		feed.CloseWithError(im.git.stream(ctx, strings.NewReader(strings.Join(ids, "\n")+"\n"), feed, "cat-file", "--batch"))
-	}()
-	defer func() { out.Close(); <-ended }()
-	in := bufio.NewReader(out)
-	for _, id := range ids {
-		line, err := in.ReadString('\n')
-		if err != nil {
-			return err
-		}
-		size, err := strconv.ParseInt(strings.TrimSpace(strings.TrimPrefix(line, id+" blob ")), 10, 64)
-		if err != nil {
-			return fmt.Errorf("%s is no file's content", id)
-		}
-		content := &io.LimitedReader{R: in, N: size}
-		if err := take(id, size, content); err != nil {
-			return err
-		}
-		if _, err := in.Discard(int(content.N) + 1); err != nil {
-			return err
-		}
-	}
-	return nil
+	return im.git.blobs(ctx, ids, take)
 }

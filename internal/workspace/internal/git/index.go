@@ -2,7 +2,6 @@ package git
 
 import (
 	"context"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -24,18 +23,6 @@ func (r *Repo) indexFiles() (map[string]string, error) {
 		}
 	}
 	return files, nil
-}
-
-// scratchWith makes a scratch folder that has r's objects and attributes, and these files.
-func (r *Repo) scratchWith(files map[string]string) (scratch, error) {
-	all := map[string]string{
-		"config":                  r.format().String(),
-		"objects/info/alternates": Quote(r.Objects()) + "\n",
-		"info/attributes":         read(r.Common, "info/attributes"),
-		userAttributes:            r.host.UserAttributes(r.User),
-	}
-	maps.Copy(all, files)
-	return r.host.newScratch(all)
 }
 
 // Tracked returns the sorted paths in r's index. The caller must not change them.
@@ -98,6 +85,7 @@ func (r *Repo) indexSkipping(ctx context.Context, paths []string) ([]byte, error
 
 // indexWithoutGit reads the index after git has failed with gitErr. Only git can join a split one.
 func (r *Repo) indexWithoutGit(files map[string]string, gitErr error) (index, error) {
+	// "link" is the signature of the extension that names the shared part.
 	if len(files) > 1 && strings.Contains(files["index"], "link") {
 		return index{}, gitErr
 	}

@@ -16,8 +16,9 @@ import (
 // lockMark is what our lock files hold, by which one that a killed process left is told from git's.
 const lockMark = "held-by-sandbox-apply"
 
-// takeTurn waits until no other process of ours delivers to r. Any lock with our mark is then a dead one's.
-func (r *Repo) takeTurn(ctx context.Context) (*os.File, error) {
+// lockRepository waits until no other process of ours delivers to r. While it is held, any lock file with our mark was
+// left by a process that has died.
+func (r *Repo) lockRepository(ctx context.Context) (*os.File, error) {
 	folder, err := os.Open(r.Common)
 	if err != nil {
 		return nil, err
@@ -36,7 +37,7 @@ type lockFile struct {
 	name string
 }
 
-// lock must be called after takeTurn.
+// lock takes git's lock on a file of the git folder. The caller holds lockRepository.
 func lock(gitDir, rel string) (*lockFile, error) {
 	dir, name := nofollow.Split(rel)
 	l := &lockFile{name: name}
@@ -47,7 +48,8 @@ func lock(gitDir, rel string) (*lockFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = l.create(); err == nil {
+	err = l.create()
+	if err == nil {
 		return l, nil
 	}
 	l.dir.Close()
@@ -57,7 +59,8 @@ func lock(gitDir, rel string) (*lockFile, error) {
 	return nil, err
 }
 
-// create makes the lock a symlink where it can, since that appears together with its mark.
+// create makes the lock file. It prefers a symlink, which gets its mark in the same system call, so that a crash cannot
+// leave an unmarked lock.
 func (l *lockFile) create() error {
 	name := l.name + ".lock"
 	if l.isLeftOver() {
@@ -90,7 +93,7 @@ func (l *lockFile) isLeftOver() bool {
 // draft is where the new content is written. Git takes no name that ends in .lock for a reference.
 func (l *lockFile) draft() string { return l.name + ".lock.lock" }
 
-// replace gives the locked file new content at one stroke.
+// replace gives the locked file new content atomically.
 func (l *lockFile) replace(content io.Reader) error {
 	_ = l.dir.Unlink(l.draft())
 	file, err := l.dir.Create(l.draft(), 0o666)

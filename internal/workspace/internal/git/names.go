@@ -35,9 +35,16 @@ func Quote(path string) string {
 	var b strings.Builder
 	for i := range len(path) {
 		c := path[i]
-		switch at := strings.IndexByte("\t\n\r\"\\", c); {
-		case at >= 0:
-			b.WriteString(`\` + `tnr"\`[at:at+1])
+		switch {
+		case c == '\t':
+			b.WriteString(`\t`)
+		case c == '\n':
+			b.WriteString(`\n`)
+		case c == '\r':
+			b.WriteString(`\r`)
+		case c == '"' || c == '\\':
+			b.WriteByte('\\')
+			b.WriteByte(c)
 		case c < ' ' || c >= 0x7f:
 			fmt.Fprintf(&b, `\%03o`, c)
 		default:
@@ -59,8 +66,17 @@ func newHash(isSHA256 bool) hash.Hash {
 
 // BlobID returns the object id of a file's content.
 func BlobID(content *io.SectionReader, isSHA256 bool) (string, error) {
-	sum := newHash(isSHA256)
-	fmt.Fprintf(sum, "blob %d\x00", content.Size())
+	sum := NewBlobHash(content.Size(), isSHA256)
 	_, err := io.Copy(sum, io.NewSectionReader(content, 0, content.Size()))
 	return hex.EncodeToString(sum.Sum(nil)), err
+}
+
+// IsSHA256 reports whether id is an object's name by SHA-256.
+func IsSHA256(id string) bool { return len(id) == 64 }
+
+// NewBlobHash returns a hash whose sum, once size bytes are written to it, is their object id.
+func NewBlobHash(size int64, isSHA256 bool) hash.Hash {
+	sum := newHash(isSHA256)
+	fmt.Fprintf(sum, "blob %d\x00", size)
+	return sum
 }

@@ -17,7 +17,8 @@ func readUserConfig(home, gitDir string) Config {
 	if file := os.Getenv("GIT_CONFIG_GLOBAL"); file != "" {
 		return reader.read(file, 0)
 	}
-	return append(reader.read(filepath.Join(configHome(home), "config"), 0), reader.read(filepath.Join(home, ".gitconfig"), 0)...)
+	xdg := reader.read(filepath.Join(configHome(home), "config"), 0)
+	return append(xdg, reader.read(filepath.Join(home, ".gitconfig"), 0)...)
 }
 
 // parseConfig reads what it can, and follows no include.
@@ -30,7 +31,8 @@ func parseConfig(text string) Config {
 		if end < 0 {
 			end = len(text)
 		}
-		switch name := strings.ToLower(strings.TrimSpace(text[:end])); {
+		name := strings.ToLower(strings.TrimSpace(text[:end]))
+		switch {
 		case text[0] == '[':
 			section, text = parseSection(text[1:])
 		case text[0] == '#' || text[0] == ';':
@@ -40,12 +42,15 @@ func parseConfig(text string) Config {
 			value, text = parseValue(text[end+1:])
 			config = append(config, Setting{section + "." + name, value})
 		default:
-			config, text = append(config, Setting{section + "." + name, "true"}), text[end:]
+			// A name without a value is true.
+			config = append(config, Setting{section + "." + name, "true"})
+			text = text[end:]
 		}
 	}
 	return config
 }
 
+// parseSection reads what follows the [ of a section's heading.
 func parseSection(text string) (section, rest string) {
 	end := strings.IndexAny(text, `"]`)
 	if end < 0 {
@@ -59,9 +64,14 @@ func parseSection(text string) (section, rest string) {
 	return section + "." + sub, rest
 }
 
+// configEscapes maps the byte after a backslash to the one that it stands for.
+var configEscapes = map[byte]byte{'n': '\n', 't': '\t', 'b': '\b', '"': '"', '\\': '\\'}
+
+// parseValue reads what follows the = of a setting.
 func parseValue(text string) (value, rest string) {
 	var b []byte
-	quoted, kept := false, 0
+	quoted := false
+	kept := 0 // The length of b without its trailing spaces.
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case c == '\n' || !quoted && (c == '#' || c == ';'):
@@ -70,8 +80,9 @@ func parseValue(text string) (value, rest string) {
 			quoted = !quoted
 		case c == '\\' && i+1 < len(text):
 			i++
-			if at := strings.IndexByte(`ntb"\`, text[i]); at >= 0 {
-				b = append(b, "\n\t\b\"\\"[at])
+			// Any other escape adds nothing. That includes a newline, which continues the value.
+			if unescaped, known := configEscapes[text[i]]; known {
+				b = append(b, unescaped)
 				kept = len(b)
 			}
 		case !quoted && (c == ' ' || c == '\t'):
@@ -90,15 +101,16 @@ func parseValue(text string) (value, rest string) {
 type includeReader struct{ home, gitDir string }
 
 func (g includeReader) read(file string, depth int) Config {
+	const maxDepth = 10 // As in git.
 	text, err := os.ReadFile(file)
-	if err != nil || depth > 10 {
+	if err != nil || depth > maxDepth {
 		return nil
 	}
 	var config Config
 	for _, s := range parseConfig(string(text)) {
 		config = append(config, s)
 		if s.Key == "include.path" || g.includes(s.Key) {
-			config = append(config, g.read(ExpandPath(g.home, filepath.Dir(file), s.Value), depth+1)...)
+			config = append(config, g.read(expandPath(g.home, filepath.Dir(file), s.Value), depth+1)...)
 		}
 	}
 	return config

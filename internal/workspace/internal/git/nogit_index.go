@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"strings"
+
+	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
 )
 
 // This file stands in for `git ls-files` and `git update-index --skip-worktree` on a machine without git.
@@ -39,44 +41,69 @@ func (ix index) paths() []string {
 	return paths
 }
 
+// The sizes of the parts of an index file, in bytes.
+const (
+	indexHeaderSize = 12 // "DIRC", the version, and the number of entries.
+	stampSize       = 40 // An entry's times, device, inode, mode, owner and size.
+	flagsSize       = 2
+)
+
+// parseIndex reads versions 2 to 4 of the format, which `git help gitformat-index` describes.
 func parseIndex(data []byte, isSHA256 bool) (index, error) {
 	ix := index{sha256: isSHA256}
-	headSize := 40 + newHash(isSHA256).Size() + 2
-	if len(data) < 12 || string(data[:4]) != "DIRC" {
+	if len(data) < indexHeaderSize || string(data[:4]) != "DIRC" {
 		return ix, errIndex
 	}
-	version, count := binary.BigEndian.Uint32(data[4:]), binary.BigEndian.Uint32(data[8:])
-	previous, rest := "", data[12:]
+	version := binary.BigEndian.Uint32(data[4:])
+	count := binary.BigEndian.Uint32(data[8:])
+	headSize := stampSize + newHash(isSHA256).Size() + flagsSize
+	previous, rest := "", data[indexHeaderSize:]
 	for range count {
-		if len(rest) < headSize+2 {
-			return ix, errIndex
+		e, size, err := parseEntry(rest, headSize, version, previous)
+		if err != nil {
+			return ix, err
 		}
-		e, at := indexEntry{head: rest[:headSize]}, headSize
-		if binary.BigEndian.Uint16(rest[at-2:])&flagExtended != 0 {
-			e.extended, at = binary.BigEndian.Uint16(rest[at:]), at+2
-		}
-		if version == 4 {
-			// A path is the one before it, less some bytes, and a new ending.
-			drop, size := offsetNumber(rest[at:])
-			if size == 0 || drop > len(previous) {
-				return ix, errIndex
-			}
-			e.path, at = previous[:len(previous)-drop], at+size
-		}
-		length := bytes.IndexByte(rest[at:], 0)
-		if length < 0 || len(e.path)+length > 4096 {
-			return ix, errIndex
-		}
-		e.path, at = e.path+string(rest[at:at+length]), at+length+1
-		if version != 4 {
-			at = min((at+7)&^7, len(rest))
-		}
+		ix.entries = append(ix.entries, e)
 		ix.sparse = ix.sparse || strings.HasSuffix(e.path, "/")
-		ix.entries, previous, rest = append(ix.entries, e), e.path, rest[at:]
+		previous, rest = e.path, rest[size:]
 	}
 	return ix, nil
 }
 
+// parseEntry reads the entry at the start of data, and returns its size. previous is the path of the entry before it.
+func parseEntry(data []byte, headSize int, version uint32, previous string) (e indexEntry, size int, err error) {
+	if len(data) < headSize+flagsSize {
+		return e, 0, errIndex
+	}
+	e.head = data[:headSize]
+	at := headSize
+	if binary.BigEndian.Uint16(data[at-flagsSize:])&flagExtended != 0 {
+		e.extended = binary.BigEndian.Uint16(data[at:])
+		at += flagsSize
+	}
+	if version == 4 {
+		// A path is the one before it, less some bytes, and a new ending.
+		drop, n := offsetNumber(data[at:])
+		if n == 0 || drop > len(previous) {
+			return e, 0, errIndex
+		}
+		e.path = previous[:len(previous)-drop]
+		at += n
+	}
+	length := bytes.IndexByte(data[at:], 0)
+	if length < 0 || len(e.path)+length > nofollow.MaxPath {
+		return e, 0, errIndex
+	}
+	e.path += string(data[at : at+length])
+	at += length + 1
+	if version != 4 {
+		// The earlier versions pad an entry to a multiple of 8 bytes.
+		at = min((at+7)&^7, len(data))
+	}
+	return e, at, nil
+}
+
+// offsetNumber reads git's variable-length number, of at most three bytes. A size of zero means that there is none.
 func offsetNumber(data []byte) (value, size int) {
 	for i, b := range data[:min(len(data), 3)] {
 		value |= int(b & 0x7f)
@@ -103,16 +130,18 @@ func (ix index) encode() []byte {
 	for _, e := range ix.entries {
 		start := len(out)
 		out = append(out, e.head...)
+		// The head ends with the flags. One of them says whether the extended flags follow.
 		out[len(out)-2] &^= flagExtended >> 8
 		if e.extended != 0 {
 			out[len(out)-2] |= flagExtended >> 8
 			out = binary.BigEndian.AppendUint16(out, e.extended)
 		}
 		out = append(out, e.path...)
+		// One to eight NULs end the path, and pad the entry.
 		out = append(out, make([]byte, 8-(len(out)-start)%8)...)
 	}
 	if ix.sparse {
-		out = append(out, "sdir\x00\x00\x00\x00"...)
+		out = append(out, "sdir\x00\x00\x00\x00"...) // The empty extension that marks a sparse index.
 	}
 	sum := newHash(ix.sha256)
 	sum.Write(out)

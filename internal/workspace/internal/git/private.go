@@ -51,7 +51,7 @@ func (p Private) Borrow(ctx context.Context, r *Repo, refs Refs, objects, hidden
 		if err != nil {
 			return err
 		}
-		skipped = slices.DeleteFunc(slices.Clone(tracked), func(path string) bool { return !isHidden(hidden, path) })
+		skipped = slices.DeleteFunc(slices.Clone(tracked), func(path string) bool { return !nofollow.UnderAny(hidden, path) })
 	}
 	data, err := r.indexSkipping(ctx, skipped)
 	if err != nil {
@@ -66,31 +66,32 @@ func (p Private) Borrow(ctx context.Context, r *Repo, refs Refs, objects, hidden
 		head = "ref: " + refs.Branch
 	}
 	files := map[string]string{
-		"HEAD": head + "\n", "config": config.String(), "index": string(data),
-		"packed-refs":             refs.packed(isLent),
+		"HEAD":                    head + "\n",
+		"config":                  config.String(),
+		"index":                   string(data),
+		"packed-refs":             refs.packed(isCopiedRef),
 		"objects/info/alternates": strings.Join(objects, "\n") + "\n",
 		"shallow":                 read(r.Common, "shallow"),
 		"info/exclude":            r.Exclude() + "\n" + ExcludeLines(hidden),
 		"info/sparse-checkout":    read(r.Dir, "info/sparse-checkout"),
 		"info/attributes":         read(r.Common, "info/attributes"),
 	}
-	for _, name := range underWay() {
+	for _, name := range inProgressFiles() {
 		files[name] = read(r.Dir, name)
 	}
-	if err := initialise(p.Dir, files); err != nil || data == nil || statErr != nil {
+	if err := initialise(p.Dir, files); err != nil {
 		return err
+	}
+	if data == nil || statErr != nil {
+		return nil // The repository has no index.
 	}
 	// Git distrusts the stamps of files as young as the index, so the index keeps its age.
 	return os.Chtimes(filepath.Join(p.Dir, "index"), time.Time{}, info.ModTime())
 }
 
-// isLent reports whether a twin gets the reference of this name.
-func isLent(name string) bool {
+// isCopiedRef reports whether a twin gets the reference of this name.
+func isCopiedRef(name string) bool {
 	return strings.HasPrefix(name, Heads) || strings.HasPrefix(name, "refs/tags/") || strings.HasPrefix(name, "refs/remotes/")
-}
-
-func isHidden(hidden []string, path string) bool {
-	return slices.ContainsFunc(hidden, func(h string) bool { return nofollow.Under(h, path) })
 }
 
 // borrowedConfig is the part of r's settings that its twin gets.
@@ -103,7 +104,7 @@ func (p Private) borrowedConfig(r *Repo) Config {
 	}
 	// The container finds a file of the working tree at the same path.
 	for _, s := range r.own.Only("core.excludesfile", "core.attributesfile") {
-		if file := ExpandPath(r.host.Home, r.Work, s.Value); nofollow.Under(r.Work, file) {
+		if file := expandPath(r.host.Home, r.Work, s.Value); nofollow.Under(r.Work, file) {
 			config = append(config, Setting{s.Key, file})
 		}
 	}
@@ -129,7 +130,7 @@ func ExcludeLines(paths []string) string {
 // Fresh makes the folder a repository of one commit, which holds these files of work.
 func (p Private) Fresh(ctx context.Context, work *nofollow.Dir, files []string, exclude string) error {
 	config := append(p.config(), Setting{"core.repositoryformatversion", "0"}, Setting{"core.compression", "1"})
-	err := initialise(p.Dir, map[string]string{"HEAD": "ref: " + Heads + "main\n", "info/exclude": exclude})
+	err := initialise(p.Dir, map[string]string{"HEAD": headOnMain, "info/exclude": exclude})
 	if err != nil {
 		return err
 	}
@@ -139,7 +140,8 @@ func (p Private) Fresh(ctx context.Context, work *nofollow.Dir, files []string, 
 		defer close(fed)
 		feed.CloseWithError(writeCommit(feed, work, files))
 	}()
-	_, err = scratch(p.Dir).run(ctx, stream, "-c", "core.compression=1", "-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", "--done", "--depth=0")
+	_, err = scratch(p.Dir).run(ctx, stream, "-c", "core.compression=1", "-c", "fastimport.unpackLimit=0",
+		"fast-import", "--quiet", "--done", "--depth=0")
 	stream.Close()
 	<-fed
 	if err == nil {
@@ -149,6 +151,7 @@ func (p Private) Fresh(ctx context.Context, work *nofollow.Dir, files []string, 
 	return cmp.Or(err, os.WriteFile(filepath.Join(p.Dir, "config"), []byte(config.String()), 0o644))
 }
 
+// writeCommit writes the input of `git fast-import` for one commit of these files. It leaves out one that it cannot open.
 func writeCommit(out io.Writer, work *nofollow.Dir, files []string) error {
 	const message = "The workspace as the session found it\n"
 	w := bufio.NewWriterSize(out, 64<<10)

@@ -2,12 +2,14 @@ package git
 
 import (
 	"context"
-	"errors"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
 )
 
 // packedFile lists, beside a folder of objects, the ids from which all in that folder was reached.
@@ -37,7 +39,7 @@ func (r *Repo) PackReachable(ctx context.Context, dir string, refs Refs, more, h
 		return "", err
 	}
 	for name, id := range refs.IDs {
-		if isLent(name) {
+		if isCopiedRef(name) {
 			wanted = append(wanted, id)
 		}
 	}
@@ -65,7 +67,7 @@ func (s scratch) stagedBlobs(ctx context.Context, hidden []string) (ids []string
 	for _, line := range splitZeroEnded(out) {
 		facts, path, _ := strings.Cut(line, "\t")
 		const submodule = "160000"
-		if fields := strings.Fields(facts); len(fields) == 3 && fields[0] != submodule && !isHidden(hidden, path) {
+		if fields := strings.Fields(facts); len(fields) == 3 && fields[0] != submodule && !nofollow.UnderAny(hidden, path) {
 			ids = append(ids, fields[1])
 		}
 	}
@@ -88,8 +90,11 @@ func (s scratch) pack(ctx context.Context, folder string, wanted, had []string) 
 	defer list.Close()
 	// The user may have collected a commit that the session knows of, and a partial clone lacks objects.
 	err = s.stream(ctx, strings.NewReader(span.String()), list, "rev-list", "--objects", "--ignore-missing", "--missing=allow-any", "--stdin")
-	if _, seekErr := list.Seek(0, 0); err != nil || seekErr != nil {
-		return errors.Join(err, seekErr)
+	if err != nil {
+		return err
+	}
+	if _, err := list.Seek(0, io.SeekStart); err != nil {
+		return err
 	}
 	_, err = s.run(ctx, list, "pack-objects", "--quiet", "--non-empty", "--delta-base-offset", "--compression=1", filepath.Join(folder, "pack"))
 	return err

@@ -19,6 +19,12 @@ const Heads = "refs/heads/"
 // StashRef names the latest entry of the stash.
 const StashRef = "refs/stash"
 
+// The most that is read of the file of all references, and of the file of one.
+const (
+	maxPackedRefs = 64 << 20
+	maxLooseRef   = 1 << 10
+)
+
 // Refs is a repository's references. Every name and object id in it is well formed.
 type Refs struct {
 	// Branch is the reference that HEAD names, or "" if it is detached.
@@ -44,7 +50,7 @@ func ReadRefs(ctx context.Context, dir string) (Refs, error) {
 	if err != nil || refs.IDs[StashRef] == "" {
 		return refs, err
 	}
-	// They are lines of the reference's log: the old id, the new one, and more.
+	// The stash's entries are the lines of its log, oldest first. The second field of a line is the entry's id.
 	for line := range strings.Lines(read(dir, "logs/"+StashRef)) {
 		if fields := strings.Fields(line); len(fields) > 1 && validID(fields[1]) && fields[1] != refs.IDs[StashRef] {
 			refs.Stashes = append(refs.Stashes, fields[1])
@@ -61,7 +67,7 @@ func readRefs(ctx context.Context, dir, common string) (Refs, error) {
 		return refs, err
 	}
 	defer d.Close()
-	packed, err := d.ReadFile("packed-refs", 64<<20)
+	packed, err := d.ReadFile("packed-refs", maxPackedRefs)
 	if err != nil && !nofollow.IsMissing(err) {
 		return refs, err
 	}
@@ -73,9 +79,13 @@ func readRefs(ctx context.Context, dir, common string) (Refs, error) {
 		return refs, err
 	}
 	head := strings.TrimSpace(read(dir, "HEAD"))
-	if name, ok := strings.CutPrefix(head, "ref: "); ok && ValidRef(name) {
-		refs.Branch, refs.Head = name, refs.IDs[name]
-	} else if refs.Head = head; !validID(head) {
+	branch, isBranch := strings.CutPrefix(head, "ref: ")
+	switch {
+	case isBranch && ValidRef(branch):
+		refs.Branch, refs.Head = branch, refs.IDs[branch]
+	case validID(head):
+		refs.Head = head
+	default:
 		return Refs{}, errors.New("its HEAD names no branch or commit")
 	}
 	return refs, nil
@@ -93,7 +103,7 @@ func (r Refs) addLoose(ctx context.Context, common *nofollow.Dir) error {
 	}
 	root.Walk("", func(rel string, n *nofollow.Node) bool {
 		if n.Mode.IsRegular() {
-			id, _ := d.ReadFile(rel, 1024)
+			id, _ := d.ReadFile(rel, maxLooseRef)
 			r.add("refs/"+rel, strings.TrimSpace(string(id)))
 		}
 		return ctx.Err() == nil
@@ -120,7 +130,8 @@ func (r Refs) packed(keep func(name string) bool) string {
 
 // Sum changes whenever a reference or HEAD does.
 func (r Refs) Sum() string {
-	sum := sha256.Sum256([]byte(r.Branch + " " + r.Head + "\n" + r.packed(func(string) bool { return true }) + strings.Join(r.Stashes, " ")))
+	all := r.packed(func(string) bool { return true })
+	sum := sha256.Sum256([]byte(r.Branch + " " + r.Head + "\n" + all + strings.Join(r.Stashes, " ")))
 	return hex.EncodeToString(sum[:16])
 }
 
@@ -144,9 +155,13 @@ func validID(id string) bool {
 
 // ValidRef reports whether git takes name as a reference beneath refs/.
 func ValidRef(name string) bool {
-	if !strings.HasPrefix(name, "refs/") || strings.HasSuffix(name, ".") || strings.Contains(name, "..") ||
-		strings.Contains(name, "@{") || strings.ContainsAny(name, "~^:?*[\\\x7f") ||
-		strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' }) {
+	// The rules are those of `git help check-ref-format`.
+	switch {
+	case !strings.HasPrefix(name, "refs/"), strings.HasSuffix(name, "."):
+		return false
+	case strings.Contains(name, ".."), strings.Contains(name, "@{"):
+		return false
+	case strings.ContainsAny(name, "~^:?*[\\\x7f"), strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' }):
 		return false
 	}
 	for part := range strings.SplitSeq(name, "/") {

@@ -17,6 +17,9 @@ const (
 	maxLarge = 512 << 20
 )
 
+// maxAlternates bounds the other folders of objects that are followed.
+const maxAlternates = 8
+
 // Repo is a repository whose layout has been checked. Its paths are absolute and hold no symlink.
 type Repo struct {
 	// Work is the working tree, Dir its git folder, and Common the one that it shares with linked worktrees.
@@ -27,8 +30,10 @@ type Repo struct {
 	Includes []string
 
 	host Host
-	// own is the repository's settings, and dormant those of all its Includes, whether or not their conditions hold.
-	own, dormant Config
+	// own is the repository's settings.
+	own Config
+	// includedSettings are those of all its Includes, whether or not their conditions hold.
+	includedSettings Config
 	// tracked is the answer of Tracked, once there is one.
 	tracked []string
 }
@@ -57,7 +62,8 @@ func (h Host) Unchecked(ctx context.Context, work string) (*Repo, error) {
 	case err != nil:
 		return nil, err
 	case info.Mode().IsRegular():
-		if r.Dir = Pointer(work); r.Dir == "" {
+		r.Dir = Pointer(work)
+		if r.Dir == "" {
 			return nil, errors.New(".git is a file that names no git folder")
 		}
 	case !info.IsDir():
@@ -90,8 +96,8 @@ func (r *Repo) isLinked() bool {
 	return back != "" && resolve(r.Dir, back) == filepath.Join(r.Work, ".git")
 }
 
-// pointsBack reports whether the git folder is the working tree's own, which a mere download cannot arrange for one
-// that lies elsewhere.
+// pointsBack reports whether the git folder belongs to this working tree. A downloaded .git file can point to any
+// repository of the user's, but it cannot make that repository point back.
 func (r *Repo) pointsBack() bool {
 	if r.Dir == filepath.Join(r.Work, ".git") || r.Common != r.Dir {
 		return true
@@ -100,8 +106,9 @@ func (r *Repo) pointsBack() bool {
 	return back != "" && resolve(r.Dir, back) == r.Work
 }
 
+// resolve returns the real path that a line of a git file names. A relative one starts at base.
 func resolve(base, path string) string {
-	return dirs.Resolve(ExpandPath(base, base, strings.TrimRight(path, "\r\n")))
+	return dirs.Resolve(expandPath(base, base, strings.TrimRight(path, "\r\n")))
 }
 
 // read returns a small file's text, or "" if there is no such regular file.
@@ -144,7 +151,7 @@ func (r *Repo) Alternates() []string {
 	for i := 0; i < len(found); i++ {
 		for line := range strings.Lines(read(found[i], "info/alternates")) {
 			line = strings.TrimSpace(line)
-			if line != "" && line[0] != '#' && len(found) <= 8 {
+			if line != "" && line[0] != '#' && len(found) <= maxAlternates {
 				found = append(found, resolve(found[i], line))
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,13 +28,16 @@ type Host struct {
 	Temp string
 }
 
+// headOnMain is the HEAD file of a new git folder.
+const headOnMain = "ref: " + Heads + "main\n"
+
 // newScratch makes a git folder with these files, and a HEAD. The caller removes it.
 func (h Host) newScratch(files map[string]string) (scratch, error) {
 	dir, err := os.MkdirTemp(h.Temp, "scratch-")
 	if err != nil {
 		return "", err
 	}
-	files["HEAD"] = "ref: " + Heads + "main\n"
+	files["HEAD"] = headOnMain
 	if err := initialise(dir, files); err != nil {
 		scratch(dir).remove()
 		return "", err
@@ -48,7 +52,7 @@ func (s scratch) remove() { _ = os.RemoveAll(string(s)) }
 
 func (s scratch) path(name string) string { return filepath.Join(string(s), name) }
 
-// zeroEnded and splitZeroEnded write and read the lists of git's flag -z.
+// zeroEnded writes a list as git reads it with the flag -z.
 func zeroEnded(items []string) io.Reader {
 	var list strings.Builder
 	for _, item := range items {
@@ -57,11 +61,13 @@ func zeroEnded(items []string) io.Reader {
 	return strings.NewReader(list.String())
 }
 
+// splitZeroEnded reads a list as git writes it with the flag -z.
 func splitZeroEnded(list string) []string {
 	items := strings.Split(list, "\x00")
 	return items[:len(items)-1]
 }
 
+// command returns a git that works in s. It reads no settings of the user's, runs no hook and connects to nothing.
 func (s scratch) command(ctx context.Context, args ...string) *exec.Cmd {
 	env := []string{
 		"LC_ALL=C", "GIT_DIR=" + string(s), "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1",
@@ -81,17 +87,20 @@ func (s scratch) command(ctx context.Context, args ...string) *exec.Cmd {
 // maxOutput bounds what git may print about a container's commits.
 const maxOutput = 64 << 20
 
+// run runs git and returns its output.
 func (s scratch) run(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
 	var stdout strings.Builder
 	err := s.stream(ctx, stdin, &bounded.Writer{W: &stdout, Limit: maxOutput}, args...)
 	return stdout.String(), err
 }
 
+// stream runs git and writes its output to stdout.
 func (s scratch) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
 	stderr := bounded.Head{Limit: 2 << 10}
 	cmd := s.command(ctx, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
-	switch err := cmd.Run(); {
+	err := cmd.Run()
+	switch {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
@@ -122,4 +131,24 @@ func initialise(dir string, files map[string]string) error {
 		}
 	}
 	return nil
+}
+
+// pathsPerCall keeps a command line short.
+const pathsPerCall = 200
+
+// scratchFiles returns the files that give a scratch folder r's objects and attributes.
+func (r *Repo) scratchFiles() map[string]string {
+	return map[string]string{
+		"config":                  r.format().String(),
+		"objects/info/alternates": Quote(r.Objects()) + "\n",
+		"info/attributes":         read(r.Common, "info/attributes"),
+		userAttributes:            r.host.UserAttributes(r.User),
+	}
+}
+
+// scratchWith makes a scratch folder that has r's objects and attributes, and these files. The caller removes it.
+func (r *Repo) scratchWith(files map[string]string) (scratch, error) {
+	all := r.scratchFiles()
+	maps.Copy(all, files)
+	return r.host.newScratch(all)
 }

@@ -25,9 +25,9 @@ var (
 // Runs lists the paths that git on the host would run or take settings from for r, beside its git folder.
 func (r *Repo) Runs() []string {
 	paths := slices.Clone(r.Includes)
-	for _, s := range slices.Concat(r.Config, r.dormant) {
+	for _, s := range slices.Concat(r.Config, r.includedSettings) {
 		if s.Key == "core.hookspath" {
-			paths = append(paths, ExpandPath(r.host.Home, r.Work, s.Value))
+			paths = append(paths, expandPath(r.host.Home, r.Work, s.Value))
 		} else if commandKey.MatchString(s.Key) {
 			paths = append(paths, r.scriptsIn(s.Value)...)
 		}
@@ -49,14 +49,17 @@ func (r *Repo) Runs() []string {
 func (r *Repo) scriptsIn(command string) (paths []string) {
 	for _, word := range slices.Concat(quotedWord.FindAllString(command, -1), plainWord.FindAllString(command, -1)) {
 		word = strings.ReplaceAll(strings.Trim(word, `"'`), `\ `, " ")
-		candidates := []string{ExpandPath(r.host.Home, r.Work, word)}
+		candidates := []string{expandPath(r.host.Home, r.Work, word)}
 		// What comes first in $PWD/x or $(git rev-parse --show-toplevel)/x is most likely the top.
 		if first, rest, found := strings.Cut(word, "/"); found && (first == "" || first[0] == '$') {
 			candidates = append(candidates, filepath.Join(r.Work, rest))
 		}
 		for _, path := range candidates {
 			info, err := os.Stat(path)
-			if err == nil && !info.IsDir() || err != nil && strings.ContainsAny(word, "./") {
+			isFile := err == nil && !info.IsDir()
+			// A session could create the file that a word such as ./lint.sh names.
+			mayBecomeFile := err != nil && strings.ContainsAny(word, "./")
+			if isFile || mayBecomeFile {
 				paths = append(paths, path)
 			}
 		}

@@ -4,13 +4,11 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
-	"time"
 
 	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
 )
@@ -63,7 +61,10 @@ func (r *Repo) RenewStandIn(ctx context.Context, dir string, hidden []string) er
 		return nil
 	}
 	plain := filepath.Join(dir, standInDir, "plain")
-	if err := errors.Join(os.MkdirAll(plain, 0o755), os.WriteFile(filepath.Join(dir, standInDir, "standin.sh"), standIn, 0o644)); err != nil {
+	if err := os.MkdirAll(plain, 0o755); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(dir, standInDir, "standin.sh"), standIn, 0o644); err != nil {
 		return err
 	}
 	// The stand-in knows a file of Git LFS by its pointer.
@@ -75,43 +76,36 @@ func (r *Repo) RenewStandIn(ctx context.Context, dir string, hidden []string) er
 		files, err := r.filteredFiles(ctx, work, drivers)
 		if errors.Is(err, exec.ErrNotFound) {
 			return nil // Without git on the host, no commit comes back.
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		room := int64(maxPlainTotal)
-		for _, file := range files {
-			if isHidden(hidden, file.path) {
-				continue
-			}
-			data, err := work.ReadFile(file.path, min(maxPlain, room))
-			if err != nil || !file.isUnchanged(work) {
-				continue
-			}
-			room -= int64(len(data))
-			if err := os.WriteFile(filepath.Join(plain, file.id), data, 0o644); err != nil {
-				return err
-			}
-		}
-		return nil
+		maps.DeleteFunc(files, func(path string, _ Staged) bool { return nofollow.UnderAny(hidden, path) })
+		return keepPlain(work, files, plain)
 	})
 }
 
-// stagedFile is an entry of the index, with the stamp that the working file had when git last read it.
-type stagedFile struct {
-	path, id    string
-	mtime, size int64
+// keepPlain copies the files that are still as they were staged into dir, each under the id of its filtered form.
+func keepPlain(work *nofollow.Dir, files map[string]Staged, dir string) error {
+	room := int64(maxPlainTotal)
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		data, err := work.ReadFile(path, min(maxPlain, room))
+		if err != nil {
+			continue
+		}
+		if st, err := work.Lstat(path); err != nil || !files[path].looksUnchanged(st) {
+			continue
+		}
+		room -= int64(len(data))
+		if err := os.WriteFile(filepath.Join(dir, files[path].ID), data, 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (f stagedFile) isUnchanged(work *nofollow.Dir) bool {
-	st, err := work.Lstat(f.path)
-	return err == nil && st.Mtime == f.mtime && st.Size == f.size
-}
-
-// stagedEntry matches a regular file without conflicts in the output of `git ls-files --stage --debug -z`.
-var stagedEntry = regexp.MustCompile(`(?m)^100\d+ ([0-9a-f]+) 0\t([^\x00]+)\x00.*\n  mtime: (\d+):(\d+)\n.*\n.*\n  size: (\d+)`)
-
-// filteredFiles returns the entries of r's index that go through one of drivers.
-func (r *Repo) filteredFiles(ctx context.Context, work *nofollow.Dir, drivers []string) (found []stagedFile, err error) {
+// filteredFiles returns the entries of r's index that go through one of drivers, by path.
+func (r *Repo) filteredFiles(ctx context.Context, work *nofollow.Dir, drivers []string) (map[string]Staged, error) {
 	tracked, err := r.Tracked(ctx)
 	if err != nil {
 		return nil, err
@@ -125,27 +119,11 @@ func (r *Repo) filteredFiles(ctx context.Context, work *nofollow.Dir, drivers []
 		return nil, err
 	}
 	defer s.remove()
-	filtered, err := s.filters(ctx, work, tracked, drivers)
-	if err != nil {
+	filters, err := s.filters(ctx, work, tracked, drivers)
+	if err != nil || len(filters) == 0 {
 		return nil, err
 	}
-	var paths []string
-	for path := range filtered {
-		paths = append(paths, ":(literal)"+path)
-	}
-	for some := range slices.Chunk(paths, pathsPerCall) {
-		out, err := s.run(ctx, nil, append([]string{"ls-files", "--stage", "--debug", "-z", "--"}, some...)...)
-		if err != nil {
-			return nil, err
-		}
-		for _, match := range stagedEntry.FindAllStringSubmatch(out, -1) {
-			number := func(group int) int64 {
-				n, _ := strconv.ParseInt(match[group], 10, 64)
-				return n
-			}
-			mtime := time.Unix(number(3), number(4)).UnixNano()
-			found = append(found, stagedFile{id: match[1], path: match[2], mtime: mtime, size: number(5)})
-		}
-	}
-	return found, nil
+	files, err := r.StagedFiles(ctx)
+	maps.DeleteFunc(files, func(path string, _ Staged) bool { return filters[path] == "" })
+	return files, err
 }

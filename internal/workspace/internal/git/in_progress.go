@@ -13,8 +13,8 @@ import (
 // mergeFiles are where git keeps a merge that has stopped. While the last exists, the merge is not over.
 func mergeFiles() []string { return []string{"AUTO_MERGE", "MERGE_MODE", "MERGE_MSG", "MERGE_HEAD"} }
 
-// underWay are the files that give the next commit its other parents, its author or its message.
-func underWay() []string {
+// inProgressFiles are the files that give the next commit its other parents, its author or its message.
+func inProgressFiles() []string {
 	return append(mergeFiles(), "SQUASH_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 }
 
@@ -37,18 +37,19 @@ func (r *Repo) forgetMerge() error {
 // InUse says why git would refuse to move the branch ref from r's working tree, or returns "".
 func (r *Repo) InUse(ctx context.Context, ref string) string {
 	folders := []string{r.Common}
-	entries, _ := os.ReadDir(filepath.Join(r.Common, "worktrees") + "/")
+	entries, _ := os.ReadDir(filepath.Join(r.Common, "worktrees") + "/") // With the slash, a FIFO of that name is not opened.
 	for _, e := range entries {
 		folders = append(folders, filepath.Join(r.Common, "worktrees", e.Name()))
 	}
 	for _, dir := range folders {
-		names := func(file, name string) bool { return slices.Contains(strings.Fields(read(dir, file)), name) }
+		// mentions reports whether a file of this working tree's git folder holds name.
+		mentions := func(file, name string) bool { return slices.Contains(strings.Fields(read(dir, file)), name) }
 		switch {
-		case names("rebase-merge/head-name", ref), names("rebase-apply/head-name", ref), names("rebase-merge/update-refs", ref):
+		case mentions("rebase-merge/head-name", ref), mentions("rebase-apply/head-name", ref), mentions("rebase-merge/update-refs", ref):
 			return "being rebased"
-		case names("BISECT_START", strings.TrimPrefix(ref, Heads)):
+		case mentions("BISECT_START", strings.TrimPrefix(ref, Heads)):
 			return "being bisected"
-		case dir != r.Dir && names("HEAD", ref) && (dir != r.Common || !r.isBare(ctx)):
+		case dir != r.Dir && mentions("HEAD", ref) && (dir != r.Common || !r.isBare(ctx)):
 			return "checked out in another working tree"
 		}
 	}
@@ -57,5 +58,5 @@ func (r *Repo) InUse(ctx context.Context, ref string) string {
 
 // isBare reports whether the repository has linked working trees only.
 func (r *Repo) isBare(ctx context.Context) bool {
-	return slices.Concat(r.own, r.host.parse(ctx, read(r.Common, "config.worktree"))).IsTrue("core.bare")
+	return slices.Concat(r.own, r.host.parse(ctx, read(r.Common, "config.worktree"))).isTrue("core.bare")
 }

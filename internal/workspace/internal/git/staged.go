@@ -3,9 +3,6 @@ package git
 import (
 	"bytes"
 	"context"
-	"fmt"
-	"hash"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -31,14 +28,9 @@ func (s Staged) Vouches(st nofollow.Stat) bool {
 	return !s.racy && s.ctime == st.Ctime && s.mtime == st.Mtime && s.size == uint32(st.Size) && s.inode == uint32(st.Ino)
 }
 
-// withObjects calls use with a scratch folder that reads r's objects, and has these files.
-func (r *Repo) withObjects(files map[string]string, use func(scratch) error) error {
-	git, err := r.scratchWith(files)
-	if err != nil {
-		return err
-	}
-	defer git.remove()
-	return use(git)
+// looksUnchanged is a weaker Vouches that compares only the size and the time of modification.
+func (s Staged) looksUnchanged(st nofollow.Stat) bool {
+	return s.mtime == st.Mtime && int64(s.size) == st.Size
 }
 
 // StagedFiles returns the files of r's index by path, but for those in conflict. It does not look at the working tree.
@@ -51,10 +43,14 @@ func (r *Repo) StagedFiles(ctx context.Context) (map[string]Staged, error) {
 	if err != nil {
 		return nil, err
 	}
+	s, err := r.scratchWith(index)
+	if err != nil {
+		return nil, err
+	}
+	defer s.remove()
+	// The listing is about three times as large as the index.
 	listing := bytes.NewBuffer(make([]byte, 0, 3*len(index["index"])))
-	err = r.withObjects(index, func(git scratch) error {
-		return git.stream(ctx, nil, &bounded.Writer{W: listing, Limit: maxLarge}, "ls-files", "-z", "--stage", "--debug")
-	})
+	err = s.stream(ctx, nil, &bounded.Writer{W: listing, Limit: maxLarge}, "ls-files", "-z", "--stage", "--debug")
 	if err != nil {
 		return nil, err
 	}
@@ -108,66 +104,4 @@ func nanoseconds(text string) int64 {
 func number(text string) int64 {
 	n, _ := strconv.ParseInt(text, 10, 64)
 	return n
-}
-
-// Has returns those of ids that r has an object for.
-func (r *Repo) Has(ctx context.Context, ids []string) (found []string, err error) {
-	if len(ids) == 0 {
-		return nil, nil
-	}
-	err = r.withObjects(nil, func(git scratch) error {
-		out, err := git.run(ctx, strings.NewReader(strings.Join(ids, "\n")+"\n"), "cat-file", "--batch-check=%(objectname)")
-		for line := range strings.Lines(out) {
-			if id := strings.TrimSpace(line); validID(id) {
-				found = append(found, id)
-			}
-		}
-		return err
-	})
-	return found, err
-}
-
-// Blobs calls take with the content of each of ids that r has.
-func (r *Repo) Blobs(ctx context.Context, ids []string, take func(id string, size int64, content io.Reader) error) error {
-	found, err := r.Has(ctx, ids)
-	if len(found) == 0 || err != nil {
-		return err
-	}
-	return r.withObjects(nil, func(git scratch) error { return (&Import{repo: r, git: git}).Blobs(ctx, found, take) })
-}
-
-// MayHold reports whether a private git folder may have an object of its own under id. A no is certain.
-func MayHold(dir, id string) bool {
-	top, err := nofollow.Open(dir)
-	if err != nil {
-		return false
-	}
-	defer top.Close()
-	if _, err := top.Lstat("objects/" + id[:2] + "/" + id[2:]); !nofollow.IsMissing(err) {
-		return true
-	}
-	packs, err := top.Sub("objects/pack")
-	if err != nil {
-		return !nofollow.IsMissing(err)
-	}
-	defer packs.Close()
-	names, err := packs.Names()
-	return len(names) > 0 || err != nil
-}
-
-// MayHave is MayHold for the repository of the working tree work, with all that it borrows. It runs no git.
-func MayHave(work, id string) bool {
-	dir := filepath.Join(work, ".git")
-	info, err := os.Lstat(dir)
-	return err == nil && (!info.IsDir() || read(dir, "objects/info/alternates") != "" || MayHold(dir, id))
-}
-
-// IsSHA256 reports whether id is an object's name by SHA-256.
-func IsSHA256(id string) bool { return len(id) == 64 }
-
-// NewBlobHash returns a hash whose sum, once size bytes are written to it, is their object id.
-func NewBlobHash(size int64, isSHA256 bool) hash.Hash {
-	sum := newHash(isSHA256)
-	fmt.Fprintf(sum, "blob %d\x00", size)
-	return sum
 }
