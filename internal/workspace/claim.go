@@ -27,7 +27,8 @@ import (
 const (
 	claimsDir = "claims"
 	// startTimeout bounds the wait for another session's container to start.
-	startTimeout = time.Minute
+	startTimeout    = time.Minute
+	claimRetryPause = 10 * time.Millisecond
 	// A claim's mode says whether the engine may still be resolving its sources.
 	modeStarting, modeStarted = 0o600, 0o400
 )
@@ -96,11 +97,18 @@ func (p *plan) stake(ctx context.Context, cfg Config) (*claim, error) {
 		return nil, err
 	}
 	name := path.Join(dir, nameFor(cfg.Dir))
-	for deadline := time.Now().Add(startTimeout); ; time.Sleep(10 * time.Millisecond) {
+	deadline := time.Now().Add(startTimeout)
+	for {
 		c, err := p.tryStake(ctx, cfg, name)
-		if !errors.Is(err, errStarting) || time.Now().After(deadline) || ctx.Err() != nil {
-			return c, errors.Join(ctx.Err(), err)
+		if errors.Is(err, errStarting) && time.Now().Before(deadline) && ctx.Err() == nil {
+			time.Sleep(claimRetryPause)
+			continue
 		}
+		if err := errors.Join(ctx.Err(), err); err != nil {
+			c.release()
+			return nil, err
+		}
+		return c, nil
 	}
 }
 

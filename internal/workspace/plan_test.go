@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/profiles"
 )
@@ -179,6 +180,21 @@ func TestNoSourceLiesWhereARunningContainerCouldSwapIt(t *testing.T) {
 	starting.Started()
 	same(t, running.open().layout()["new/.envrc"], "read-only")
 	starting.Close()
+}
+
+// A claim that stayed would make other sessions wait for a container that never starts.
+func TestAStartThatIsCancelledLeavesNoClaim(t *testing.T) {
+	f := newFixture(t, "")
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	p := plan{mounts: []engine.Mount{{Source: f.Root, Target: f.Root}}}
+	c, err := p.stake(cancelled, f.Config)
+	defer c.release()
+	refused(t, err, context.Canceled)
+
+	claimed, _, err := readClaim(filepath.Join(f.Dirs.State, claimsDir, nameFor(f.Dir)))
+	must(t, err)
+	same(t, claimed.Sources, nil)
 }
 
 func TestTwentySessionsAtOnce(t *testing.T) {
