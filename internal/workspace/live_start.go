@@ -114,8 +114,8 @@ func (o *opening) startRun(ctx context.Context, sv *survey) error {
 		return err
 	}
 	if len(s.tooLarge) > 0 {
-		o.plan.warn("`sandbox undo` cannot bring back %s and %d more of your uncommitted files: it saves %d MiB a file and %d GiB in all",
-			s.tooLarge[0], len(s.tooLarge)-1, MaxFile>>20, MaxTotal>>30)
+		o.plan.warn("`sandbox undo` cannot bring back %s: of your uncommitted files it saves %d MiB a file and %d GiB in all",
+			someOf(s.tooLarge), MaxFile>>20, MaxTotal>>30)
 	}
 	if s.content.end.Load() > sizeBefore {
 		if err := s.content.file.Sync(); err != nil {

@@ -297,3 +297,8 @@ func TestAFileAndAFolderOfOneNameComeBackInTurn(t *testing.T) {
 	f.takeBack(TakeBackOptions{})
 	same(t, f.user("cat e/f"), "first\n")
 }
+
+func TestTheWarningAboutFilesTooLargeToSaveNamesThem(t *testing.T) {
+	f := newFixture(t, "truncate -s 300M video").in(profiles.Live).open()
+	same(t, f.Warnings(), []string{"`sandbox undo` cannot bring back video: of your uncommitted files it saves 256 MiB a file and 2 GiB in all"})
+}
