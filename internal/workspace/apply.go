@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path"
 	"slices"
 	"strings"
 
@@ -55,23 +52,15 @@ func (w *Workspace) Apply(ctx context.Context, changes *Changes, opts ApplyOptio
 	}
 	var applied Applied
 	// The lock is not held while the user thinks, so the conflicts are looked for twice.
-	if err := w.locked(ctx, func(s *store) error { return s.apply(ctx, files, opts.Merge, &applied, false) }); err != nil {
+	err = w.locked(ctx, func(s *store) error { return s.apply(ctx, files, opts.Merge, &applied, checkOnly) })
+	if err != nil {
 		return applied, err
 	}
 	if err := opts.approve(files, &applied, "Read them in `sandbox diff`, then add --allow-risky or leave them out."); err != nil {
 		return applied, err
 	}
-	err = w.locked(ctx, func(s *store) error { return s.apply(ctx, files, opts.Merge, &applied, true) })
+	err = w.locked(ctx, func(s *store) error { return s.apply(ctx, files, opts.Merge, &applied, checkAndWrite) })
 	return applied, err
-}
-
-func (w *Workspace) locked(ctx context.Context, f func(*store) error) error {
-	s, err := w.lock(ctx)
-	if err != nil {
-		return err
-	}
-	defer s.close()
-	return f(s)
 }
 
 // Select returns the files that are, or lie beneath, one of paths. No paths means all.
@@ -81,7 +70,8 @@ func (c *Changes) Select(paths []string) ([]Change, error) {
 	}
 	chosen := make([]bool, len(c.Files))
 	for _, given := range paths {
-		rel, found := cleanPath(given), false
+		rel := cleanPath(given)
+		found := false
 		for i, f := range c.Files {
 			if nofollow.Under(rel, f.Path) {
 				chosen[i], found = true, true
@@ -100,6 +90,7 @@ func (c *Changes) Select(paths []string) ([]Change, error) {
 	return files, nil
 }
 
+// approve returns ErrRisky, and notes the files in applied, unless the risky ones among files are allowed.
 func (o ApplyOptions) approve(files []Change, applied *Applied, hint string) error {
 	found := risky(files)
 	if len(found) == 0 || o.AllowRisky {
@@ -131,12 +122,20 @@ func listed(err error, lines []string) error {
 	return fmt.Errorf("%w:\n  %s", err, strings.Join(lines, "\n  "))
 }
 
-// apply looks for conflicts and, if there are none and write is set, changes the user's folder.
-func (s *store) apply(ctx context.Context, files []Change, merge bool, applied *Applied, write bool) error {
+// applyPass says how far an apply goes.
+type applyPass int
+
+const (
+	checkOnly applyPass = iota
+	checkAndWrite
+)
+
+// apply looks for conflicts, and then changes the user's folder if pass says so.
+func (s *store) apply(ctx context.Context, files []Change, merge bool, applied *Applied, pass applyPass) error {
 	if s.state.Root == "" {
 		return errors.New("the session's changes have been discarded")
 	}
-	if err := s.holdFolder(ctx, s.state.Root); err != nil {
+	if err := s.lockUserFolder(ctx, s.state.Root); err != nil {
 		return err
 	}
 	folder, err := nofollow.Open(s.state.Root)
@@ -144,10 +143,14 @@ func (s *store) apply(ctx context.Context, files []Change, merge bool, applied *
 		return fault.New(fault.Failed, err, "If the folder has moved, pipe `sandbox diff` to `git apply` there.")
 	}
 	defer folder.Close()
-	w := writer{top: folder, temp: s.tempName(), files: files, keep: func(string) bool { return false }}
+	w := writer{top: folder, temp: s.tempName(), files: files}
 	if private, err := nofollow.Own(s.path(copyDir)); err == nil {
 		defer private.Close()
-		w.keep = func(rel string) bool { st, _ := private.Lstat(rel); return st.Mode.IsDir() }
+		// A folder that the session has emptied but kept stays for the user too.
+		w.keep = func(rel string) bool {
+			st, err := private.Lstat(rel)
+			return err == nil && st.Mode.IsDir()
+		}
 	}
 	applied.Conflicts = w.conflicts(ctx)
 	if len(applied.Conflicts) > 0 && !merge {
@@ -167,25 +170,26 @@ func (s *store) apply(ctx context.Context, files []Change, merge bool, applied *
 			return errUnmerged(applied.Conflicts)
 		}
 	}
-	if !write {
+	if pass == checkOnly {
 		return nil
 	}
 	if err := s.saveBeforeApply(ctx, folder, w.files, false); err != nil {
 		return err
 	}
-	if applied.Files, err = w.write(ctx, true); err != nil {
+	if applied.Files, err = w.writeForUser(ctx); err != nil {
 		kind, _ := fault.Describe(err)
 		err = fault.New(kind, err, "Run `sandbox apply` again to finish.")
 	}
 	if err == nil && len(applied.Conflicts) > 0 {
 		err = errUnmerged(applied.Conflicts)
 	}
-	if failure := s.rebase(applied.Files); failure != nil {
+	if failure := s.addToBaseline(applied.Files); failure != nil {
 		return errors.Join(err, failure)
 	}
 	return err
 }
 
+// tempName is the name of this session's temporary file, in whichever folder it writes.
 func (s *store) tempName() string { return tempPrefix + nameFor(s.dir) }
 
 func conflictError(conflicts []Conflict, hint string) error {
@@ -198,70 +202,4 @@ func conflictLines(conflicts []Conflict) []string {
 		lines[i] = git.Quote(c.Path) + ": " + c.Reason
 	}
 	return lines
-}
-
-// rebase takes applied files into the baseline. They get no stamps, so they are next compared by content. Of a
-// merged file it takes the session's version, so that the user's part flows in like any edit of theirs.
-func (s *store) rebase(files []Change) error {
-	if err := s.settle(); err != nil {
-		return err
-	}
-	root, err := s.readBaseline()
-	if root == nil || !s.state.Copy {
-		return err
-	}
-	content, err := s.openContent()
-	if err != nil {
-		return err
-	}
-	defer content.close()
-	if err := errors.Join(s.keepForUndo(root, files), s.forgetShown(files)); err != nil {
-		return err
-	}
-	for _, f := range files {
-		if f.Merged() {
-			f.new = f.unmerged.new
-		}
-		if f.Kind == Deleted {
-			if root.find(f.Path).isFile() {
-				root.put(f.Path, nil)
-			}
-			for dir, _ := nofollow.Split(f.Path); root.find(dir).isDir() && len(root.find(dir).kids) == 0; dir, _ = nofollow.Split(dir) {
-				if _, err := os.Lstat(path.Join(s.state.Root, dir)); err != nil {
-					root.put(dir, nil)
-				}
-			}
-			continue
-		}
-		e := &entry{user: stamp{Stat: nofollow.Stat{Mode: fs.FileMode(f.new.mode & 0o777)}}}
-		if f.new.isLink() {
-			e.user.Mode = fs.ModeSymlink
-		}
-		if e.content, _, err = content.addFrom(f.new.open(), f.new.at.Size); err != nil {
-			return err
-		}
-		root.put(f.Path, e)
-	}
-	root.adoptRules(files, content)
-	return s.writeBaseline(root)
-}
-
-// adoptRules makes the ignore files that were applied the user's rules, so that what they no longer ignore is pending.
-func (e *entry) adoptRules(applied []Change, content *pack) {
-	for _, f := range applied {
-		if !isIgnoreFile(f) {
-			continue
-		}
-		folder := e
-		if dir, _ := nofollow.Split(f.Path); dir != "" {
-			folder = e.find(dir)
-		}
-		if !folder.isDir() {
-			continue
-		}
-		folder.rules = ""
-		if v := e.find(f.Path).version(content); !v.isLink() && v.at.Size <= int64(ignoreLimit().Bytes) {
-			folder.rules = v.start(v.at.Size)
-		}
-	}
 }

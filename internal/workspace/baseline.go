@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"encoding/binary"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -15,6 +14,7 @@ import (
 // role says what becomes of a path of the user's folder.
 type role uint8
 
+// The numbers are stored, so their order is fixed.
 const (
 	ordinary role = iota
 	ignored       // given to the session; its changes are only counted
@@ -46,19 +46,28 @@ type stamp struct {
 	unsure bool
 }
 
-// stampOf must be given a time before which nobody else could change the file without our seeing it.
+// How long two writes to a file can lie apart and still get the same time: on most file systems, and on those such as FAT.
+const (
+	fineTick   = 20 * time.Millisecond
+	coarseTick = 2 * time.Second
+)
+
+// stampOf makes a stamp of st. seen is the time up to which st is known to have every change to the file.
 func stampOf(st nofollow.Stat, seen time.Time) stamp {
-	tick := 20 * time.Millisecond
+	tick := fineTick
+	// A round time shows a file system that keeps coarse ones.
 	if st.Ctime%int64(10*time.Millisecond) == 0 {
-		// This file system keeps coarse times.
-		tick = 2 * time.Second
+		tick = coarseTick
 	}
-	return stamp{st, st.Ctime >= seen.Add(-tick).UnixNano()}
+	return stamp{Stat: st, unsure: st.Ctime >= seen.Add(-tick).UnixNano()}
 }
 
+// vouches reports whether a file that has st now is certain to have the content that it had when it was stamped.
 func (s stamp) vouches(st nofollow.Stat) bool { return !s.unsure && s.Stat == st }
 
-func (e *entry) given() bool  { return e != nil && e.role <= ignored }
+// given reports whether the session got this path. Like isDir, isFile, kid and find, it can be called on nil.
+func (e *entry) given() bool { return e != nil && (e.role == ordinary || e.role == ignored) }
+
 func (e *entry) isDir() bool  { return e.given() && e.user.Mode.IsDir() }
 func (e *entry) isFile() bool { return e.given() && !e.user.Mode.IsDir() }
 
@@ -97,7 +106,8 @@ func (e *entry) put(rel string, leaf *entry) {
 		e.kids = slices.Insert(e.kids, i, nil)
 	}
 	if !deeper {
-		leaf.name, e.kids[i] = name, leaf
+		leaf.name = name
+		e.kids[i] = leaf
 		return
 	}
 	if leaf != nil && !e.kids[i].isDir() {
@@ -129,19 +139,6 @@ func (s *store) writeBaseline(root *entry) error {
 	return s.remove(intentFile, stagingDir)
 }
 
-// encodeTree returns the baseline file whose top folder is e.
-func (e *entry) encodeTree() []byte {
-	return e.encode(append(make([]byte, 0, 112*e.count()), header...))
-}
-
-func (e *entry) count() int {
-	n := 1
-	for _, kid := range e.kids {
-		n += kid.count()
-	}
-	return n
-}
-
 // readBaseline returns nil if the session has none.
 func (s *store) readBaseline() (*entry, error) {
 	body, err := readStored(s.path(baselineFile))
@@ -154,85 +151,4 @@ func (s *store) readBaseline() (*entry, error) {
 		return nil, fmt.Errorf("%s is damaged", s.path(baselineFile))
 	}
 	return root, s.replay(root)
-}
-
-// encode writes numbers as varints, and a text after its length. Reflection would be most of a continuation's time.
-func (e *entry) encode(out []byte) []byte {
-	out = appendText(appendText(out, e.name), e.rules)
-	for _, s := range [...]stamp{e.user, e.copy} {
-		for _, n := range [...]int64{int64(s.Mode), s.Size, s.Mtime, s.Ctime, int64(s.Ino), bit(s.unsure)} {
-			out = binary.AppendVarint(out, n)
-		}
-	}
-	flags := bit(e.content.Kept)*flagKept | bit(e.gone)*flagGone
-	for _, n := range [...]int64{int64(e.role), flags, e.content.Offset, e.content.Size, int64(len(e.kids))} {
-		out = binary.AppendVarint(out, n)
-	}
-	for _, kid := range e.kids {
-		out = kid.encode(out)
-	}
-	return out
-}
-
-// The flags of a stored entry.
-const (
-	flagKept = 1 << iota
-	flagGone
-)
-
-func appendText(out []byte, text string) []byte {
-	return append(binary.AppendVarint(out, int64(len(text))), text...)
-}
-
-func bit(b bool) int64 {
-	if b {
-		return 1
-	}
-	return 0
-}
-
-type decoder struct {
-	data []byte
-	bad  bool
-}
-
-func (d *decoder) number() int64 {
-	n, size := binary.Varint(d.data)
-	d.bad, d.data = d.bad || size <= 0, d.data[max(size, 0):]
-	return n
-}
-
-func (d *decoder) length() int {
-	n := d.number()
-	d.bad = d.bad || n < 0 || n > int64(len(d.data))
-	if d.bad {
-		return 0
-	}
-	return int(n)
-}
-
-func (d *decoder) text() string {
-	n := d.length()
-	text := string(d.data[:n])
-	d.data = d.data[n:]
-	return text
-}
-
-func (d *decoder) entry(e *entry) {
-	e.name = d.text()
-	e.rules = d.text()
-	for _, s := range [...]*stamp{&e.user, &e.copy} {
-		s.Stat = nofollow.Stat{Mode: fs.FileMode(d.number()), Size: d.number(), Mtime: d.number(), Ctime: d.number(), Ino: uint64(d.number())}
-		s.unsure = d.number() != 0
-	}
-	e.role = role(d.number())
-	flags := d.number()
-	e.gone = flags&flagGone != 0
-	e.content = span{Kept: flags&flagKept != 0, Offset: d.number(), Size: d.number()}
-	kids := make([]entry, d.length())
-	e.kids = make([]*entry, len(kids))
-	for i := range kids {
-		e.kids[i] = &kids[i]
-		d.entry(e.kids[i])
-	}
 }

@@ -66,13 +66,10 @@ func (b *branching) run(ctx context.Context) (err error) {
 	if err := b.ready(ctx, known); err != nil {
 		return err
 	}
-	if err := b.holdFolder(ctx, b.state.Root); err != nil {
+	if err := b.lockUserFolder(ctx, b.state.Root); err != nil {
 		return err
 	}
-	if b.repo, err = b.gitHost().Find(ctx, b.state.Root); err == nil {
-		b.refs, err = b.repo.Refs(ctx)
-	}
-	if err != nil {
+	if err := b.openRepo(ctx); err != nil {
 		return fmt.Errorf("open the repository: %w", err)
 	}
 	if b.folder, err = nofollow.Open(b.state.Root); err != nil {
@@ -84,19 +81,41 @@ func (b *branching) run(ctx context.Context) (err error) {
 	}
 	defer b.blobs.close()
 	defer os.RemoveAll(b.path(importDir))
-	if err = b.remove(importDir); err == nil {
-		b.imported, err = b.repo.Import(ctx, b.path(importDir), b.path(bundleFile))
+	if err := b.importBundle(ctx); err != nil {
+		return fault.Default(fault.Failed, commitsRefused(err))
 	}
-	if err != nil {
-		return fault.Default(fault.Failed, fmt.Errorf("the session's commits were refused: %w", err))
+	return b.deliver(ctx, known)
+}
+
+func (b *branching) openRepo(ctx context.Context) (err error) {
+	if b.repo, err = b.gitHost().Find(ctx, b.state.Root); err != nil {
+		return err
 	}
+	b.refs, err = b.repo.Refs(ctx)
+	return err
+}
+
+func (b *branching) importBundle(ctx context.Context) (err error) {
+	if err := b.remove(importDir); err != nil {
+		return err
+	}
+	b.imported, err = b.repo.Import(ctx, b.path(importDir), b.path(bundleFile))
+	return err
+}
+
+func commitsRefused(err error) error {
+	return fmt.Errorf("the session's commits were refused: %w", err)
+}
+
+// deliver checks the imported commits, has them approved, and moves the branch. Nothing is written before the move.
+func (b *branching) deliver(ctx context.Context, known gitState) (err error) {
 	move := git.Move{Ref: b.ref, Old: b.refs.IDs[b.ref], Who: b.repo.Config}
 	if move.New, err = b.chooseTip(ctx); err != nil {
 		return err
 	}
-	touched, err := b.touched(ctx, move.New, known.Head)
+	riskyFiles, err := b.riskyInCommits(ctx, move.New, known.Head)
 	if err != nil {
-		return fmt.Errorf("the session's commits were refused: %w", err)
+		return commitsRefused(err)
 	}
 	if err := b.checkMove(ctx, move); err != nil {
 		return err
@@ -119,29 +138,36 @@ func (b *branching) run(ctx context.Context) (err error) {
 		}
 	}
 	const hint = "Add --allow-risky, best with a new branch, which you can read before you check it out."
-	if err := b.opts.approve(touched, &b.out.Applied, hint); err != nil {
+	if err := b.opts.approve(riskyFiles, &b.out.Applied, hint); err != nil {
 		return err
 	}
 	if err := b.imported.Deliver(ctx, move); err != nil {
 		return err
 	}
-	b.out.Commit, known.Known = move.New, append([]string{move.New}, known.Known...)
+	b.out.Commit = move.New
+	return b.recordDelivery(ctx, known)
+}
+
+// recordDelivery notes which of the session's commits the user has now, and which are left.
+func (b *branching) recordDelivery(ctx context.Context, known gitState) error {
+	known.Known = append([]string{b.out.Commit}, known.Known...)
 	b.state.Git[b.state.Borrowed] = known
 	tips, _ := b.newTips(ctx)
 	for _, ref := range slices.Sorted(maps.Keys(tips)) {
-		if b.imported.Tips[ref] == tips[ref] && b.imported.Descends(ctx, move.New, tips[ref]) {
+		cameAlong := b.imported.Tips[ref] == tips[ref] && b.imported.Descends(ctx, b.out.Commit, tips[ref])
+		if cameAlong {
 			known.Known = append(known.Known, tips[ref])
 		} else if ref != "HEAD" {
 			b.out.Left = append(b.out.Left, strings.TrimPrefix(strings.TrimPrefix(ref, git.Heads), "refs/"))
 		}
 	}
 	b.state.Git[b.state.Borrowed] = known
-	// With nothing left that the user lacks, the folder can be made again from theirs.
-	refs, err := git.ReadRefs(ctx, path.Join(b.path(gitDir), b.state.Borrowed))
-	if tips, _ := b.newTips(ctx); err == nil && len(tips) == 0 && refs.IDs[git.StashRef] == "" && b.out.Current {
-		if !b.holdsObjects(ctx, b.state.Borrowed) {
-			known.Settled = refs.Sum()
-		}
+	// With nothing left that the user lacks, the private git folder can be made again from theirs.
+	refs, err := git.ReadRefs(ctx, b.gitFolder(b.state.Borrowed))
+	tips, _ = b.newTips(ctx)
+	allDelivered := err == nil && len(tips) == 0 && refs.IDs[git.StashRef] == ""
+	if allDelivered && b.out.Current && !b.holdsObjects(ctx, b.state.Borrowed) {
+		known.Settled = refs.Sum()
 		b.state.Git[b.state.Borrowed] = known
 	}
 	return b.writeState()
@@ -169,7 +195,10 @@ func (b *branching) ready(ctx context.Context, known gitState) error {
 // chooseTip takes the session's branch of the same name, else its HEAD, else its only new branch. The stash is taken
 // only by name.
 func (b *branching) chooseTip(ctx context.Context) (string, error) {
-	if n, older := strings.CutPrefix("refs/"+b.name, olderStash); older && n != "" && strings.Trim(n, "0123456789") == "" {
+	// The name stash-N stands for stash@{N}.
+	n, hasPrefix := strings.CutPrefix("refs/"+b.name, olderStash)
+	isNumber := n != "" && strings.Trim(n, "0123456789") == ""
+	if hasPrefix && isNumber {
 		if tips, _ := b.newTips(ctx); tips[olderStash+n] != "" {
 			return tips[olderStash+n], nil
 		}
@@ -199,7 +228,9 @@ func (b *branching) checkMove(ctx context.Context, move git.Move) error {
 		hint = "A stash comes only under this name: rename your branch with `git branch -m`, then try again."
 	}
 	for other := range b.refs.IDs {
-		if other != b.ref && (nofollow.Under(other, b.ref) || nofollow.Under(b.ref, other) || strings.EqualFold(other, b.ref)) {
+		// A reference is a file, so it can neither be another's folder nor, on some file systems, differ only in case.
+		clashes := nofollow.Under(other, b.ref) || nofollow.Under(b.ref, other) || strings.EqualFold(other, b.ref)
+		if clashes && other != b.ref {
 			return fault.New(fault.Failed, fmt.Errorf("the branch %s is in the way of %s", strings.TrimPrefix(other, git.Heads), b.name), hint)
 		}
 	}
@@ -224,8 +255,9 @@ func (b *branching) endsMerge(ctx context.Context, move git.Move) (bool, error) 
 	return len(merging) > 0, nil
 }
 
-// touched returns the paths that any of the commits changes, with their risks, since any of them can be checked out.
-func (b *branching) touched(ctx context.Context, tip, start string) ([]Change, error) {
+// riskyInCommits returns the risky paths that any of the commits changes, since any of them can be checked out. It also
+// fills in the result's Commits and Submodules.
+func (b *branching) riskyInCommits(ctx context.Context, tip, start string) ([]Change, error) {
 	edits, count, err := b.imported.Touched(ctx, tip, b.refs.Head)
 	if err != nil {
 		return nil, err
@@ -236,11 +268,14 @@ func (b *branching) touched(ctx context.Context, tip, start string) ([]Change, e
 		return nil, err
 	}
 	for _, e := range overall {
-		if known, ok := b.state.Git[nameFor(e.Path)]; ok && e.NewMode == git.ModeSubmodule && !slices.Contains(known.Known, e.NewID) {
+		known, hasGitFolder := b.state.Git[nameFor(e.Path)]
+		if hasGitFolder && e.NewMode == git.ModeSubmodule && !slices.Contains(known.Known, e.NewID) {
 			b.out.Submodules = append(b.out.Submodules, e.Path)
 		}
 	}
-	b.out.Commits, edits = count, append(edits, overall...)
+	b.out.Commits = count
+	edits = append(edits, overall...)
+	// Only the risk of a symlink or of a HEAD file depends on its content.
 	versions, err := b.load(ctx, slices.DeleteFunc(slices.Clone(edits), func(e git.Edit) bool {
 		return e.NewMode != git.ModeSymlink && !strings.EqualFold(path.Base(e.Path), "HEAD")
 	}))

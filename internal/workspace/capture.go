@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,7 +30,7 @@ func (s *store) newTips(ctx context.Context) (tips map[string]string, sum string
 	if !ok {
 		return nil, ""
 	}
-	refs, err := git.ReadRefs(ctx, path.Join(s.path(gitDir), s.state.Borrowed))
+	refs, err := git.ReadRefs(ctx, s.gitFolder(s.state.Borrowed))
 	if err != nil {
 		// The session wrecked its git folder, and the bundle is all that is left.
 		return nil, known.Captured
@@ -62,9 +61,10 @@ func (s *store) hasCommits(ctx context.Context) bool {
 // liveStashes returns the entries of every git folder's stash that were made in the user's own folder, and have not come back.
 func (s *store) liveStashes(ctx context.Context) (ids []string) {
 	for name, known := range s.state.Git {
-		refs, _ := git.ReadRefs(ctx, path.Join(s.path(gitDir), name)) // One that is wrecked has none.
+		refs, _ := git.ReadRefs(ctx, s.gitFolder(name)) // One that is wrecked has none.
 		for _, id := range append(refs.Stashes, refs.IDs[git.StashRef]) {
-			if id != "" && !slices.Contains(known.Known, id) && (!s.state.Copy || slices.Contains(s.state.LiveStashes, id)) {
+			madeLive := !s.state.Copy || slices.Contains(s.state.LiveStashes, id)
+			if id != "" && madeLive && !slices.Contains(known.Known, id) {
 				ids = append(ids, id)
 			}
 		}
@@ -75,7 +75,8 @@ func (s *store) liveStashes(ctx context.Context) (ids []string) {
 // bundleSpan returns the arguments that choose a bundle's commits. An older entry of the stash goes by its id, which
 // gets no line in the bundle's header; since git refuses a bundle with none, the latest entry then goes too.
 func (s *store) bundleSpan(ctx context.Context, tips map[string]string) (span []string) {
-	known, latest := s.state.Git[s.state.Borrowed], ""
+	known := s.state.Git[s.state.Borrowed]
+	latest := "" // The stash's latest entry, if it goes only for that reason.
 	for _, ref := range slices.Sorted(maps.Keys(tips))[:min(len(tips), maxTips)] {
 		if !strings.HasPrefix(ref, olderStash) {
 			span = append(span, ref)
@@ -83,8 +84,9 @@ func (s *store) bundleSpan(ctx context.Context, tips map[string]string) (span []
 		}
 		span = append(span, tips[ref])
 		if latest == "" && tips[git.StashRef] == "" {
-			refs, _ := git.ReadRefs(ctx, path.Join(s.path(gitDir), s.state.Borrowed)) // newTips has just read them
-			latest, span = refs.IDs[git.StashRef], append(span, git.StashRef)
+			refs, _ := git.ReadRefs(ctx, s.gitFolder(s.state.Borrowed)) // newTips has just read them
+			latest = refs.IDs[git.StashRef]
+			span = append(span, git.StashRef)
 		}
 	}
 	for _, id := range append(slices.Clone(known.Known[:min(len(known.Known), maxTips)]), known.Head) {
@@ -95,10 +97,10 @@ func (s *store) bundleSpan(ctx context.Context, tips map[string]string) (span []
 	return span
 }
 
-// Capture has the container bundle the session's new commits. It runs nothing if there are none. It follows every
-// step, so it has no tree scanned: of a twin's commits it sees those that have come back.
+// Capture has the container bundle the session's new commits. It runs nothing if there are none. It is called after
+// every step, so it must not scan a tree. On a remote engine it therefore sees only the commits that have been mirrored.
 func (w *Workspace) Capture(ctx context.Context, run wire.Runner) error {
-	s, err := w.hold(ctx)
+	s, err := w.lockState(ctx)
 	if err != nil {
 		return err
 	}
@@ -106,7 +108,7 @@ func (w *Workspace) Capture(ctx context.Context, run wire.Runner) error {
 	name := s.state.Borrowed
 	known := s.state.Git[name]
 	tips, sum := s.newTips(ctx)
-	at := slices.IndexFunc(w.plan.mounts, func(m engine.Mount) bool { return m.Source == path.Join(s.path(gitDir), name) })
+	at := slices.IndexFunc(w.plan.mounts, func(m engine.Mount) bool { return m.Source == s.gitFolder(name) })
 	if len(tips) == 0 || sum == known.Captured || at < 0 {
 		return nil
 	}
@@ -130,7 +132,7 @@ func runBundle(ctx context.Context, run wire.Runner, argv []string, file io.Writ
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stderr := bounded.Head{Limit: 1 << 10}
-	stdout := &failFast{w: &bounded.Writer{W: file, Limit: MaxTotal}, cancel: cancel}
+	stdout := &failFast{w: &bounded.Writer{W: file, Limit: maxTotal}, cancel: cancel}
 	status, err := run.Exec(ctx, wire.Command{
 		Argv: argv, Env: []string{"LC_ALL=C"}, Stdout: stdout, Stderr: &stderr,
 	})

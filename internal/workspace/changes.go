@@ -3,18 +3,13 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"os"
 	"slices"
-	"sync"
-
-	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
-	"github.com/sandbox/sandbox/profiles"
 )
 
 // The most that one file, and all files of a snapshot or a bundle, may hold.
 const (
-	MaxFile  = 256 << 20
-	MaxTotal = 2 << 30
+	maxFile  = 256 << 20
+	maxTotal = 2 << 30
 )
 
 // Kind says what happened to a file.
@@ -69,7 +64,7 @@ type Changes struct {
 	sha256         bool
 	// folders says that the session made or removed a folder.
 	folders bool
-	// dormant says that it deleted a file which the user lacks too, for now.
+	// dormant says that it deleted a file which the user lacks too, for now: see entry.gone.
 	dormant bool
 	// held are those of Withheld that can be applied by name.
 	held []heldDeletion
@@ -93,6 +88,7 @@ func risky(files []Change) []Change {
 	return slices.DeleteFunc(slices.Clone(files), func(f Change) bool { return f.Risk == "" })
 }
 
+// untouched reports whether the copy holds nothing at all of the session's, so that it can be dropped.
 func (c *Changes) untouched() bool {
 	return len(c.Files)+len(c.Withheld)+c.Ignored == 0 && !c.folders && !c.dormant
 }
@@ -118,35 +114,7 @@ func (s *store) changes(ctx context.Context) (_ *Changes, err error) {
 	if c.root == nil {
 		return changes, err
 	}
-	var enter func(string) bool
-	if s.state.Copy {
-		c.top, err = nofollow.Own(s.path(copyDir))
-		enter = func(rel string) bool { return !s.state.staysUnlisted(rel) }
-		c.whole = sync.OnceValues(func() (*nofollow.Node, error) { return c.top.Scan(ctx, nil) })
-	} else {
-		c.top, err = nofollow.Open(s.state.Root)
-		enter = func(rel string) bool {
-			e := c.root.find(rel)
-			return e == nil && entersGit(rel, true) || e.given() && entersGit(rel, s.state.Policy.Git == profiles.GitShared)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer c.top.Close()
-	node, err := c.top.Scan(ctx, enter)
-	if err == nil && s.state.Copy {
-		changes.base, err = s.openContent()
-	}
-	if err == nil {
-		c.omitted = sync.OnceValue(c.root.omitted)
-		ignore := outerIgnore(s.state.Outer)
-		err = c.folder(ctx, c.root, node, scope{before: ignore, after: ignore})
-	}
-	if err == nil {
-		err = c.holdBack(ctx, node)
-	}
-	if err != nil {
+	if err := c.run(ctx); err != nil {
 		changes.Close()
 		return nil, err
 	}
@@ -156,6 +124,7 @@ func (s *store) changes(ctx context.Context) (_ *Changes, err error) {
 	return changes, nil
 }
 
+// sortChanges puts the risky files first, and otherwise sorts by path.
 func sortChanges(files []Change) {
 	slices.SortFunc(files, func(a, b Change) int {
 		return cmp.Or(cmp.Compare(bit(a.Risk == ""), bit(b.Risk == "")), cmp.Compare(a.Path, b.Path))
@@ -170,16 +139,4 @@ func kindOf(existed, exists bool) Kind {
 		return Deleted
 	}
 	return Modified
-}
-
-// Holds reports, without a look at its files, whether a session's folder may hold the only copy of anything.
-func Holds(ctx context.Context, dir string) bool {
-	st, err := readState(dir)
-	s := &store{dir: dir, state: st}
-	_, noBaseline := os.Lstat(s.path(baselineFile))
-	if err != nil || st.Copy && noBaseline == nil {
-		return true
-	}
-	only, err := s.onlyCopy(ctx)
-	return err != nil || only.Any()
 }

@@ -15,10 +15,10 @@ import (
 	"github.com/sandbox/sandbox/profiles"
 )
 
-// ErrBeyondDiff says that a fast-forward would write what the diff does not show.
-var ErrBeyondDiff = errors.New("the commits change these files in ways that `sandbox diff` does not show, so nothing was applied")
+// errBeyondDiff says that a fast-forward would write what the diff does not show.
+var errBeyondDiff = errors.New("the commits change these files in ways that `sandbox diff` does not show, so nothing was applied")
 
-// load reads both sides of some edits out of git.
+// load reads both sides of some edits out of git. It returns a function that gives the version for a mode and an id.
 func (b *branching) load(ctx context.Context, edits []git.Edit) (func(mode uint32, id string) version, error) {
 	isFile := func(mode uint32) bool { return mode != 0 && mode != git.ModeSubmodule }
 	spans := map[string]span{}
@@ -31,8 +31,8 @@ func (b *branching) load(ctx context.Context, edits []git.Edit) (func(mode uint3
 		}
 	}
 	err := b.imported.Blobs(ctx, slices.Collect(maps.Keys(spans)), func(id string, size int64, content io.Reader) (err error) {
-		if size > MaxFile || b.blobs.end.Load()+size > MaxTotal {
-			return fmt.Errorf("they hold a file of more than %d MiB, or more than %d GiB in all", MaxFile>>20, MaxTotal>>30)
+		if size > maxFile || b.blobs.end.Load()+size > maxTotal {
+			return fmt.Errorf("they hold a file of more than %d MiB, or more than %d GiB in all", maxFile>>20, maxTotal>>30)
 		}
 		spans[id], _, err = b.blobs.addFrom(content, size)
 		return err
@@ -54,7 +54,7 @@ func (b *branching) planCheckout(ctx context.Context, move git.Move, changes *Ch
 	}
 	versions, err := b.load(ctx, edits)
 	if err != nil {
-		return nil, fmt.Errorf("the session's commits were refused: %w", err)
+		return nil, commitsRefused(err)
 	}
 	root, err := b.readBaseline()
 	if err != nil {
@@ -64,22 +64,22 @@ func (b *branching) planCheckout(ctx context.Context, move git.Move, changes *Ch
 		root = &entry{}
 	}
 	pending := map[string]Change{}
-	for _, f := range changes.Files {
-		if changes.Pending {
+	if changes.Pending {
+		for _, f := range changes.Files {
 			pending[f.Path] = f
 		}
 	}
-	// A commit may hold edits that the user had not committed, and line endings as git stores them. The diff's
-	// version of such a file knows of both.
+	// Where the diff has the same change as the commits, write the diff's version. Its old side includes the edits that
+	// the user had not committed, and it has the folder's line endings and not git's. Otherwise write the commit's.
 	var asPending, asCommitted []Change
 	g, omitted := b.guard(), root.omitted()
-	w := writer{top: b.folder, temp: b.tempName(), keep: func(string) bool { return false }}
+	w := writer{top: b.folder, temp: b.tempName()}
 	for _, e := range edits {
 		f := Change{Path: e.Path, old: versions(e.OldMode, e.OldID), new: versions(e.NewMode, e.NewID)}
 		f.Kind = kindOf(f.old.exists(), f.new.exists())
 		_, statErr := b.folder.Lstat(e.Path)
 		exists := statErr == nil
-		why := barred(omitted, e.Path)
+		why := whyBarred(omitted, e.Path)
 		if why == "" && exists && (g.hides(pattern.Fold(e.Path)) || b.state.hides(e.Path)) {
 			why = replacesHidden
 		}
@@ -87,6 +87,7 @@ func (b *branching) planCheckout(ctx context.Context, move git.Move, changes *Ch
 		given := root.find(e.Path).version(changes.base)
 		switch {
 		case e.OldMode == git.ModeSubmodule && !f.new.exists(), !f.old.exists() && !f.new.exists():
+			// A submodule's folder is left alone.
 		case !f.new.exists() && b.state.Policy.Mode == profiles.Live:
 			// The session could have deleted the file itself, and only told git to forget it.
 		case why != "":
@@ -99,6 +100,7 @@ func (b *branching) planCheckout(ctx context.Context, move git.Move, changes *Ch
 		case isPending, w.conflict(ctx, f, nil) == "", !exists:
 			asCommitted = append(asCommitted, f)
 		case len(root.kids) > 0 && !given.isAt(b.folder, e.Path):
+			// The user has changed the file since the session got it, which the look for conflicts will report.
 			asCommitted = append(asCommitted, f)
 		default:
 			// The file is as the session left it, with edits beyond the commits.
@@ -125,10 +127,14 @@ func (b *branching) planCheckout(ctx context.Context, move git.Move, changes *Ch
 		if err := b.saveBeforeApply(ctx, b.folder, w.files, true); err != nil {
 			return err
 		}
-		if b.out.Files, err = w.write(ctx, true); err != nil {
+		if b.out.Files, err = w.writeForUser(ctx); err != nil {
 			return err
 		}
-		return b.rebase(slices.DeleteFunc(w.files, func(f Change) bool { _, ok := pending[f.Path]; return !ok }))
+		wasPending := slices.DeleteFunc(w.files, func(f Change) bool {
+			_, isPending := pending[f.Path]
+			return !isPending
+		})
+		return b.addToBaseline(wasPending)
 	}, nil
 }
 
@@ -147,7 +153,8 @@ func (b *branching) declinedInMerge(ctx context.Context, move git.Move, pending 
 	}
 	var files []Change
 	for _, e := range edits {
-		if own, isPending := pending[e.Path]; isPending && own.new.equalButForCRLF(versions(e.NewMode, e.NewID)) {
+		own, isPending := pending[e.Path]
+		if isPending && own.new.equalButForCRLF(versions(e.NewMode, e.NewID)) {
 			files = append(files, own)
 		}
 	}
@@ -163,8 +170,8 @@ func (b *branching) asCheckedOut(ctx context.Context, commit string, files []Cha
 		}
 	}
 	return b.imported.CheckOut(ctx, commit, slices.Collect(maps.Keys(versions)), func(rel string, size int64, content io.Reader) (err error) {
-		if size > MaxFile {
-			return fmt.Errorf("%s would hold more than %d MiB", git.Quote(rel), MaxFile>>20)
+		if size > maxFile {
+			return fmt.Errorf("%s would hold more than %d MiB", git.Quote(rel), maxFile>>20)
 		}
 		versions[rel].at, _, err = b.blobs.addFrom(content, size)
 		return err
@@ -194,6 +201,6 @@ func (b *branching) checkBeyondDiff(files []Change, pending map[string]Change) e
 	if len(beyond) == 0 {
 		return nil
 	}
-	return fault.New(fault.Failed, listed(ErrBeyondDiff, beyond),
+	return fault.New(fault.Failed, listed(errBeyondDiff, beyond),
 		"Name a new branch, read it with `git log -p` and merge it; or insist with --allow-risky.")
 }

@@ -2,8 +2,6 @@ package workspace
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -33,8 +31,8 @@ const (
 	modeStarting, modeStarted = 0o600, 0o400
 )
 
-// reach is a container's mounts, as they bear on the user's folders.
-type reach struct {
+// hostMounts is what a claim's file holds: which of the host's paths a container has, and which it can write.
+type hostMounts struct {
 	// Sources are the host's paths that are mounted, outside the session's own folder.
 	Sources []string
 	Areas   []area
@@ -48,7 +46,8 @@ type area struct {
 	Fixed map[string]bool
 }
 
-func (p *plan) reach(own string) (r reach) {
+// hostMounts leaves out the mounts of the session's own folder, own.
+func (p *plan) hostMounts(own string) (r hostMounts) {
 	for _, m := range p.mounts {
 		if dirs.Within(own, m.Source) {
 			continue
@@ -68,30 +67,44 @@ func (p *plan) reach(own string) (r reach) {
 	return r
 }
 
-// swaps returns the folder through which the container could swap source, or "".
-func (r reach) swaps(source string) string {
+// swappableThrough returns the writable folder through which the container could swap source, or "".
+func (r hostMounts) swappableThrough(source string) string {
 	for _, a := range r.Areas {
-		rest, inside := relative(a.Source, source)
-		for at := ""; inside && rest != "" && !a.Fixed[at]; {
-			var name string
-			name, rest, _ = strings.Cut(rest, "/")
-			at = nofollow.Join(at, name)
-			if _, fixed := a.Fixed[at]; !fixed {
-				return a.Source
-			}
+		if a.canSwap(source) {
+			return a.Source
 		}
 	}
 	return ""
 }
 
-// claim is this session's published reach.
+// canSwap reports whether the container could replace source, or a folder on the way down to it.
+func (a area) canSwap(source string) bool {
+	rel, inside := relative(a.Source, source)
+	if !inside || rel == "" {
+		return false
+	}
+	at := ""
+	for name := range strings.SplitSeq(rel, "/") {
+		at = nofollow.Join(at, name)
+		sealed, isMountPoint := a.Fixed[at]
+		if !isMountPoint {
+			return true
+		}
+		if sealed {
+			return false
+		}
+	}
+	return false
+}
+
+// claim is the locked file in which this session has published its mounts.
 type claim struct {
 	mu   sync.Mutex
 	file *os.File
 }
 
-// stake fits the plan to the other running sessions, and publishes it.
-func (p *plan) stake(ctx context.Context, cfg Config) (*claim, error) {
+// publishClaim fits the plan to the other running sessions, and publishes it.
+func (p *plan) publishClaim(ctx context.Context, cfg Config) (*claim, error) {
 	dir := path.Join(cfg.Dirs.State, claimsDir)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -99,7 +112,7 @@ func (p *plan) stake(ctx context.Context, cfg Config) (*claim, error) {
 	name := path.Join(dir, nameFor(cfg.Dir))
 	deadline := time.Now().Add(startTimeout)
 	for {
-		c, err := p.tryStake(ctx, cfg, name)
+		c, err := p.tryPublishClaim(ctx, cfg, name)
 		if errors.Is(err, errStarting) && time.Now().Before(deadline) && ctx.Err() == nil {
 			time.Sleep(claimRetryPause)
 			continue
@@ -114,7 +127,8 @@ func (p *plan) stake(ctx context.Context, cfg Config) (*claim, error) {
 
 var errStarting = errors.New("another session is still mounting paths that this one could write")
 
-func (p *plan) tryStake(ctx context.Context, cfg Config, name string) (*claim, error) {
+// tryPublishClaim is one attempt at publishClaim, made under the lock on all claims.
+func (p *plan) tryPublishClaim(ctx context.Context, cfg Config, name string) (*claim, error) {
 	all, err := os.Open(path.Dir(name))
 	if err != nil {
 		return nil, err
@@ -134,15 +148,15 @@ func (p *plan) tryStake(ctx context.Context, cfg Config, name string) (*claim, e
 		if err != nil {
 			return nil, err
 		}
-		if err := p.yield(theirs); err != nil {
+		if err := p.dropSwappable(theirs); err != nil {
 			return nil, err
 		}
 		if mode == modeStarting {
 			starting = append(starting, theirs.Sources...)
 		}
 	}
-	ours := p.reach(cfg.Dir)
-	if slices.ContainsFunc(starting, func(source string) bool { return ours.swaps(source) != "" }) {
+	ours := p.hostMounts(cfg.Dir)
+	if slices.ContainsFunc(starting, func(source string) bool { return ours.swappableThrough(source) != "" }) {
 		return nil, errStarting
 	}
 	for _, source := range ours.Sources {
@@ -172,28 +186,29 @@ func (p *plan) tryStake(ctx context.Context, cfg Config, name string) (*claim, e
 }
 
 // readClaim returns nothing for a session that has ended, and removes what it left.
-func readClaim(name string) (reach, os.FileMode, error) {
+func readClaim(name string) (hostMounts, os.FileMode, error) {
 	file, err := os.Open(name)
 	if err != nil {
-		return reach{}, 0, nil
+		return hostMounts{}, 0, nil
 	}
 	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
-		return reach{}, 0, err
+		return hostMounts{}, 0, err
 	}
 	if hostfs.TryLockShared(file) == nil {
 		_ = os.Remove(name)
-		return reach{}, 0, nil
+		return hostMounts{}, 0, nil
 	}
-	r, _, err := readGob[reach](name)
+	r, _, err := readGob[hostMounts](name)
 	return r, info.Mode().Perm(), err
 }
 
-// yield gives up the guards whose source another container could swap: it can change those paths in any case.
-func (p *plan) yield(theirs reach) (err error) {
+// dropSwappable gives up the guards whose source another container could swap: it can change those paths in any case.
+// Any other mount that it could swap is an error.
+func (p *plan) dropSwappable(theirs hostMounts) (err error) {
 	p.mounts = slices.DeleteFunc(p.mounts, func(m engine.Mount) bool {
-		through := theirs.swaps(m.Source)
+		through := theirs.swappableThrough(m.Source)
 		switch {
 		case through == "":
 			return false
@@ -208,7 +223,8 @@ func (p *plan) yield(theirs reach) (err error) {
 	return err
 }
 
-func (c *claim) with(f func()) {
+// ifHeld calls f unless the claim is nil or has been released.
+func (c *claim) ifHeld(f func()) {
 	if c == nil {
 		return
 	}
@@ -219,18 +235,12 @@ func (c *claim) with(f func()) {
 	}
 }
 
-func (c *claim) started() { c.with(func() { _ = c.file.Chmod(modeStarted) }) }
+func (c *claim) started() { c.ifHeld(func() { _ = c.file.Chmod(modeStarted) }) }
 
 // release leaves the file for the next session to remove, since its name may be a newer claim's by now.
 func (c *claim) release() {
-	c.with(func() {
+	c.ifHeld(func() {
 		hostfs.Release(c.file)
 		c.file = nil
 	})
-}
-
-// nameFor makes a file's name of a path.
-func nameFor(key string) string {
-	sum := sha256.Sum256([]byte(key))
-	return hex.EncodeToString(sum[:8])
 }

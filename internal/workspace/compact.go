@@ -70,7 +70,8 @@ func (s *store) isWasteful(root *entry, h *history) bool {
 			needed += at.Size
 		}
 	})
-	waste := min(st.Blocks*512, st.Size) - needed
+	const statBlock = 512 // The unit of st.Blocks. A pack has holes, which take no room.
+	waste := min(st.Blocks*statBlock, st.Size) - needed
 	return waste > max(minWaste, needed/4)
 }
 
@@ -147,7 +148,8 @@ func (s *store) finishCompacting() error {
 	dir, err := nofollow.Open(s.path(compactedDir))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer dir.Close()

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"sync"
 
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/gitignore"
 	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
 	"github.com/sandbox/sandbox/internal/workspace/internal/git"
 	"github.com/sandbox/sandbox/internal/workspace/pattern"
+	"github.com/sandbox/sandbox/profiles"
 )
 
 // comparison finds how a tree differs from its baseline: the private copy, or in live mode the user's folder.
@@ -38,6 +40,48 @@ type scope struct {
 	ignoredAt string
 }
 
+// run scans the tree, and adds every difference to c.out.
+func (c *comparison) run(ctx context.Context) (err error) {
+	if c.state.Copy {
+		c.top, err = nofollow.Own(c.path(copyDir))
+	} else {
+		c.top, err = nofollow.Open(c.state.Root)
+	}
+	if err != nil {
+		return err
+	}
+	defer c.top.Close()
+	c.omitted = sync.OnceValue(c.root.omitted)
+	c.whole = sync.OnceValues(func() (*nofollow.Node, error) { return c.top.Scan(ctx, nil) })
+	node, err := c.top.Scan(ctx, c.enters)
+	if err != nil {
+		return err
+	}
+	if c.state.Copy {
+		if c.out.base, err = c.openContent(); err != nil {
+			return err
+		}
+	}
+	ignore := outerIgnore(c.state.Outer)
+	if err := c.folder(ctx, c.root, node, scope{before: ignore, after: ignore}); err != nil {
+		return err
+	}
+	return c.holdBack(ctx, node)
+}
+
+// enters reports whether the scan lists the folder rel.
+func (c *comparison) enters(rel string) bool {
+	if c.state.Copy {
+		return !c.state.staysUnlisted(rel)
+	}
+	e := c.root.find(rel)
+	if e == nil {
+		// A git folder that the session has made is searched, like a shared one, for files that git would run.
+		return entersGit(rel, true)
+	}
+	return e.given() && entersGit(rel, c.state.Policy.Git == profiles.GitShared)
+}
+
 // omitted returns the folded paths that the session was not given.
 func (e *entry) omitted() map[string]role {
 	paths := map[string]role{}
@@ -54,10 +98,11 @@ const (
 	reasonGitsOwn  = "git's own files are never applied"
 )
 
-// barred says why nothing may ever be applied at rel, or "".
-func barred(omitted map[string]role, rel string) string {
+// whyBarred says why nothing may ever be applied at rel, or "".
+func whyBarred(omitted map[string]role, rel string) string {
 	for at := pattern.Fold(rel); at != ""; at, _ = nofollow.Split(at) {
-		switch role := omitted[at]; {
+		role := omitted[at]
+		switch {
 		case role == gitFolder || isGit(at):
 			return reasonGitsOwn
 		case role == hidden:
@@ -74,10 +119,10 @@ func (c *comparison) folder(ctx context.Context, old *entry, node *nofollow.Node
 	at.node = node
 	if at.ignoredAt == "" {
 		if old != nil {
-			at.before = at.before.Within(at.rel, old.rules, ignoreLimit())
+			at.before = at.before.Within(at.rel, old.rules, ignoreLimit)
 		}
 		if node.Kid(".gitignore") != nil {
-			at.after = at.after.Within(at.rel, readRules(c.top, at.rel), ignoreLimit())
+			at.after = at.after.Within(at.rel, readRules(c.top, at.rel), ignoreLimit)
 		}
 	}
 	var olds []*entry
@@ -88,6 +133,7 @@ func (c *comparison) folder(ctx context.Context, old *entry, node *nofollow.Node
 	if node != nil {
 		nodes = node.Kids
 	}
+	// Both lists are sorted by name. Each turn takes the next name, from one of them or from both.
 	for len(olds)+len(nodes) > 0 {
 		var e *entry
 		var n *nofollow.Node
@@ -98,12 +144,16 @@ func (c *comparison) folder(ctx context.Context, old *entry, node *nofollow.Node
 			n, nodes = nodes[0], nodes[1:]
 		}
 		if e != nil && e.gone && c.isDormant(e, nofollow.Join(at.rel, e.name)) {
-			e, c.out.dormant = nil, true
+			c.out.dormant = true
+			e = nil
 		}
-		if e == nil && n == nil || e.isFile() && n != nil && c.unchanged(e, n, at) {
+		if e == nil && n == nil {
 			continue
 		}
-		if err := cmp.Or(ctx.Err(), c.path(ctx, e, n, at)); err != nil {
+		if e.isFile() && n != nil && c.unchanged(e, n, at) {
+			continue
+		}
+		if err := cmp.Or(ctx.Err(), c.item(ctx, e, n, at)); err != nil {
 			return err
 		}
 	}
@@ -117,8 +167,8 @@ func (c *comparison) unchanged(e *entry, n *nofollow.Node, at scope) bool {
 	return e.copy.vouches(n.Stat) || e.untouched(c.out.base, c.top, nofollow.Join(at.rel, e.name), n.Stat)
 }
 
-// path compares one path that is not an unchanged file.
-func (c *comparison) path(ctx context.Context, old *entry, node *nofollow.Node, outer scope) error {
+// item compares one path that is not an unchanged file. Either side may be nil.
+func (c *comparison) item(ctx context.Context, old *entry, node *nofollow.Node, outer scope) error {
 	at := outer
 	if old != nil {
 		at.rel = nofollow.Join(outer.rel, old.name)
@@ -127,14 +177,18 @@ func (c *comparison) path(ctx context.Context, old *entry, node *nofollow.Node, 
 	}
 	isDir := node != nil && node.Mode.IsDir()
 	if old != nil && !old.given() {
-		// In live mode only a symlink escapes its mask.
-		if node == nil || !c.state.Copy && (!old.user.IsLink() || old.user.Stat == node.Stat) {
+		if node == nil {
+			return nil
+		}
+		// In live mode a mask kept the container from this path, unless it is a symlink, which cannot be masked.
+		linkChanged := old.user.IsLink() && old.user.Stat != node.Stat
+		if !c.state.Copy && !linkChanged {
 			return nil
 		}
 		old = nil
 	}
 	if old == nil && slices.Contains(c.state.Placed, at.rel) && len(node.Kids) == 0 {
-		return nil
+		return nil // We put it there, for a mount.
 	}
 	if at.ignoredAt == "" && node != nil && (outer.before.Ignores(at.rel, isDir) || outer.after.Ignores(at.rel, isDir)) {
 		at.ignoredAt = at.rel
@@ -154,7 +208,7 @@ func (c *comparison) path(ctx context.Context, old *entry, node *nofollow.Node, 
 		}
 	}
 	if c.state.Copy && old == nil && at.ignoredAt == "" {
-		if why := barred(c.omitted(), at.rel); why != "" {
+		if why := whyBarred(c.omitted(), at.rel); why != "" {
 			return c.withhold(at.rel, why)
 		}
 	}
@@ -165,16 +219,22 @@ func (c *comparison) path(ctx context.Context, old *entry, node *nofollow.Node, 
 		}
 		return c.withhold(at.rel, fault.WithoutPath(node.Err).Error())
 	}
-	oldFile, oldDir, file, dir := old, old, node, node
+	return c.fileAndFolder(ctx, old, node, at)
+}
+
+// fileAndFolder compares a path once as a file and once as a folder, since one may have replaced the other.
+func (c *comparison) fileAndFolder(ctx context.Context, old *entry, node *nofollow.Node, at scope) error {
+	var oldFile, oldDir *entry
 	if old.isDir() {
-		oldFile = nil
+		oldDir = old
 	} else {
-		oldDir = nil
+		oldFile = old
 	}
-	if isDir {
-		file = nil
+	var file, dir *nofollow.Node
+	if node != nil && node.Mode.IsDir() {
+		dir = node
 	} else {
-		dir = nil
+		file = node
 	}
 	if oldFile != nil || file != nil {
 		if err := c.file(oldFile, file, at); err != nil {
@@ -184,18 +244,25 @@ func (c *comparison) path(ctx context.Context, old *entry, node *nofollow.Node, 
 	if oldDir == nil && dir == nil {
 		return nil
 	}
-	c.out.folders = c.out.folders || oldDir == nil || dir == nil
+	if oldDir == nil || dir == nil {
+		c.out.folders = true
+	}
 	return c.folder(ctx, oldDir, dir, at)
 }
 
+// withhold notes a change that is not applied. It always returns nil, so that a caller can end with it.
 func (c *comparison) withhold(rel, reason string) error {
 	c.out.Withheld = append(c.out.Withheld, Withheld{rel, reason})
 	return nil
 }
 
+// maxIgnoredIn is how many paths Changes.IgnoredIn names.
+const maxIgnoredIn = 5
+
+// ignore counts a changed file that is ignored, at or beneath place.
 func (c *comparison) ignore(place string) {
 	c.out.Ignored++
-	if len(c.out.IgnoredIn) < 5 && !slices.Contains(c.out.IgnoredIn, place) {
+	if len(c.out.IgnoredIn) < maxIgnoredIn && !slices.Contains(c.out.IgnoredIn, place) {
 		c.out.IgnoredIn = append(c.out.IgnoredIn, place)
 	}
 }
@@ -216,12 +283,13 @@ func (c *comparison) file(old *entry, node *nofollow.Node, at scope) error {
 		return c.withhold(at.rel, replacesHidden)
 	case node != nil && node.IsSpecial():
 		return c.withhold(at.rel, nofollow.ErrSpecial.Error())
-	case old != nil && !old.content.Kept, node != nil && node.Size > MaxFile:
-		return c.withhold(at.rel, fmt.Sprintf("larger than %d MiB", MaxFile>>20))
+	case old != nil && !old.content.Kept, node != nil && node.Size > maxFile:
+		return c.withhold(at.rel, reasonTooLarge)
 	}
 	if node != nil {
-		switch err := c.snap(&change, MaxFile); {
-		case errors.Is(err, errUnsteady), errors.Is(err, errFull):
+		err := c.addToSnapshot(&change, maxFile)
+		switch {
+		case errors.Is(err, errChanging), errors.Is(err, errFull):
 			return c.withhold(at.rel, err.Error())
 		case err != nil:
 			return err
@@ -242,12 +310,16 @@ func (c *comparison) file(old *entry, node *nofollow.Node, at scope) error {
 func (c *comparison) liveFile(change Change, node *nofollow.Node, at scope, isIgnored bool) error {
 	folded := pattern.Fold(at.rel)
 	rest, inGitFolder := inGit(folded)
-	if inGitFolder && (node == nil || !steersGit(rest) && (rest != "head" || change.Kind != Added)) {
+	// In a git folder, only a file that makes git run something counts, and the HEAD of a new repository.
+	isNewHead := rest == "head" && change.Kind == Added
+	matters := node != nil && (steersGit(rest) || isNewHead)
+	if inGitFolder && !matters {
 		return nil
 	}
-	if _, name := nofollow.Split(folded); node != nil {
-		if node.IsLink() || name == "head" {
-			_ = c.snap(&change, nofollow.MaxPath) // One that has gone again is judged by its name.
+	if node != nil {
+		// Only the risk of a symlink or of a HEAD file depends on its content.
+		if _, name := nofollow.Split(folded); node.IsLink() || name == "head" {
+			_ = c.addToSnapshot(&change, nofollow.MaxPath) // One that has gone again is judged by its name.
 		} else {
 			change.new.mode = git.Mode(node.Mode)
 		}
@@ -264,17 +336,21 @@ func (c *comparison) liveFile(change Change, node *nofollow.Node, at scope, isIg
 	return nil
 }
 
+var reasonTooLarge = fmt.Sprintf("larger than %d MiB", maxFile>>20)
+
+// Why a file is not in a snapshot.
 var (
-	errUnsteady = errors.New("it changed while it was being read")
-	errFull     = fmt.Errorf("the other changes already come to %d GiB", MaxTotal>>30)
+	errChanging = errors.New("it changed while it was being read")
+	errFull     = fmt.Errorf("the other changes already come to %d GiB", maxTotal>>30)
 )
 
-// snap reads up to limit bytes of the changed file into the snapshot.
-func (c *comparison) snap(change *Change, limit int64) error {
+// addToSnapshot reads up to limit bytes of the changed file into the snapshot.
+func (c *comparison) addToSnapshot(change *Change, limit int64) error {
 	content, st, err := c.top.Content(change.Path)
-	if nofollow.IsMissing(err) || errors.Is(err, nofollow.ErrSpecial) || errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrInvalid) {
-		return errUnsteady
-	} else if err != nil {
+	switch {
+	case nofollow.IsMissing(err), errors.Is(err, nofollow.ErrSpecial), errors.Is(err, fs.ErrPermission), errors.Is(err, fs.ErrInvalid):
+		return errChanging
+	case err != nil:
 		return err
 	}
 	defer content.Close()
@@ -284,12 +360,13 @@ func (c *comparison) snap(change *Change, limit int64) error {
 		}
 	}
 	if c.state.Copy && st.Size > limit {
-		return errUnsteady
+		return errChanging
 	}
-	if c.out.snapshot.end.Load()+min(st.Size, limit) > MaxTotal {
+	if c.out.snapshot.end.Load()+min(st.Size, limit) > maxTotal {
 		return errFull
 	}
-	change.new, change.private = version{mode: git.Mode(st.Mode), pack: c.out.snapshot}, st.Mode&0o077 == 0
+	change.private = st.IsPrivate()
+	change.new = version{mode: git.Mode(st.Mode), pack: c.out.snapshot}
 	change.new.at, change.sum, err = c.out.snapshot.addFrom(content, min(st.Size, limit))
 	return err
 }

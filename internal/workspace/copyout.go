@@ -20,7 +20,7 @@ import (
 
 // Why CopyOut wrote nothing.
 var (
-	ErrExists    = errors.New("these files are there already, so nothing was copied")
+	errExists    = errors.New("these files are there already, so nothing was copied")
 	errRiskyCopy = errors.New("your machine would run some of these files without asking, so nothing was copied")
 )
 
@@ -38,7 +38,7 @@ type Copied struct {
 // opts.Paths is not used. If it is cut short, the same call finishes it.
 func (w *Workspace) CopyOut(ctx context.Context, rel, dest string, opts ApplyOptions) (Copied, error) {
 	c := &copier{source: cleanPath(rel)}
-	if err := c.aim(dest); err != nil {
+	if err := c.setTarget(dest); err != nil {
 		return Copied{}, err
 	}
 	snapshot := &Changes{}
@@ -57,14 +57,16 @@ func (w *Workspace) CopyOut(ctx context.Context, rel, dest string, opts ApplyOpt
 	defer parent.Close()
 	out := writer{top: parent, temp: c.tempName(), files: snapshot.Files}
 	if conflicts := out.conflicts(ctx); len(conflicts) > 0 {
-		return Copied{}, fault.New(fault.Failed, listed(ErrExists, conflictLines(conflicts)), "Name another destination, or move them away.")
+		return Copied{}, fault.New(fault.Failed, listed(errExists, conflictLines(conflicts)), "Name another destination, or move them away.")
 	}
-	if err := opts.approve(out.files, &Applied{}, ""); errors.Is(err, ErrRisky) {
+	err = opts.approve(out.files, &Applied{}, "")
+	if errors.Is(err, ErrRisky) {
 		return Copied{}, fault.New(fault.Failed, listed(errRiskyCopy, riskLines(risky(out.files))), "Add --allow-risky, or copy less.")
-	} else if err != nil {
+	}
+	if err != nil {
 		return Copied{}, err
 	}
-	files, err := out.write(ctx, true)
+	files, err := out.writeForUser(ctx)
 	return Copied{Target: c.target, Files: files, Withheld: snapshot.Withheld}, err
 }
 
@@ -75,8 +77,8 @@ type copier struct {
 	source, target string
 }
 
-// aim sets the target as cp would.
-func (c *copier) aim(dest string) error {
+// setTarget sets the target as cp would.
+func (c *copier) setTarget(dest string) error {
 	full, err := filepath.Abs(dest)
 	if err != nil {
 		return err
@@ -101,11 +103,11 @@ func (c *copier) aim(dest string) error {
 
 // gather takes a snapshot of the source.
 func (c *copier) gather(ctx context.Context) (err error) {
-	if _, err := os.Lstat(c.store.path(baselineFile)); err != nil || !c.state.Copy {
+	if !c.hasCopy() {
 		return fault.New(fault.Failed, errors.New("the session has no copy of the workspace"),
 			"It worked on your folder itself, changed nothing, or was applied or discarded. Look in your folder.")
 	}
-	if c.top, err = nofollow.Own(c.store.path(copyDir)); err != nil {
+	if c.top, err = nofollow.Own(c.path(copyDir)); err != nil {
 		return err
 	}
 	defer c.top.Close()
@@ -136,13 +138,13 @@ func (c *copier) gather(ctx context.Context) (err error) {
 // add takes node, which lies in folder, at inner beneath the source.
 func (c *copier) add(ctx context.Context, folder, node *nofollow.Node, inner string) error {
 	rel := nofollow.Join(c.source, inner)
-	_, isGits := inGit(pattern.Fold(rel))
+	_, inGitFolder := inGit(pattern.Fold(rel))
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case slices.Contains(c.state.Placed, rel) && len(node.Kids) == 0:
 		return nil
-	case isGits:
+	case inGitFolder:
 		return c.withhold(rel, "git's own files are never copied")
 	case c.state.hides(rel):
 		return c.withhold(rel, "it is hidden")
@@ -163,15 +165,18 @@ func (c *copier) add(ctx context.Context, folder, node *nofollow.Node, inner str
 
 func (c *copier) addFile(folder, node *nofollow.Node, inner string) error {
 	f := Change{Path: nofollow.Join(c.source, inner), Kind: Added}
-	if node.Size > MaxFile {
-		return c.withhold(f.Path, fmt.Sprintf("larger than %d MiB", MaxFile>>20))
+	if node.Size > maxFile {
+		return c.withhold(f.Path, reasonTooLarge)
 	}
-	if err := c.snap(&f, MaxFile); errors.Is(err, errUnsteady) || errors.Is(err, errFull) {
+	err := c.addToSnapshot(&f, maxFile)
+	if errors.Is(err, errChanging) || errors.Is(err, errFull) {
 		return c.withhold(f.Path, err.Error())
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	f.Risk = cmp.Or(c.guard.risk(f.Path), c.riskAtTarget(inner, f.new, func(name string) bool { return folder.Kid(name) != nil }))
+	hasSibling := func(name string) bool { return folder.Kid(name) != nil }
+	f.Risk = cmp.Or(c.guard.risk(f.Path), c.riskAtTarget(inner, f.new, hasSibling))
 	f.Path = nofollow.Join(path.Base(c.target), inner)
 	c.out.Files = append(c.out.Files, f)
 	return nil

@@ -19,7 +19,7 @@ func TestCopyOutBringsIgnoredOutputAndOverwritesNothing(t *testing.T) {
 	f.session("echo 2 | tee dist/index dist/new")
 	for source, dest := range map[string]string{"dist": out, "dist/index": out + "/renamed"} {
 		_, err = f.CopyOut(t.Context(), source, dest, ApplyOptions{})
-		refused(t, err, ErrExists)
+		refused(t, err, errExists)
 	}
 	same(t, f.user("cd ../out; test ! -e dist/new; cat dist/index renamed"), "1\n1\n")
 }
@@ -30,7 +30,7 @@ func TestCopyOutFollowsNoLink(t *testing.T) {
 	_, err := f.CopyOut(t.Context(), "way/key", f.Dirs.Home+"/out", ApplyOptions{AllowRisky: true})
 	same(t, err != nil, true)
 	_, err = f.CopyOut(t.Context(), "d", f.Dirs.Home+"/out", ApplyOptions{AllowRisky: true})
-	refused(t, err, ErrExists)
+	refused(t, err, errExists)
 	f.user("test ! -e ../out/key; test ! -e ../private/new")
 }
 

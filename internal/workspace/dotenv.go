@@ -20,7 +20,10 @@ func (o *opening) planDotEnv() {
 	if !o.showsDotEnv() {
 		return
 	}
-	if _, missing := os.Lstat(path.Join(o.path(copyDir), dotEnv)); missing != nil && o.place(dotEnv, false, "") {
+	if _, err := os.Lstat(path.Join(o.path(copyDir), dotEnv)); err == nil {
+		return
+	}
+	if o.putInCopy(dotEnv, false, "") {
 		o.plan.add(engine.Mount{Source: o.DotEnv, Target: path.Join(o.Root, dotEnv), Writable: true}, false)
 	}
 }

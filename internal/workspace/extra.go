@@ -32,15 +32,15 @@ func (o *opening) planExtras(ctx context.Context) error {
 		if err := o.readyMountPoint(m.Target, info.IsDir()); err != nil {
 			return err
 		}
-		// The pins beneath it would open the workspace again.
-		o.plan.mounts = slices.DeleteFunc(o.plan.mounts, func(pin engine.Mount) bool {
-			return !m.Writable && pin.Writable && o.plan.guards[pin.Target] && nofollow.Under(m.Target, pin.Target) && nofollow.Under(o.Root, m.Target)
-		})
+		if !m.Writable && nofollow.Under(o.Root, m.Target) {
+			// A pin beneath this read-only mount would make that part of the workspace writable again.
+			o.plan.mounts = slices.DeleteFunc(o.plan.mounts, func(inner engine.Mount) bool {
+				return o.plan.isPin(inner) && nofollow.Under(m.Target, inner.Target)
+			})
+		}
 		holder, _, _ := o.plan.holder(path.Dir(m.Target))
 		o.plan.add(engine.Mount(m), holder.Source != o.path(copyDir))
-		inner, holds := relative(m.Source, o.Root)
-		_, held := relative(o.Root, m.Source)
-		if holds && path.Join(m.Target, inner) != o.Root || held && (m.Writable || info.IsDir()) {
+		if o.bypassesGuards(m, info.IsDir()) {
 			o.plan.warn("the mount %s overlaps the workspace: through it nothing is hidden, protected or reviewed", m.Source)
 		}
 		if o.Mirrored && nofollow.Under(wire.HomePath, path.Dir(m.Target)) {
@@ -56,11 +56,24 @@ func (o *opening) planExtras(ctx context.Context) error {
 	return o.readyMountPoint(o.Root, true)
 }
 
+// bypassesGuards reports whether a mount of the user's is a second way to the workspace's files.
+func (o *opening) bypassesGuards(m profiles.Mount, isDir bool) bool {
+	// A mount around the workspace is harmless if the workspace's own mount covers that part of it.
+	if inner, around := relative(m.Source, o.Root); around && path.Join(m.Target, inner) != o.Root {
+		return true
+	}
+	_, within := relative(o.Root, m.Source)
+	return within && (m.Writable || isDir)
+}
+
 // readyMountPoint keeps the engine from creating a mount point, as root, in a folder of the host.
 func (o *opening) readyMountPoint(target string, isDir bool) error {
 	holder, dir, found := o.plan.holder(path.Dir(target))
 	rel := nofollow.Join(dir, path.Base(target))
-	if !found || holder.Source == o.path(copyDir) && o.place(rel, isDir, "") {
+	if !found {
+		return nil
+	}
+	if holder.Source == o.path(copyDir) && o.putInCopy(rel, isDir, "") {
 		return nil
 	}
 	if top, err := nofollow.Open(holder.Source); err == nil {

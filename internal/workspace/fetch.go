@@ -17,13 +17,16 @@ type copyBuffer struct {
 	buf [nofollow.SmallFile]byte
 }
 
-func (s *syncer) takeBuffer() (b *copyBuffer) {
+// takeBuffer returns an idle buffer, or a new one. A sync.Pool could drop one whose batch has not been flushed.
+func (s *syncer) takeBuffer() *copyBuffer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.idle) == 0 {
 		return &copyBuffer{batch: batch{pack: s.content}}
 	}
-	b, s.idle = s.idle[len(s.idle)-1], s.idle[:len(s.idle)-1]
+	last := len(s.idle) - 1
+	b := s.idle[last]
+	s.idle = s.idle[:last]
 	return b
 }
 
@@ -45,12 +48,14 @@ func (s *syncer) fetch(ctx context.Context, at folders, e, old *entry, have *nof
 	if err != nil {
 		return s.skip(at, e, old, err)
 	}
-	e.copy = stamp{st, true}
+	e.copy = stamp{Stat: st, unsure: true}
 	if git.Mode(st.Mode) != git.Mode(e.user.Mode) {
-		e.user = stamp{st, true}
+		// The file's mode has changed since the survey, and the baseline must say what was copied.
+		e.user = e.copy
 	}
 	switch {
-	case e.role == ignored || st.Size > MaxFile:
+	case e.role == ignored || st.Size > maxFile:
+		// No diff shows it, so its content is not kept.
 	case data == nil:
 		e.content, err = s.keepFile(ctx, to, name, st.Size, b.buf[:])
 	case s.transaction == nil:

@@ -51,11 +51,12 @@ func readFileState(top *nofollow.Dir, rel string, isSHA256 bool, into *pack) (fi
 	content, st, err := top.Content(rel)
 	if nofollow.IsMissing(err) || st.Mode.IsDir() {
 		return fileState{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return fileState{}, err
 	}
 	defer content.Close()
-	file := fileState{Mode: git.Mode(st.Mode), Size: st.Size, Private: st.Mode&0o077 == 0}
+	file := fileState{Mode: git.Mode(st.Mode), Size: st.Size, Private: st.IsPrivate()}
 	return file, file.read(content, isSHA256, into)
 }
 
@@ -70,7 +71,7 @@ func (f *fileState) read(content io.Reader, isSHA256 bool, into *pack) (err erro
 		size = f.At.Size
 	}
 	if err == nil && size != f.Size {
-		return errUnsteady
+		return errChanging
 	}
 	f.ID = hex.EncodeToString(sum.Sum(nil))
 	return err

@@ -47,8 +47,12 @@ func (b *branching) checkFilters(ctx context.Context, move git.Move, start strin
 		return nil
 	}
 	written, err := b.imported.Between(ctx, move.Old, move.New)
-	if written = slices.DeleteFunc(written, isUnfiltered); err != nil || len(written) == 0 {
+	if err != nil {
 		return err
+	}
+	written = slices.DeleteFunc(written, isUnfiltered)
+	if len(written) == 0 {
+		return nil
 	}
 	return fault.New(fault.Failed, listed(errUnsmudged, withFilters(written, filters)), "Name a new branch, and merge it.")
 }

@@ -93,7 +93,9 @@ func (o *opening) flowIn(ctx context.Context) error {
 	o.leaveOutPlaces(sv, true, false)
 	// What was risky when the container started stays so.
 	maps.Copy(sv.runs, o.state.Runs)
-	o.state.Runs, o.state.Outer, o.state.Hidden = sv.runs, sv.outer, sv.hidden
+	o.state.Runs = sv.runs
+	o.state.Outer = sv.outer
+	o.state.Hidden = sv.hidden
 	if err := o.sync(ctx, folder, sv, old); err != nil {
 		return err
 	}
@@ -127,10 +129,14 @@ func (s *syncer) noteBoth(rel string) {
 // noteBothBeneath records the files that the user has edited in a folder which the session removed.
 func (s *syncer) noteBothBeneath(at folders, want, old *entry) {
 	want.walk("", func(inner string, e *entry) {
-		was, rel := old.find(inner), nofollow.Join(want.name, inner)
-		if e.role != ordinary || !e.isFile() || was.isFile() && was.user.vouches(e.user.Stat) {
+		if e.role != ordinary || !e.isFile() {
 			return
 		}
+		was := old.find(inner)
+		if was.isFile() && was.user.vouches(e.user.Stat) {
+			return
+		}
+		rel := nofollow.Join(want.name, inner)
 		if !was.version(s.content).isAt(at.user, rel) {
 			s.noteBoth(nofollow.Join(at.rel, rel))
 		}

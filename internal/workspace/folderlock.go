@@ -15,10 +15,10 @@ import (
 // folderTimeout bounds the wait for another writer of the user's folder.
 const folderTimeout = 2 * time.Minute
 
-// holdFolder keeps every other session from writing to the user's folder, until the store is closed. The lock is on the
+// lockUserFolder keeps every other session from writing to the user's folder, until the store is closed. The lock is on the
 // folder itself, or on the outermost repository around it, which a session on another part of it finds too.
-func (s *store) holdFolder(ctx context.Context, root string) error {
-	if s.heldFolder != nil {
+func (s *store) lockUserFolder(ctx context.Context, root string) error {
+	if s.userFolderLock != nil {
 		return nil
 	}
 	for above := git.Enclosing(root); above != ""; above = git.Enclosing(above) {
@@ -28,7 +28,7 @@ func (s *store) holdFolder(ctx context.Context, root string) error {
 	if err != nil {
 		return nil // The write that follows says what is wrong, if anything is.
 	}
-	s.heldFolder = folder
+	s.userFolderLock = folder
 	waiting, cancel := context.WithTimeout(ctx, folderTimeout)
 	defer cancel()
 	// Any other error is from a file system without locks, as some shares are. Each file is still checked before its write.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandbox/sandbox/internal/mounts"
 	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/internal/workspace/internal/git"
 )
@@ -19,7 +20,7 @@ func (f *fixture) gitEnv() []string {
 	env := []string{"GIT_DIR=" + m.Source, "GIT_WORK_TREE=" + f.private()}
 	var objects []string
 	for _, m := range f.Mounts() {
-		if strings.HasPrefix(m.Target, objectMounts) {
+		if strings.HasPrefix(m.Target, mounts.GitObjects) {
 			objects = append(objects, m.Source)
 		}
 	}
@@ -198,10 +199,10 @@ func TestAFastForwardWritesNothingBeyondTheDiff(t *testing.T) {
 	}{
 		"as shown":             {session: work, seen: true},
 		"edited on, unseen":    {session: work + "echo 3 > a"},
-		"edited on":            {session: work + "echo 3 > a", seen: true, want: ErrBeyondDiff},
-		"taken back":           {session: work + "echo 1 > a", want: ErrBeyondDiff},
-		"ignored":              {session: "mkdir node_modules; echo x > node_modules/x; git add -A;" + work, want: ErrBeyondDiff},
-		"deleted in git alone": {session: "git rm -q --cached a; git commit -qm work", want: ErrBeyondDiff},
+		"edited on":            {session: work + "echo 3 > a", seen: true, want: errBeyondDiff},
+		"taken back":           {session: work + "echo 1 > a", want: errBeyondDiff},
+		"ignored":              {session: "mkdir node_modules; echo x > node_modules/x; git add -A;" + work, want: errBeyondDiff},
+		"deleted in git alone": {session: "git rm -q --cached a; git commit -qm work", want: errBeyondDiff},
 		"changed since":        {session: work, seen: true, later: "echo 3 > a; git commit -qam more", want: ErrUnseen},
 	} {
 		t.Run(name, func(t *testing.T) {

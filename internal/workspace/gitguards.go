@@ -37,7 +37,8 @@ func (sv *survey) guardGitConfig(ctx context.Context) {
 		configs = slices.Concat(configs, own, included)
 	}
 	for _, file := range configs {
-		if rel, inside := relative(sv.Root, dirs.Resolve(file)); inside && sv.root.find(rel).isFile() && git.HoldsCredential(file) {
+		rel, inside := relative(sv.Root, dirs.Resolve(file))
+		if inside && sv.root.find(rel).isFile() && git.HoldsCredential(file) {
 			sv.hide(rel)
 		}
 	}
@@ -46,7 +47,7 @@ func (sv *survey) guardGitConfig(ctx context.Context) {
 func (sv *survey) noteRuns(repo *git.Repo) {
 	for _, full := range repo.Runs() {
 		if rel, inside := relative(sv.Root, full); inside && rel != "" {
-			if _, git := inGit(rel); !git {
+			if _, inGitFolder := inGit(rel); !inGitFolder {
 				sv.runs[pattern.Fold(rel)] = riskHooks
 			}
 		}
@@ -72,7 +73,7 @@ func (s *store) writtenHooks() (hooks []Withheld) {
 		return nil
 	}
 	for name, known := range s.state.Git {
-		for _, hook := range hookNames(s.path(path.Join(gitDir, name))) {
+		for _, hook := range hookNames(s.gitFolder(name)) {
 			hooks = append(hooks, Withheld{path.Join(known.Work, ".git/hooks", hook), reasonGitsOwn})
 		}
 	}

@@ -18,7 +18,7 @@ func (w *Workspace) Guards() []wire.Guard {
 	for _, m := range w.plan.mounts {
 		holder, _, nested := w.plan.holder(path.Dir(m.Target))
 		// A pin is there for the sake of the guards beneath it, and goes with them.
-		isPin := m.Writable && w.plan.guards[m.Target]
+		isPin := w.plan.isPin(m)
 		isNative := dirs.Within(filepath.Join(w.dir, nativeDir), m.Source)
 		isMask := m.Source == filepath.Join(w.dir, emptyFile) || m.Source == filepath.Join(w.dir, emptyFolder)
 		// In a folder of the session's own, only a mask has anything beneath it.

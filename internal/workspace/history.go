@@ -20,7 +20,7 @@ type checkpoint struct {
 	Withheld []string
 }
 
-// history is where Undo and Redo can go. The last of each list comes first.
+// history is where Undo and Redo can go. Each list is a stack, whose last checkpoint is the nearest.
 type history struct {
 	Undo, Redo []checkpoint
 	// Files and Withheld are the one checkpoint that the first release stored.
@@ -32,6 +32,7 @@ type history struct {
 func (s *store) readHistory() (*history, error) {
 	h, found, err := readGob[history](s.path(undoFile))
 	if found && len(h.Undo)+len(h.Redo) == 0 {
+		// This is the first release's format.
 		h = history{Undo: []checkpoint{{h.Files, h.Withheld}}}
 	}
 	for _, points := range [][]checkpoint{h.Undo, h.Redo} {
@@ -110,7 +111,7 @@ func (s *store) forgetOverwritten(steps []syncStep) error {
 	}
 	for _, point := range h.all() {
 		maps.DeleteFunc(point.Files, func(rel string, _ record) bool {
-			for dir, _ := nofollow.Split(rel); dir != ""; dir, _ = nofollow.Split(dir) {
+			for dir := range foldersAbove(rel) {
 				if files[dir] {
 					return true
 				}

@@ -14,15 +14,19 @@ import (
 // defaultIgnore is output that nobody wants in a diff, even where no ignore file says so. Any rule overrides it.
 const defaultIgnore = "node_modules/\n.venv/\n__pycache__/\n"
 
+// maxIgnoreFile is the most that is read of an ignore file.
+const maxIgnoreFile = 1 << 20
+
 // ignoreLimit bounds what ignore files can cost for one path.
-func ignoreLimit() gitignore.Limit { return gitignore.Limit{Patterns: 10_000, Bytes: 1 << 20} }
+var ignoreLimit = gitignore.Limit{Patterns: 10_000, Bytes: maxIgnoreFile}
 
 // outerRules is an ignore file that lies outside the workspace. Lead is the way from its folder to the workspace.
 type outerRules struct{ Lead, Text string }
 
+// outerIgnore compiles the ignore files that lie outside the workspace.
 func outerIgnore(outer []outerRules) (ig *gitignore.Rules) {
 	for _, rules := range outer {
-		ig = ig.Above(rules.Lead, rules.Text, ignoreLimit())
+		ig = ig.Above(rules.Lead, rules.Text, ignoreLimit)
 	}
 	return ig
 }
@@ -43,8 +47,9 @@ func rulesAbove(repo *git.Repo, lead string) []outerRules {
 	return rules
 }
 
+// readRules returns the text of a folder's .gitignore, or "" if it cannot be read.
 func readRules(top *nofollow.Dir, dir string) string {
-	text, _ := top.ReadFile(nofollow.Join(dir, ".gitignore"), 1<<20)
+	text, _ := top.ReadFile(nofollow.Join(dir, ".gitignore"), maxIgnoreFile)
 	return string(text)
 }
 
@@ -54,7 +59,10 @@ func trackedBy(ctx context.Context, repo *git.Repo) func(rel string, prefix bool
 	index := sync.OnceValues(func() ([]string, error) { return repo.Tracked(ctx) })
 	return func(rel string, prefix bool) bool {
 		paths, err := index()
+		if err != nil {
+			return true
+		}
 		i, found := slices.BinarySearch(paths, rel)
-		return err != nil || found || prefix && i < len(paths) && strings.HasPrefix(paths[i], rel)
+		return found || prefix && i < len(paths) && strings.HasPrefix(paths[i], rel)
 	}
 }

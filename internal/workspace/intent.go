@@ -31,7 +31,8 @@ type syncStep struct {
 }
 
 func (st syncStep) encode() []byte {
-	out := appendText(appendText(nil, st.path), st.staged)
+	out := appendText(nil, st.path)
+	out = appendText(out, st.staged)
 	out = binary.AppendVarint(out, bit(st.entry != nil))
 	if st.entry == nil {
 		return out
@@ -157,7 +158,8 @@ func (s *store) madeSteps() ([]syncStep, error) {
 	data, err := os.ReadFile(s.path(intentFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	lead, err := s.intentLead()
@@ -178,6 +180,7 @@ func (s *store) madeSteps() ([]syncStep, error) {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
+		// A removal was made if its file is in the staging folder, and any other step if its file has left it.
 		isStaged, isRemoval := err == nil, st.entry == nil
 		if isStaged == isRemoval {
 			made = append(made, st)

@@ -16,12 +16,10 @@ import (
 // followLinks guards what a guarded name stands for: the target of a symlink or of a .git file, and a hard link.
 func (sv *survey) followLinks() {
 	for _, rel := range sv.links {
-		e, why := sv.root.find(rel), ""
+		e := sv.root.find(rel)
+		// A link without an entry lies in a hidden folder.
 		secret := e == nil || e.role == hidden
-		if e != nil && !secret {
-			why = sv.guard.risk(rel)
-		}
-		if !secret && why == "" {
+		if !secret && sv.guard.risk(rel) == "" {
 			continue
 		}
 		secret = secret || e.role == gitFolder && sv.Policy.Git != profiles.GitShared
@@ -52,7 +50,7 @@ func (sv *survey) followLinks() {
 // linkTargets returns each path in the workspace that a symlink leads through or to. The last need not exist.
 func (sv *survey) linkTargets(rel string) (targets []string) {
 	full := path.Join(sv.Root, rel)
-	for range 40 {
+	for range dirs.MaxLinks {
 		target, err := os.Readlink(full)
 		if err != nil {
 			break
@@ -75,9 +73,11 @@ func (sv *survey) linkTargets(rel string) (targets []string) {
 	return targets
 }
 
+// hide keeps rel from the session, unless the policy shows it.
 func (sv *survey) hide(rel string) {
 	if e := sv.root.find(rel); e.given() && !sv.guard.show.Covers(pattern.Fold(rel)) {
 		e.role, e.kids = hidden, nil
-		sv.hidden = append(slices.DeleteFunc(sv.hidden, func(h string) bool { return nofollow.Under(rel, h) }), rel)
+		sv.hidden = slices.DeleteFunc(sv.hidden, func(h string) bool { return nofollow.Under(rel, h) })
+		sv.hidden = append(sv.hidden, rel)
 	}
 }

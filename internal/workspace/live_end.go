@@ -10,7 +10,7 @@ import (
 	"github.com/sandbox/sandbox/internal/workspace/internal/git"
 )
 
-// endLive enters what the container did in the ledger, once. If that fails the run stays open, as after a crash.
+// endLive records in the ledger what the container did, once. If that fails the run stays open, as after a crash.
 func (w *Workspace) endLive(ctx context.Context) {
 	if w.live.Swap(false) {
 		_ = w.locked(ctx, func(s *store) error { return s.endRun(ctx, false) })
@@ -29,7 +29,7 @@ func (s *store) openRun(l *ledger) (*liveRun, error) {
 	return &run, nil
 }
 
-// endRun enters the open live run, if there is one. unsure says that its container ended at some unknown time.
+// endRun records the open live run in the ledger, if there is one. unsure says that its container ended at some unknown time.
 func (s *store) endRun(ctx context.Context, unsure bool) error {
 	l, err := s.readLedger()
 	if err != nil {
@@ -49,7 +49,7 @@ func (s *store) endRun(ctx context.Context, unsure bool) error {
 		return err
 	}
 	defer start.close()
-	e := &ender{store: s, run: run, folder: folder, start: start, unsure: unsure}
+	e := &endScanner{store: s, run: run, folder: folder, start: start, unsure: unsure}
 	if err := e.compare(ctx); err != nil {
 		return err
 	}
@@ -77,8 +77,8 @@ func (s *store) endRun(ctx context.Context, unsure bool) error {
 	return s.remove(name)
 }
 
-// ender finds what has changed in the folder since a live run began.
-type ender struct {
+// endScanner finds what has changed in the folder since a live run began.
+type endScanner struct {
 	*store
 	run    *liveRun
 	folder *nofollow.Dir
@@ -94,7 +94,7 @@ type ender struct {
 	read int64
 }
 
-func (e *ender) compare(ctx context.Context) error {
+func (e *endScanner) compare(ctx context.Context) error {
 	e.unseen = make(map[string]*startFile, len(e.run.Files))
 	for i, f := range e.run.Files {
 		e.unseen[f.Path] = &e.run.Files[i]
@@ -129,12 +129,12 @@ type endScope struct {
 	ignored       bool
 }
 
-func (e *ender) visit(ctx context.Context, dir *nofollow.Node, at endScope) error {
+func (e *endScanner) visit(ctx context.Context, dir *nofollow.Node, at endScope) error {
 	if dir.Kid(".gitignore") != nil && !at.ignored {
-		at.after = at.after.Within(at.rel, readRules(e.folder, at.rel), ignoreLimit())
+		at.after = at.after.Within(at.rel, readRules(e.folder, at.rel), ignoreLimit)
 	}
 	if rules := e.run.Rules[at.rel]; rules != "" {
-		at.before = at.before.Within(at.rel, rules, ignoreLimit())
+		at.before = at.before.Within(at.rel, rules, ignoreLimit)
 	}
 	temp := e.tempName()
 	for _, node := range dir.Kids {
@@ -168,7 +168,7 @@ func (e *ender) visit(ctx context.Context, dir *nofollow.Node, at endScope) erro
 }
 
 // note adds an edit, unless the file's content is as it was. Either side may be nil.
-func (e *ender) note(rel string, old *startFile, now *nofollow.Node) (err error) {
+func (e *endScanner) note(rel string, old *startFile, now *nofollow.Node) (err error) {
 	change := edit{Path: rel, Unsure: e.unsure}
 	isSHA256 := e.state.SHA256
 	if old != nil {
@@ -182,7 +182,7 @@ func (e *ender) note(rel string, old *startFile, now *nofollow.Node) (err error)
 	if now != nil {
 		// A file that is too large or cannot be read gets no ID, and so never passes for the session's.
 		change.After = fileState{Mode: git.Mode(now.Mode), Size: now.Size}
-		if now.Size <= MaxFile && e.read+now.Size <= MaxTotal {
+		if now.Size <= maxFile && e.read+now.Size <= maxTotal {
 			e.read += now.Size
 			if after, err := readFileState(e.folder, rel, isSHA256, nil); err == nil {
 				change.After = after
@@ -197,7 +197,7 @@ func (e *ender) note(rel string, old *startFile, now *nofollow.Node) (err error)
 
 // state describes the file. Its content, if that was saved, lies in start.
 func (f *startFile) state(start *pack, isSHA256 bool) (fileState, error) {
-	file := fileState{Mode: git.Mode(f.Stat.Mode), Size: f.Stat.Size, ID: f.ID, At: f.At, Private: f.Stat.Mode&0o077 == 0}
+	file := fileState{Mode: git.Mode(f.Stat.Mode), Size: f.Stat.Size, ID: f.ID, At: f.At, Private: f.Stat.IsPrivate()}
 	if !f.At.Kept {
 		return file, nil
 	}
@@ -206,7 +206,7 @@ func (f *startFile) state(start *pack, isSHA256 bool) (fileState, error) {
 }
 
 // addTo adds the edits to an action. One that goes on from the action's own version of a file extends that edit.
-func (e *ender) addTo(current *action) error {
+func (e *endScanner) addTo(current *action) error {
 	content, err := e.openPack(current.packName())
 	if err != nil {
 		return err
@@ -214,7 +214,8 @@ func (e *ender) addTo(current *action) error {
 	defer content.close()
 	latest := current.latest()
 	for _, change := range e.edits {
-		if i, listed := latest[change.Path]; listed && !current.Edits[i].Unsure && current.Edits[i].After.same(change.Before) {
+		i, listed := latest[change.Path]
+		if listed && !current.Edits[i].Unsure && current.Edits[i].After.same(change.Before) {
 			current.Edits[i].After, current.Edits[i].Unsure = change.After, change.Unsure
 			continue
 		}

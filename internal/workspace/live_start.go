@@ -27,7 +27,7 @@ const (
 // liveRun is the user's folder as it was before a live container started.
 type liveRun struct {
 	Pack string
-	// Files are those that TakeBack looks after.
+	// Files are those that TakeBack can bring back.
 	Files []startFile
 	// Skipped are the files and folders that it leaves alone: hidden, ignored or unreadable.
 	Skipped []string
@@ -47,8 +47,8 @@ type startFile struct {
 	At span
 }
 
-// starter makes a liveRun. A file whose stamp git vouches for is not even opened.
-type starter struct {
+// startScanner makes a liveRun. A file whose stamp git vouches for is not even opened.
+type startScanner struct {
 	*survey
 	run     liveRun
 	content *pack
@@ -67,9 +67,10 @@ type startScope struct {
 	repo   *git.Repo
 	lead   string
 	staged map[string]git.Staged
-	// settled are the ignore rules without the edits that git has not been given. edited is when the last of those was made.
+	// settled are the ignore rules as git's index has them. A session may have written any rule that is not staged.
 	settled *gitignore.Rules
-	edited  int64
+	// edited is the Ctime of the latest .gitignore, here or above, that has unstaged edits. It is zero if none has.
+	edited int64
 	// ignored says that the settled rules ignore the folder.
 	ignored bool
 }
@@ -92,7 +93,7 @@ func (o *opening) startRun(ctx context.Context, sv *survey) error {
 	if err != nil {
 		return err
 	}
-	s := &starter{survey: sv, earlier: make(map[string]*startFile, len(last.Files))}
+	s := &startScanner{survey: sv, earlier: make(map[string]*startFile, len(last.Files))}
 	s.run = liveRun{Pack: last.Pack, Outer: sv.outer, Rules: map[string]string{}}
 	var needed int64
 	for i, f := range last.Files {
@@ -101,7 +102,7 @@ func (o *opening) startRun(ctx context.Context, sv *survey) error {
 	}
 	// A pack only grows, so one that is mostly old versions is replaced.
 	info, err := os.Stat(o.path(last.Pack))
-	s.reusable = last.Pack != "" && err == nil && info.Size() <= 2*needed+1<<20
+	s.reusable = last.Pack != "" && err == nil && info.Size() <= 2*needed+minWaste
 	if !s.reusable {
 		s.run.Pack = runPrefix + strconv.Itoa(l.Started+1)
 	}
@@ -115,7 +116,7 @@ func (o *opening) startRun(ctx context.Context, sv *survey) error {
 	}
 	if len(s.tooLarge) > 0 {
 		o.plan.warn("`sandbox undo` cannot bring back %s: of your uncommitted files it saves %d MiB a file and %d GiB in all",
-			someOf(s.tooLarge), MaxFile>>20, MaxTotal>>30)
+			someOf(s.tooLarge), maxFile>>20, maxTotal>>30)
 	}
 	if s.content.end.Load() > sizeBefore {
 		if err := s.content.file.Sync(); err != nil {
@@ -129,7 +130,8 @@ func (o *opening) startRun(ctx context.Context, sv *survey) error {
 		l.SavedEveryStash = len(o.state.LiveStashes) == 0
 	}
 	l.Root, l.Repos = o.Root, o.state.Repos
-	l.Started, l.StartedAt = l.Started+1, time.Now()
+	l.Started++
+	l.StartedAt = time.Now()
 	if err := o.writeLedger(l); err != nil {
 		return err
 	}
@@ -147,7 +149,8 @@ func (s *store) removeRunPacks(keep string) error {
 	return err
 }
 
-func (s *starter) top(ctx context.Context) startScope {
+// top returns the scope of the workspace's own folder.
+func (s *startScanner) top(ctx context.Context) startScope {
 	at := startScope{settled: outerIgnore(s.outer)}
 	switch {
 	case s.repo != nil:
@@ -165,7 +168,7 @@ func (at *startScope) enter(ctx context.Context, repo *git.Repo, lead string) {
 	at.staged, _ = repo.StagedFiles(ctx)
 }
 
-func (s *starter) visit(ctx context.Context, dir *entry, at startScope) error {
+func (s *startScanner) visit(ctx context.Context, dir *entry, at startScope) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -177,7 +180,7 @@ func (s *starter) visit(ctx context.Context, dir *entry, at startScope) error {
 	}
 	if dir.rules != "" {
 		s.run.Rules[at.rel] = dir.rules
-		at.settled = at.settled.Within(at.rel, s.settledRules(ctx, dir, &at), ignoreLimit())
+		at.settled = at.settled.Within(at.rel, s.settledRules(ctx, dir, &at), ignoreLimit)
 	}
 	for _, e := range dir.kids {
 		inner := at
@@ -195,7 +198,7 @@ func (s *starter) visit(ctx context.Context, dir *entry, at startScope) error {
 			s.run.Skipped = append(s.run.Skipped, inner.rel)
 		case e.isDir():
 			err = s.subfolder(ctx, e, inner)
-		case s.looksAfter(e, inner):
+		case s.shouldSave(e, inner):
 			err = s.file(e, inner)
 		}
 		if err != nil {
@@ -205,8 +208,8 @@ func (s *starter) visit(ctx context.Context, dir *entry, at startScope) error {
 	return nil
 }
 
-// subfolder skips an ignored folder as a whole if nothing in it is looked after.
-func (s *starter) subfolder(ctx context.Context, dir *entry, at startScope) error {
+// subfolder skips an ignored folder as a whole if nothing in it is saved.
+func (s *startScanner) subfolder(ctx context.Context, dir *entry, at startScope) error {
 	files, skipped := len(s.run.Files), len(s.run.Skipped)
 	err := s.visit(ctx, dir, at)
 	if dir.role == ignored && len(s.run.Files) == files {
@@ -215,14 +218,14 @@ func (s *starter) subfolder(ctx context.Context, dir *entry, at startScope) erro
 	return err
 }
 
-// looksAfter reports whether a file is saved. An ignored one is taken for output, unless a session could have written
+// shouldSave reports whether a file is saved. An ignored one is taken for output, unless a session could have written
 // the rule after the user wrote the file.
-func (s *starter) looksAfter(e *entry, at startScope) bool {
+func (s *startScanner) shouldSave(e *entry, at startScope) bool {
 	return e.role == ordinary || s.earlier[at.rel] != nil || !at.ignored && e.user.Ctime <= at.edited
 }
 
 // settledRules returns a folder's .gitignore as git has it, and notes in at when it was edited since.
-func (s *starter) settledRules(ctx context.Context, dir *entry, at *startScope) (rules string) {
+func (s *startScanner) settledRules(ctx context.Context, dir *entry, at *startScope) (rules string) {
 	file := dir.kid(".gitignore")
 	// Caches come with a .gitignore that ignores itself.
 	if at.repo == nil || file == nil || file.role != ordinary {
@@ -238,21 +241,23 @@ func (s *starter) settledRules(ctx context.Context, dir *entry, at *startScope) 
 	}
 	// With no rules, more is saved.
 	_ = at.repo.Blobs(ctx, []string{staged.ID}, func(_ string, _ int64, content io.Reader) error {
-		text, err := io.ReadAll(io.LimitReader(content, 1<<20))
+		text, err := io.ReadAll(io.LimitReader(content, maxIgnoreFile))
 		rules = string(text)
 		return err
 	})
 	return rules
 }
 
-func (s *starter) isStaged(staged git.Staged, e *entry, rel string) bool {
+// isStaged reports whether the file rel holds just what git's index has.
+func (s *startScanner) isStaged(staged git.Staged, e *entry, rel string) bool {
 	if staged.Vouches(e.user.Stat) {
 		return true
 	}
-	return e.user.Size <= MaxFile && fileState{Size: e.user.Size, ID: staged.ID}.contentIsAt(s.folder, rel)
+	return e.user.Size <= maxFile && fileState{Size: e.user.Size, ID: staged.ID}.contentIsAt(s.folder, rel)
 }
 
-func (s *starter) file(e *entry, at startScope) error {
+// file adds a file to the run, and saves its content unless git or the last run has it.
+func (s *startScanner) file(e *entry, at startScope) error {
 	file := startFile{Path: at.rel, Stat: e.user.Stat, Young: e.user.unsure}
 	staged, tracked := at.staged[at.lead]
 	earlier := s.earlier[at.rel]
@@ -260,7 +265,7 @@ func (s *starter) file(e *entry, at startScope) error {
 	switch {
 	case tracked && (unchanged && earlier.ID == staged.ID || s.isStaged(staged, e, at.rel)):
 		file.ID = staged.ID
-	case e.user.Size > MaxFile || s.saved+e.user.Size > MaxTotal:
+	case e.user.Size > maxFile || s.saved+e.user.Size > maxTotal:
 		s.tooLarge = append(s.tooLarge, at.rel)
 	case unchanged && earlier.At.Kept && s.reusable:
 		file.At = earlier.At
@@ -269,7 +274,8 @@ func (s *starter) file(e *entry, at startScope) error {
 		if nofollow.IsMissing(err) || errors.Is(err, fs.ErrPermission) || errors.Is(err, nofollow.ErrSpecial) {
 			s.run.Skipped = append(s.run.Skipped, at.rel)
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		defer content.Close()

@@ -89,7 +89,10 @@ func (sv *survey) mayHoldKey(rel string) bool {
 // repoOf returns the innermost repository that holds rel, or nil.
 func (sv *survey) repoOf(rel string) (found *git.Repo) {
 	for _, repo := range append([]*git.Repo{sv.enclosing, sv.repo}, sv.nested...) {
-		if repo != nil && nofollow.Under(repo.Work, path.Join(sv.Root, rel)) && (found == nil || len(repo.Work) > len(found.Work)) {
+		if repo == nil || !nofollow.Under(repo.Work, path.Join(sv.Root, rel)) {
+			continue
+		}
+		if found == nil || len(repo.Work) > len(found.Work) {
 			found = repo
 		}
 	}
@@ -126,7 +129,7 @@ func (sv *survey) hasID(rel, id string, sha256 bool) bool {
 	if id == "" {
 		return false
 	}
-	data, err := sv.folder.ReadFile(rel, MaxFile)
+	data, err := sv.folder.ReadFile(rel, maxFile)
 	if err != nil {
 		return false
 	}

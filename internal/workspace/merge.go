@@ -117,7 +117,8 @@ func (s *store) mergeChange(ctx context.Context, into *pack, folder *nofollow.Di
 	}
 	merged, err := s.mergeVersions(ctx, into, f.old, users, f.new)
 	sessions := f
-	f.old, f.new, f.unmerged = users, merged, &sessions
+	f.old, f.new = users, merged
+	f.unmerged = &sessions
 	return f, err
 }
 

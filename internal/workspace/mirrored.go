@@ -34,13 +34,16 @@ func (cfg Config) checkMirrored() error {
 			return fault.New(fault.Usage, fmt.Errorf("the writable mount %s cannot work on a remote engine, whose containers cannot reach this machine's folders", m.Source),
 				"Mount it read-only, and the container gets a copy. Or use an engine on this machine.")
 		}
+		if cfg.Policy.Mode != profiles.Review {
+			continue
+		}
 		// In a twin a folder is writable only if the one around it is.
-		if rel, holds := relative(path.Clean(m.Target), cfg.Root); holds && rel != "" && cfg.Policy.Mode == profiles.Review {
+		if rel, holds := relative(path.Clean(m.Target), cfg.Root); holds && rel != "" {
 			return fault.New(fault.Usage, fmt.Errorf("the mount at %s is around the workspace, which on a remote engine would make that read-only too", m.Target),
 				"Mount the folders beside the workspace one by one. Or use an engine on this machine.")
 		}
 		// Nor can it be read-only inside a writable one.
-		if rel, inside := relative(cfg.Root, path.Clean(m.Target)); inside && rel != "" && cfg.Policy.Mode == profiles.Review {
+		if rel, inside := relative(cfg.Root, path.Clean(m.Target)); inside && rel != "" {
 			return fault.New(fault.Usage, fmt.Errorf("the mount at %s is inside the workspace, where a remote engine cannot keep it read-only", m.Target),
 				"Mount it outside the workspace, as in --mount SRC:/data. Or use an engine on this machine.")
 		}
@@ -67,9 +70,10 @@ func (w *Workspace) IsLevel() bool {
 	return err == nil
 }
 
-// Level runs sync while no process can use the copy. touched says that one may have changed it since the last time.
+// Level runs sync, which makes the copy and its twin equal, while no process can use the copy. touched says that one may
+// have changed the copy since the last time.
 func (w *Workspace) Level(ctx context.Context, sync func(touched bool) error) error {
-	s, err := w.hold(ctx)
+	s, err := w.lockState(ctx)
 	if err != nil {
 		return err
 	}
@@ -79,20 +83,6 @@ func (w *Workspace) Level(ctx context.Context, sync func(touched bool) error) er
 		return err
 	}
 	return os.WriteFile(s.path(levelFile), nil, 0o600)
-}
-
-// lock takes the session's folder for a use that reads or writes the copy.
-func (w *Workspace) lock(ctx context.Context) (*store, error) {
-	w.Refresh(ctx)
-	s, err := w.hold(ctx)
-	if err != nil || !s.state.Mirrored {
-		return s, err
-	}
-	if err := s.remove(levelFile); err != nil {
-		s.close()
-		return nil, err
-	}
-	return s, nil
 }
 
 // packObjects returns what stands in for a repository's folders of objects, of which there are count. The first has

@@ -405,10 +405,10 @@ func (w *world) undoPrompt() {
 	if s == nil || s.Policy.Mode != profiles.Review {
 		return
 	}
-	travel := rapid.SampledFrom([]string{"/undo", "/undo", "/redo"}).Draw(w.t, "way")
+	moveInHistory := rapid.SampledFrom([]string{"/undo", "/undo", "/redo"}).Draw(w.t, "way")
 	changed := w.watch(s.private(), func() {
 		_ = w.attemptAside(func() (err error) {
-			if travel == "/undo" {
+			if moveInHistory == "/undo" {
 				_, err = s.Undo(w.t.Context())
 			} else {
 				_, err = s.Redo(w.t.Context())
@@ -418,7 +418,7 @@ func (w *world) undoPrompt() {
 	})
 	for _, d := range changed {
 		if !s.touched[d.rel] {
-			w.t.Fatalf("%s changed %s, which no container had", travel, d)
+			w.t.Fatalf("%s changed %s, which no container had", moveInHistory, d)
 		}
 	}
 	s.note(changed)
@@ -503,8 +503,8 @@ func (w *world) discard() {
 	if s == nil {
 		return
 	}
-	err := w.attemptAside(s.Discard, ErrUsersWork)
-	if !errors.Is(err, ErrUsersWork) {
+	err := w.attemptAside(s.Discard, errUsersWork)
+	if !errors.Is(err, errUsersWork) {
 		clear(s.work)
 		s.committed = false
 	}

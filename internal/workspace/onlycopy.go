@@ -32,10 +32,11 @@ func (o OnlyCopy) Any() bool { return o.Changes || o.Commits || len(o.Replaced) 
 // Users reports whether some of it may be the user's own work. The session then cannot be discarded.
 func (o OnlyCopy) Users() bool { return o.Stashed || len(o.Edits)+len(o.UsersReplaced) > 0 }
 
-// ErrUsersWork refuses to discard a session.
-var ErrUsersWork = errors.New("the session may hold the only copy of your own edits")
+// errUsersWork refuses to discard a session.
+var errUsersWork = errors.New("the session may hold the only copy of your own edits")
 
-// OnlyCopyIn is Changes.Only for the session in dir, but for its Changes, which take a look at every file.
+// OnlyCopyIn returns Changes.Only for the session in dir. It leaves the field Changes false, since that takes a look at
+// every file.
 func OnlyCopyIn(ctx context.Context, dir string) (OnlyCopy, error) {
 	st, err := readState(dir)
 	if err != nil {
@@ -59,9 +60,9 @@ func (s *store) onlyCopy(ctx context.Context) (OnlyCopy, error) {
 	if err != nil {
 		return only, err
 	}
-	files := s.lostElsewhere(ctx, l, append(saved, s.stillReplaced(l)...))
+	files := s.foundNowhereElse(ctx, l, append(saved, s.stillReplaced(l)...))
 	for _, f := range files {
-		if f.Number == 0 {
+		if f.Number == 0 { // It is from savedInLive.
 			only.Edits = append(only.Edits, f.Path)
 			continue
 		}
@@ -77,7 +78,7 @@ func (s *store) onlyCopy(ctx context.Context) (OnlyCopy, error) {
 
 // holdsObjects reports whether HEAD, a reference or a stash of a private git folder names an object that the user lacks.
 func (s *store) holdsObjects(ctx context.Context, name string) bool {
-	dir, known := path.Join(s.path(gitDir), name), s.state.Git[name]
+	dir, known := s.gitFolder(name), s.state.Git[name]
 	refs, err := git.ReadRefs(ctx, dir)
 	if err != nil || refs.Sum() == known.Settled {
 		return false // One that the session has wrecked holds nothing that could be read.
@@ -86,7 +87,8 @@ func (s *store) holdsObjects(ctx context.Context, name string) bool {
 	for _, id := range slices.Concat(slices.Collect(maps.Values(refs.IDs)), refs.Stashes) {
 		named[id] = true
 	}
-	for _, id := range append([]string{""}, known.Known...) {
+	delete(named, "")
+	for _, id := range known.Known {
 		delete(named, id)
 	}
 	ids := slices.DeleteFunc(slices.Collect(maps.Keys(named)), func(id string) bool { return !git.MayHold(dir, id) })
@@ -168,8 +170,8 @@ func (s *store) stillReplaced(l *ledger) []replacedFile {
 	})
 }
 
-// lostElsewhere returns the files whose content is neither in the user's folder nor in their repositories.
-func (s *store) lostElsewhere(ctx context.Context, l *ledger, files []replacedFile) []replacedFile {
+// foundNowhereElse returns the files whose content is neither in the user's folder nor in their repositories.
+func (s *store) foundNowhereElse(ctx context.Context, l *ledger, files []replacedFile) []replacedFile {
 	files = slices.DeleteFunc(files, func(f replacedFile) bool { return f.State.Size == 0 })
 	if len(files) == 0 {
 		return nil
@@ -204,7 +206,7 @@ func (s *store) discardSaved(ctx context.Context) error {
 		return err
 	}
 	if only.Users() {
-		return fault.New(fault.Failed, ErrUsersWork, "")
+		return fault.New(fault.Failed, errUsersWork, "")
 	}
 	// The folder may be gone, and then there is nothing to take back.
 	if err := s.endRun(ctx, true); err != nil && !nofollow.IsMissing(err) {
@@ -214,4 +216,18 @@ func (s *store) discardSaved(ctx context.Context) error {
 		return err
 	}
 	return s.removeRunPacks("")
+}
+
+// Holds reports, without a look at its files, whether a session's folder may hold the only copy of anything.
+func Holds(ctx context.Context, dir string) bool {
+	st, err := readState(dir)
+	if err != nil {
+		return true
+	}
+	s := &store{dir: dir, state: st}
+	if s.hasCopy() {
+		return true
+	}
+	only, err := s.onlyCopy(ctx)
+	return err != nil || only.Any()
 }

@@ -42,9 +42,10 @@ func (o *opening) open(ctx context.Context) error {
 		return err
 	}
 	if old != nil && useCopy != o.state.Copy {
-		if old, err = nil, o.dropCopy(); err != nil {
+		if err := o.dropCopy(); err != nil {
 			return err
 		}
+		old = nil
 	}
 	folder, err := nofollow.Open(o.Root)
 	if err != nil {
@@ -57,12 +58,7 @@ func (o *opening) open(ctx context.Context) error {
 		return err
 	}
 	o.leaveOutPlaces(sv, useCopy, old == nil)
-	o.state.Root, o.state.Policy, o.state.Copy = o.Root, o.Policy, useCopy
-	o.state.Mirrored = o.Mirrored
-	o.state.Repos = sv.repoFolders()
-	o.state.Runs, o.state.Outer, o.state.SHA256 = sv.runs, sv.outer, sv.repo != nil && sv.repo.SHA256()
-	o.state.OnPath = foldersOnPath(o.Root)
-	o.state.Hidden, o.state.User = sv.hidden, sv.user.Portable()
+	o.updateState(sv, useCopy)
 	if useCopy {
 		if err := o.sync(ctx, folder, sv, old); err != nil {
 			return err
@@ -89,9 +85,24 @@ func (o *opening) open(ctx context.Context) error {
 	return nil
 }
 
-// chooseCopy reports whether the container gets the private copy. Readonly keeps one that holds changes, and takes one
-// where case is ignored: a mask covers one spelling of a name, but a copy does not have the hidden file at all.
-// A mirror is always a copy.
+// updateState takes the configuration and the survey's findings into the state, without writing it.
+func (o *opening) updateState(sv *survey, useCopy bool) {
+	o.state.Root = o.Root
+	o.state.Policy = o.Policy
+	o.state.Copy = useCopy
+	o.state.Mirrored = o.Mirrored
+	o.state.Repos = sv.repoFolders()
+	o.state.Runs = sv.runs
+	o.state.Outer = sv.outer
+	o.state.SHA256 = sv.repo != nil && sv.repo.SHA256()
+	o.state.OnPath = foldersOnPath(o.Root)
+	o.state.Hidden = sv.hidden
+	o.state.User = sv.user.Portable()
+}
+
+// chooseCopy reports whether the container gets the private copy. Review mode always does. Readonly mode does if the
+// copy holds changes, if the engine is remote, or if the file system ignores letter case: there a mask would cover only
+// one spelling of a name, whereas a copy does not have the hidden file at all.
 func (o *opening) chooseCopy(ctx context.Context, old *entry) (bool, error) {
 	if o.Policy.Mode == profiles.ReadOnly && (o.Mirrored || IgnoresCase(o.Root)) {
 		return true, nil

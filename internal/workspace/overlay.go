@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"path/filepath"
 
 	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
 )
@@ -22,7 +23,7 @@ func (w *Workspace) Overlay(ctx context.Context, files []Change, merge bool) err
 			return err
 		}
 		defer merged.close()
-		to := writer{top: private, temp: s.tempName(), files: files, keep: func(string) bool { return false }}
+		to := writer{top: private, temp: s.tempName(), files: files}
 		conflicts := to.conflicts(ctx)
 		hint := "With --merge, `sandbox apply --check` joins changes to different parts of a file, and checks the result."
 		if len(conflicts) > 0 && merge {
@@ -34,13 +35,13 @@ func (w *Workspace) Overlay(ctx context.Context, files []Change, merge bool) err
 		if len(conflicts) > 0 {
 			return conflictError(conflicts, hint)
 		}
-		_, err = to.write(ctx, false)
+		_, err = to.write(ctx)
 		return err
 	})
 }
 
 // CopyPath returns the folder of the private copy. A container writes it: read it only through package nofollow.
-func (w *Workspace) CopyPath() string { return (&store{dir: w.dir}).path(copyDir) }
+func (w *Workspace) CopyPath() string { return filepath.Join(w.dir, copyDir) }
 
 // Fingerprint is the same for two lists of changes only if they write the same bytes to the same files.
 func Fingerprint(files []Change) string {

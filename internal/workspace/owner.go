@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
@@ -38,10 +37,13 @@ func inherit(file *os.File, parent *nofollow.Dir, name string) error {
 	if err := errors.Join(unix.Fstat(from, &was), unix.Fstat(to, &now)); err != nil {
 		return err
 	}
-	if was.Uid == now.Uid && was.Gid == now.Gid || file.Chown(int(was.Uid), int(was.Gid)) == nil {
+	if was.Uid == now.Uid && was.Gid == now.Gid {
 		return nil
 	}
-	_ = file.Chown(-1, int(was.Gid))
+	if file.Chown(int(was.Uid), int(was.Gid)) == nil {
+		return nil
+	}
+	_ = file.Chown(-1, int(was.Gid)) // A member of the group can at least keep that.
 	if was.Nlink > 1 {
 		return nil // Writing into the old file would change its other names too.
 	}
@@ -84,7 +86,8 @@ func (w writer) overwrite(parent *nofollow.Dir, name string, f Change) (bool, er
 	file, err := parent.Append(name)
 	if errors.Is(err, fs.ErrPermission) {
 		return false, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return false, err
 	}
 	// The temporary file has shown that there is room, and now gives it up.
@@ -96,22 +99,4 @@ func (w writer) overwrite(parent *nofollow.Dir, name string, f Change) (bool, er
 		_, err = io.CopyN(file, f.new.open(), f.new.at.Size)
 	}
 	return true, errors.Join(err, file.Close())
-}
-
-// flush waits until written files and their folders are on the disk, since the session's copy of them may go next.
-// Syncing many at once lets the file system commit them together.
-func (w writer) flush(written []Change) error {
-	var group errgroup.Group
-	group.SetLimit(32)
-	folders := map[string]bool{}
-	for _, f := range written {
-		if f.new.exists() && !f.new.isLink() {
-			group.Go(func() error { return w.top.SyncFile(f.Path) })
-		}
-		for dir, _ := nofollow.Split(f.Path); !folders[dir]; dir, _ = nofollow.Split(dir) {
-			folders[dir] = true
-			group.Go(func() error { return w.top.SyncFolder(dir) })
-		}
-	}
-	return group.Wait()
 }

@@ -25,7 +25,7 @@ func TestAUserWhoIsNotRootKeepsTheOwnerOfAFileThatTheyMayWrite(t *testing.T) {
 		// The thread stays locked, so it ends with this goroutine and nothing else runs as that user.
 		runtime.LockOSThread()
 		userErr := unix.Setfsuid(4321)
-		_, err := w.write(t.Context(), true)
+		_, err := w.writeForUser(t.Context())
 		result <- errors.Join(userErr, err)
 	}()
 	must(t, <-result)

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"sync/atomic"
 
@@ -14,26 +16,19 @@ import (
 
 // span is a file's place in a pack.
 type span struct {
+	// Kept is false for a file whose content is in no pack.
 	Kept         bool
 	Offset, Size int64
 }
 
-// pack is the content of many files in one, which costs a fraction of a second tree. It only ever grows.
+// pack is the content of many files in one file, which is far quicker to write than a second tree. It only ever grows.
 type pack struct {
 	file *os.File
 	end  atomic.Int64
 }
 
-func (s *store) openContent() (*pack, error) {
-	file, err := os.OpenFile(s.path(contentFile), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	end, err := file.Seek(0, io.SeekEnd)
-	p := &pack{file: file}
-	p.end.Store(end)
-	return p, err
-}
+// openContent opens the pack with the baseline's files.
+func (s *store) openContent() (*pack, error) { return s.openPack(contentFile) }
 
 // tempPack has no name, so nothing can change it and it goes with the process.
 func (s *store) tempPack() (*pack, error) {
@@ -43,6 +38,9 @@ func (s *store) tempPack() (*pack, error) {
 	}
 	return &pack{file: file}, os.Remove(file.Name())
 }
+
+// reserve sets size bytes aside at the end, and returns their offset. It may be called from many goroutines.
+func (p *pack) reserve(size int64) int64 { return p.end.Add(size) - size }
 
 func (p *pack) beforeWrite() error { return failpoint.Before(failpoint.Grow, p.file.Name()) }
 
@@ -69,10 +67,11 @@ func (b *batch) add(data []byte) (span, error) {
 		}
 	}
 	if len(b.data) == 0 && len(data) > 0 {
-		b.offset = b.pack.end.Add(batchSize) - batchSize
+		b.offset = b.pack.reserve(batchSize)
 	}
+	at := span{Kept: true, Offset: b.offset + int64(len(b.data)), Size: int64(len(data))}
 	b.data = append(b.data, data...)
-	return span{true, b.offset + int64(len(b.data)-len(data)), int64(len(data))}, nil
+	return at, nil
 }
 
 func (b *batch) flush() error {
@@ -90,7 +89,9 @@ func (p *pack) addFile(ctx context.Context, src *os.File, size int64, buf []byte
 		return span{}, err
 	}
 	const block = 4096
-	at := span{true, (p.end.Add(size+block) - size - 1) &^ (block - 1), size}
+	start := p.reserve(size + block)
+	aligned := (start + block - 1) / block * block
+	at := span{Kept: true, Offset: aligned, Size: size}
 	return at, nofollow.CopyInto(ctx, p.file, at.Offset, src, size, buf)
 }
 
@@ -99,7 +100,7 @@ func (p *pack) addFrom(r io.Reader, size int64) (at span, sum digest, err error)
 	if err := p.beforeWrite(); err != nil {
 		return span{}, digest{}, err
 	}
-	at = span{Kept: true, Offset: p.end.Add(size) - size}
+	at = span{Kept: true, Offset: p.reserve(size)}
 	hash := sha256.New()
 	at.Size, err = io.Copy(io.MultiWriter(io.NewOffsetWriter(p.file, at.Offset), hash), io.LimitReader(r, size))
 	return at, digest(hash.Sum(nil)), err
@@ -110,4 +111,22 @@ func (p *pack) open(at span) *io.SectionReader {
 		return io.NewSectionReader(bytes.NewReader(nil), 0, 0)
 	}
 	return io.NewSectionReader(p.file, at.Offset, at.Size)
+}
+
+// openPack opens a pack of the session's folder, and creates it if need be.
+func (s *store) openPack(name string) (*pack, error) {
+	file, err := os.OpenFile(s.path(name), os.O_RDWR, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err := failpoint.Before(failpoint.Grow, s.path(name)); err != nil {
+			return nil, err
+		}
+		file, err = os.OpenFile(s.path(name), os.O_RDWR|os.O_CREATE, 0o600)
+	}
+	if err != nil {
+		return nil, err
+	}
+	end, err := file.Seek(0, io.SeekEnd)
+	p := &pack{file: file}
+	p.end.Store(end)
+	return p, err
 }

@@ -3,7 +3,6 @@ package workspace
 import (
 	"bufio"
 	"bytes"
-	"compress/zlib"
 	"errors"
 	"fmt"
 	"io"
@@ -33,9 +32,10 @@ func (c *Changes) write(out io.Writer, exact bool) error {
 		return errLive()
 	}
 	w := bufio.NewWriterSize(out, 64<<10)
+	// The first pass writes the files in a nested .git as comments, and the second all others.
 	for _, comments := range []bool{true, false} {
 		for _, f := range c.Files {
-			if _, git := inGit(pattern.Fold(f.Path)); git != comments {
+			if _, inGitFolder := inGit(pattern.Fold(f.Path)); inGitFolder != comments {
 				continue
 			}
 			p := patcher{w: w, exact: exact && !comments, sha256: c.sha256}
@@ -69,9 +69,12 @@ func (c *commented) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// patcher writes changes in git's format.
 type patcher struct {
-	w             io.Writer
-	exact, sha256 bool
+	w io.Writer
+	// exact says to write whole ids and the content of binary files, as `git apply` needs them.
+	exact  bool
+	sha256 bool
 }
 
 func (p patcher) change(f Change) error {
@@ -82,7 +85,8 @@ func (p patcher) change(f Change) error {
 }
 
 func (p patcher) file(rel string, from, to version) error {
-	a, b, mode := git.Quote("a/"+rel), git.Quote("b/"+rel), ""
+	a, b := git.Quote("a/"+rel), git.Quote("b/"+rel)
+	mode := "" // One that has not changed goes on the index line.
 	fmt.Fprintf(p.w, "diff --git %s %s\n", a, b)
 	switch {
 	case !from.exists():
@@ -96,11 +100,14 @@ func (p patcher) file(rel string, from, to version) error {
 	default:
 		mode = fmt.Sprintf(" %o", to.mode)
 	}
-	fromID, err1 := p.id(from)
-	toID, err2 := p.id(to)
-	lines, isText, err3 := hunks(from, to)
-	if err := errors.Join(err1, err2, err3); err != nil || fromID == toID {
+	fromID, fromErr := p.id(from)
+	toID, toErr := p.id(to)
+	lines, isText, diffErr := hunks(from, to)
+	if err := errors.Join(fromErr, toErr, diffErr); err != nil {
 		return err
+	}
+	if fromID == toID {
+		return nil // Only the mode has changed.
 	}
 	_, err := fmt.Fprintf(p.w, "index %s..%s%s\n", fromID, toID, mode)
 	switch {
@@ -128,7 +135,8 @@ func (p patcher) id(v version) (string, error) {
 		id = strings.Repeat("0", len(id))
 	}
 	if !p.exact {
-		id = id[:12]
+		const shortID = 12
+		id = id[:shortID]
 	}
 	return id, err
 }
@@ -142,8 +150,10 @@ func hunks(from, to version) (lines []byte, isText bool, err error) {
 			return nil, false, err
 		}
 	}
-	if parts := bytes.SplitN(diff.Diff("a", texts[0], "b", texts[1]), []byte("\n"), 4); len(parts) == 4 {
-		lines = parts[3]
+	const headerLines = 3
+	unified := diff.Diff("a", texts[0], "b", texts[1])
+	if parts := bytes.SplitN(unified, []byte("\n"), headerLines+1); len(parts) > headerLines {
+		lines = parts[headerLines]
 	}
 	return lines, true, nil
 }
@@ -152,52 +162,4 @@ func hunks(from, to version) (lines []byte, isText bool, err error) {
 func (f Change) Stat() (added, removed int, binary bool, err error) {
 	lines, isText, err := hunks(f.old, f.new)
 	return bytes.Count(lines, []byte("\n+")), bytes.Count(lines, []byte("\n-")), !isText, err
-}
-
-// writeBinary writes the whole new content, deflated, in git's base 85.
-func writeBinary(w io.Writer, content *io.SectionReader) error {
-	fmt.Fprintf(w, "GIT binary patch\nliteral %d\n", content.Size())
-	lines := &base85{w: w}
-	deflate := zlib.NewWriter(lines)
-	_, err := io.Copy(deflate, content)
-	err = errors.Join(err, deflate.Close(), lines.flush())
-	fmt.Fprintln(w)
-	return err
-}
-
-type base85 struct {
-	w    io.Writer
-	line [52]byte
-	n    int
-}
-
-func (b *base85) Write(p []byte) (int, error) {
-	for rest := p; len(rest) > 0; {
-		n := copy(b.line[b.n:], rest)
-		b.n, rest = b.n+n, rest[n:]
-		if b.n == len(b.line) {
-			if err := b.flush(); err != nil {
-				return 0, err
-			}
-		}
-	}
-	return len(p), nil
-}
-
-func (b *base85) flush() error {
-	const digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~"
-	if b.n == 0 {
-		return nil
-	}
-	clear(b.line[b.n:])
-	out := append(make([]byte, 0, 67), digits[9+b.n])
-	for i := 0; i < b.n; i += 4 {
-		word := uint32(b.line[i])<<24 | uint32(b.line[i+1])<<16 | uint32(b.line[i+2])<<8 | uint32(b.line[i+3])
-		for div := uint32(85 * 85 * 85 * 85); div > 0; div /= 85 {
-			out = append(out, digits[word/div%85])
-		}
-	}
-	b.n = 0
-	_, err := b.w.Write(append(out, '\n'))
-	return err
 }

@@ -55,6 +55,9 @@ func (p *plan) writable() (folders []string) {
 	return folders
 }
 
+// isPin reports whether m is there only to keep a folder from being renamed.
+func (p *plan) isPin(m engine.Mount) bool { return m.Writable && p.guards[m.Target] }
+
 // holder returns the mount through which the container sees target, and the way down from it.
 func (p *plan) holder(target string) (holder engine.Mount, rel string, found bool) {
 	for _, m := range p.mounts {
@@ -68,14 +71,17 @@ func (p *plan) holder(target string) (holder engine.Mount, rel string, found boo
 // add mounts m in place of any other at its target. If pinned, every writable folder above it becomes a mount too,
 // since the container could rename one and so move m aside.
 func (p *plan) add(m engine.Mount, pinned bool) {
-	if holder, rel, found := p.holder(path.Dir(m.Target)); pinned && found && holder.Writable {
+	holder, rel, found := p.holder(path.Dir(m.Target))
+	if pinned && found && holder.Writable {
 		for ; rel != ""; rel, _ = nofollow.Split(rel) {
 			pin := engine.Mount{Source: path.Join(holder.Source, rel), Target: path.Join(holder.Target, rel), Writable: true}
-			p.mounts, p.guards[pin.Target] = append(p.mounts, pin), true
+			p.mounts = append(p.mounts, pin)
+			p.guards[pin.Target] = true
 		}
 	}
 	delete(p.guards, m.Target)
-	p.mounts = append(slices.DeleteFunc(p.mounts, func(o engine.Mount) bool { return o.Target == m.Target }), m)
+	p.mounts = slices.DeleteFunc(p.mounts, func(other engine.Mount) bool { return other.Target == m.Target })
+	p.mounts = append(p.mounts, m)
 }
 
 // protect makes a path of a writable mount read-only.
@@ -103,6 +109,7 @@ func (o *opening) mask(target string, mode fs.FileMode) error {
 	return err
 }
 
+// planMounts decides on every mount of the container.
 func (o *opening) planMounts(ctx context.Context, folder *nofollow.Dir, sv *survey) error {
 	p := &o.plan
 	top := engine.Mount{Source: o.Root, Target: o.Root, Writable: o.Policy.Mode != profiles.ReadOnly}
@@ -114,11 +121,13 @@ func (o *opening) planMounts(ctx context.Context, folder *nofollow.Dir, sv *surv
 	if err := o.clearPlaced(); err != nil {
 		return err
 	}
-	guard := o.planGuards
+	var err error
 	if o.state.Copy {
-		guard = o.maskLeftovers
+		err = o.maskLeftovers()
+	} else {
+		err = o.planGuards(sv)
 	}
-	if err := guard(sv); err != nil {
+	if err != nil {
 		return err
 	}
 	o.planDotEnv()
@@ -132,16 +141,24 @@ func (o *opening) planMounts(ctx context.Context, folder *nofollow.Dir, sv *surv
 		return fault.New(fault.Usage, fmt.Errorf("guarding the hidden and protected files takes more than %d mounts", maxMounts),
 			"Use a profile in review mode, or hide and protect whole folders.")
 	}
-	for _, e := range sv.root.kids {
-		// An engine that cannot see the folder makes an empty one, with the mount points in it.
-		target := path.Join(o.Root, e.name)
-		isMount := slices.ContainsFunc(p.mounts, func(m engine.Mount) bool { return nofollow.Under(target, m.Target) })
-		if info, err := os.Lstat(path.Join(top.Source, e.name)); err == nil && !isMount && info.Mode()&os.ModeSymlink == 0 {
-			p.probe = target
-			break
+	p.probe = p.chooseProbe(top, sv.root)
+	return nil
+}
+
+// chooseProbe returns a path that the container has only if top is really mounted, or "". An engine that cannot see the
+// folder makes an empty one with the mount points in it, so a mount point proves nothing.
+func (p *plan) chooseProbe(top engine.Mount, root *entry) string {
+	for _, e := range root.kids {
+		target := path.Join(top.Target, e.name)
+		if slices.ContainsFunc(p.mounts, func(m engine.Mount) bool { return nofollow.Under(target, m.Target) }) {
+			continue
+		}
+		info, err := os.Lstat(path.Join(top.Source, e.name))
+		if err == nil && info.Mode()&os.ModeSymlink == 0 {
+			return target
 		}
 	}
-	return nil
+	return ""
 }
 
 // planGuards protects and masks within the user's own folder.
@@ -153,12 +170,14 @@ func (o *opening) planGuards(sv *survey) (err error) {
 	shared := o.Policy.Git == profiles.GitShared
 	sv.root.walk("", func(rel string, e *entry) {
 		guarded := protected[rel] || len(sv.runs) > 0 && sv.runs[pattern.Fold(rel)] != ""
-		rest, git := "", false
+		rest, inSharedGit := "", false
 		if shared {
-			rest, git = inGit(rel)
+			rest, inSharedGit = inGit(rel)
 		}
-		switch target := path.Join(o.Root, rel); {
+		target := path.Join(o.Root, rel)
+		switch {
 		case e.user.IsLink():
+			// A mount would follow it. The survey has guarded its target instead.
 		case e.role == leftOut && e.user.Mode.IsDir() && o.isNative(rel):
 			source := path.Join(o.path(nativeDir), nameFor(rel))
 			o.state.Mounted = append(o.state.Mounted, rel)
@@ -166,11 +185,11 @@ func (o *opening) planGuards(sv *survey) (err error) {
 			err = errors.Join(err, os.MkdirAll(source, 0o755))
 		case e.role == hidden || e.role == leftOut || e.role == gitFolder && !shared:
 			err = errors.Join(err, o.mask(target, e.user.Mode))
-		case git && rest == "objects" && o.Policy.Mode == profiles.Live:
+		case inSharedGit && rest == "objects" && o.Policy.Mode == profiles.Live:
 			// Pinned, so that other sessions can borrow it meanwhile.
 			o.plan.add(engine.Mount{Source: target, Target: target, Writable: true}, true)
 			o.plan.guards[target] = true
-		case guarded, e.role == gitFolder, git && rest != "" && steersGit(rest) && e.name != "git-rebase-todo":
+		case guarded, e.role == gitFolder, inSharedGit && rest != "" && steersGit(rest) && e.name != "git-rebase-todo":
 			o.plan.protect(target)
 		}
 	})
@@ -178,7 +197,7 @@ func (o *opening) planGuards(sv *survey) (err error) {
 }
 
 // maskLeftovers covers the files in the private copy that the session changed before they became hidden.
-func (o *opening) maskLeftovers(*survey) error {
+func (o *opening) maskLeftovers() error {
 	if len(o.state.Masked) == 0 {
 		return nil
 	}
@@ -188,61 +207,9 @@ func (o *opening) maskLeftovers(*survey) error {
 	}
 	defer private.Close()
 	for _, rel := range o.state.Masked {
-		if st, missing := private.Lstat(rel); missing == nil {
+		if st, statErr := private.Lstat(rel); statErr == nil {
 			err = errors.Join(err, o.mask(path.Join(o.Root, rel), st.Mode))
 		}
 	}
 	return err
-}
-
-// place makes a mount point, or a file with text, in the private copy. It reports whether it could.
-func (o *opening) place(rel string, isDir bool, text string) bool {
-	private, err := nofollow.Own(o.path(copyDir))
-	if err != nil {
-		return false
-	}
-	defer private.Close()
-	if st, err := private.Lstat(rel); err == nil {
-		return text == "" && !st.IsLink() && st.Mode.IsDir() == isDir
-	}
-	dir, name := nofollow.Split(rel)
-	parent, err := private.MakeSub(dir)
-	if err != nil {
-		return false
-	}
-	defer parent.Close()
-	o.state.Placed = append(o.state.Placed, rel)
-	if isDir {
-		return parent.Mkdir(name, 0o755) == nil
-	}
-	file, err := parent.Create(name, 0o644)
-	if err == nil {
-		_, err = file.WriteString(text)
-		err = errors.Join(err, file.Close())
-	}
-	return err == nil
-}
-
-// clearPlaced takes back what the last Open placed.
-func (o *opening) clearPlaced() error {
-	placed := o.state.Placed
-	o.state.Placed = nil
-	if len(placed) == 0 || !o.state.Copy {
-		return nil
-	}
-	private, err := nofollow.Own(o.path(copyDir))
-	if err != nil {
-		return err
-	}
-	defer private.Close()
-	for _, rel := range placed {
-		dir, name := nofollow.Split(rel)
-		if parent, err := private.Sub(dir); err == nil {
-			if st, _ := parent.Lstat(name); parent.Rmdir(name) != nil && (name == ".git" || st.Size == 0) {
-				_ = parent.Unlink(name)
-			}
-			parent.Close()
-		}
-	}
-	return nil
 }

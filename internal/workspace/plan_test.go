@@ -188,7 +188,7 @@ func TestAStartThatIsCancelledLeavesNoClaim(t *testing.T) {
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
 	p := plan{mounts: []engine.Mount{{Source: f.Root, Target: f.Root}}}
-	c, err := p.stake(cancelled, f.Config)
+	c, err := p.publishClaim(cancelled, f.Config)
 	defer c.release()
 	refused(t, err, context.Canceled)
 

@@ -113,7 +113,8 @@ func TestAnApplyCutShortAnywhereCanBeRunAgain(t *testing.T) {
 		must(t, err)
 		s := &store{dir: f.Dir}
 		s.state, _ = readState(f.Dir)
-		_ = s.apply(&countdown{t.Context(), rapid.IntRange(0, len(changes.Files)).Draw(t, "steps")}, changes.Files, false, &Applied{}, true)
+		cutShort := &countdown{t.Context(), rapid.IntRange(0, len(changes.Files)).Draw(t, "steps")}
+		_ = s.apply(cutShort, changes.Files, false, &Applied{}, checkAndWrite)
 		s.close()
 		// A killed process does not get to note what it has done.
 		must(t, os.WriteFile(filepath.Join(f.Dir, baselineFile), baseline, 0o600))

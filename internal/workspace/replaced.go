@@ -32,14 +32,14 @@ func (t *takingBack) keepReplaced(ctx context.Context, reversals []reversal) err
 		return err
 	}
 	number := t.ledger.Numbered + 1
-	w := writer{temp: t.tempName(), keep: func(string) bool { return true }}
+	w := writer{temp: t.tempName()}
 	for _, r := range reversals {
 		switch {
 		case pending[r.Path]:
 			t.out.Pending++
 		case r.old.exists():
 			w.files = append(w.files, Change{Path: r.Path, Kind: Added, new: r.old, private: true})
-			t.ledger.Replaced = append(t.ledger.Replaced, replacedFile{number, r.Path, r.now, r.later != ""})
+			t.ledger.Replaced = append(t.ledger.Replaced, replacedFile{Number: number, Path: r.Path, State: r.now, Users: r.later != ""})
 		}
 	}
 	if len(w.files) == 0 {
@@ -67,7 +67,7 @@ func (s *store) writeInto(ctx context.Context, name string, w writer) error {
 		return err
 	}
 	defer w.top.Close()
-	_, err = w.write(ctx, false)
+	_, err = w.write(ctx)
 	return err
 }
 
@@ -116,7 +116,8 @@ func (t *takingBack) moveBaselineBack(root *entry, applied []reversal) error {
 	defer content.close()
 	var files []Change
 	for _, r := range applied {
-		switch given := root.find(r.Path).version(content); {
+		given := root.find(r.Path).version(content)
+		switch {
 		case given.equal(r.old):
 			files = append(files, r.Change)
 		case r.wasMergedFrom(given):
@@ -125,7 +126,7 @@ func (t *takingBack) moveBaselineBack(root *entry, applied []reversal) error {
 			files = append(files, Change{Path: r.Path, Kind: Modified, new: base})
 		}
 	}
-	return t.rebase(files)
+	return t.addToBaseline(files)
 }
 
 // wasMergedFrom reports whether the apply joined v, as the session's version, with edits of the user's.
@@ -149,7 +150,7 @@ func (t *takingBack) makePartialCopy(ctx context.Context, applied []reversal) er
 	}
 	defer content.close()
 	root := &entry{user: stamp{Stat: nofollow.Stat{Mode: fs.ModeDir | 0o700}}}
-	w := writer{temp: t.tempName(), keep: func(string) bool { return true }}
+	w := writer{temp: t.tempName()}
 	for _, r := range applied {
 		if r.old.exists() {
 			w.files = append(w.files, Change{Path: r.Path, Kind: Added, new: r.old, private: r.now.Private})
@@ -157,11 +158,8 @@ func (t *takingBack) makePartialCopy(ctx context.Context, applied []reversal) er
 		if !r.new.exists() {
 			continue
 		}
-		e := &entry{user: stamp{Stat: nofollow.Stat{Mode: fs.FileMode(r.new.mode & 0o777)}}}
-		if r.new.isLink() {
-			e.user.Mode = fs.ModeSymlink
-		}
-		if e.content, _, err = content.addFrom(r.new.open(), r.new.at.Size); err != nil {
+		e, err := newEntry(r.new, content)
+		if err != nil {
 			return err
 		}
 		root.put(r.Path, e)

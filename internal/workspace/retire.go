@@ -39,6 +39,7 @@ func (s *syncer) retire(at folders, old *entry) *entry {
 	return old
 }
 
+// retireFile is retire for a file, whose Stat in the copy is have.
 func (s *syncer) retireFile(at folders, old *entry, have nofollow.Stat) *entry {
 	rel := nofollow.Join(at.rel, old.name)
 	if !old.untouched(s.content, at.copy, old.name, have) {

@@ -39,7 +39,8 @@ func riskOfName(name string) string {
 	case ".hg", ".jj", ".gitconfig":
 		return "version control settings, which can run commands"
 	}
-	switch stem, _, _ := strings.Cut(strings.TrimPrefix(name, "."), "."); {
+	stem, _, _ := strings.Cut(strings.TrimPrefix(name, "."), ".")
+	switch {
 	case isGit(name):
 		return riskGit
 	case strings.HasSuffix(name, ".code-workspace"):
@@ -65,7 +66,8 @@ func inGit(folded string) (rest string, found bool) {
 
 // steersGit reports whether this folded path within a git folder can make git run something.
 func steersGit(rest string) bool {
-	switch dir, name := nofollow.Split(rest); name {
+	dir, name := nofollow.Split(rest)
+	switch name {
 	case "", "config", "config.worktree", "commondir", "gitdir", "alternates", "git-rebase-todo", "hooks":
 		return true
 	default:
@@ -143,7 +145,9 @@ func (g *guard) linkRisk(rel, target string) string {
 		if name == ".." && descended {
 			return "a symlink that may leave the workspace"
 		}
-		descended = descended || name != ".." && name != "." && name != ""
+		if name != ".." && name != "." && name != "" {
+			descended = true
+		}
 	}
 	if !path.IsAbs(target) {
 		target = path.Join(g.root, path.Dir(rel), target)
@@ -165,10 +169,12 @@ func (g *guard) fileRisk(rel string, v version, hasSibling func(name string) boo
 	if why := g.risk(rel); why != "" || !v.exists() {
 		return why
 	}
-	// A folder with these files is a bare repository to git, whatever its name.
-	switch name := pattern.Fold(path.Base(rel)); {
-	case name == "head" && (v.isLink() || namesCommit(v.start(64))),
-		(name == "config" || name == "commondir") && hasSibling("HEAD"):
+	name := pattern.Fold(path.Base(rel))
+	switch {
+	// A folder with one of these files may be a bare repository to git, whatever its name.
+	case name == "head" && (v.isLink() || namesCommit(v.start(64))):
+		return riskGit
+	case (name == "config" || name == "commondir") && hasSibling("HEAD"):
 		return riskGit
 	case g.isOnPath(pattern.Fold(rel), v):
 		return riskOnPath
@@ -178,14 +184,7 @@ func (g *guard) fileRisk(rel string, v version, hasSibling func(name string) boo
 	return ""
 }
 
+// namesCommit reports whether text begins as a HEAD file does: with a reference, or with an object id.
 func namesCommit(text string) bool {
 	return strings.HasPrefix(text, "ref:") || len(text) >= 40 && strings.Trim(text[:40], "0123456789abcdefABCDEF") == ""
-}
-
-// relative returns full as a path within root, which is "" for root itself. Both are clean.
-func relative(root, full string) (rel string, inside bool) {
-	if full == root {
-		return "", true
-	}
-	return strings.CutPrefix(full, strings.TrimSuffix(root, "/")+"/")
 }

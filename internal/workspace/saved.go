@@ -2,16 +2,11 @@ package workspace
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"slices"
 	"strconv"
 	"time"
 
-	"github.com/sandbox/sandbox/internal/hostfs/failpoint"
 	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
 	"github.com/sandbox/sandbox/internal/workspace/internal/git"
 )
@@ -40,7 +35,8 @@ type ledger struct {
 	SavedEveryStash bool
 	// Numbered is the last number that was given to an action or a folder of replaced files.
 	Numbered int
-	// Started is the number of the last live run that began, at StartedAt, and Run of the last that has been entered.
+	// Started is the number of the last live run that began, at StartedAt. Run is that of the last one whose edits are in
+	// Actions. They differ while a container runs, and after a crash.
 	Started, Run int
 	StartedAt    time.Time
 }
@@ -98,24 +94,6 @@ func (a *action) latest() map[string]int {
 		latest[e.Path] = i
 	}
 	return latest
-}
-
-// openPack opens a pack of the session's folder, and creates it if need be.
-func (s *store) openPack(name string) (*pack, error) {
-	file, err := os.OpenFile(s.path(name), os.O_RDWR, 0)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err := failpoint.Before(failpoint.Grow, s.path(name)); err != nil {
-			return nil, err
-		}
-		file, err = os.OpenFile(s.path(name), os.O_RDWR|os.O_CREATE, 0o600)
-	}
-	if err != nil {
-		return nil, err
-	}
-	end, err := file.Seek(0, io.SeekEnd)
-	p := &pack{file: file}
-	p.end.Store(end)
-	return p, err
 }
 
 // saveBeforeApply keeps the user's versions of files that are about to be written. Nothing may be written if it fails.

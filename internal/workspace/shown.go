@@ -18,6 +18,9 @@ type record struct {
 	At span
 }
 
+// record returns what identifies the change's new version.
+func (f Change) record() record { return record{Mode: f.new.mode, Sum: f.sum} }
+
 // ErrUnseen says that the changes are no longer those that the user was shown.
 var ErrUnseen = errors.New("the session has changed files since you saw its diff, so nothing was applied")
 
@@ -28,7 +31,7 @@ func (w *Workspace) MarkShown(ctx context.Context, changes *Changes) error {
 	}
 	shown := map[string]record{}
 	for _, f := range changes.Files {
-		shown[f.Path] = record{Mode: f.new.mode, Sum: f.sum}
+		shown[f.Path] = f.record()
 	}
 	return w.locked(ctx, func(s *store) error { return writeGob(s.path(shownFile), shown) })
 }
@@ -52,7 +55,9 @@ func (s *store) checkShown(files []Change) error {
 	}
 	var unseen []string
 	for _, f := range files {
-		if seen, ok := shown[f.Path]; !f.named && (!ok || seen != record{Mode: f.new.mode, Sum: f.sum}) {
+		seen, wasShown := shown[f.Path]
+		asShown := wasShown && seen == f.record()
+		if !asShown && !f.named {
 			unseen = append(unseen, git.Quote(f.Path))
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/hostfs"
@@ -74,17 +73,19 @@ type state struct {
 	LiveStashes []string
 	// Repos are the working trees of the user's repositories in and around the workspace. Format version 1 may lack them.
 	Repos []string
-	// Borrowed names the one whose commits can come back, if any.
+	// Borrowed is the key in Git of the workspace's own repository, the only one whose commits can come back. It is empty
+	// if the session did not get that repository's history.
 	Borrowed string
 }
 
 // hides reports whether rel is, or lies in, a hidden path. The baseline may still have it from a looser policy.
 func (st *state) hides(rel string) bool {
-	return slices.ContainsFunc(st.Hidden, func(h string) bool { return nofollow.Under(h, rel) })
+	return nofollow.UnderAny(st.Hidden, rel)
 }
 
+// masks reports whether rel is, or lies in, a path that is still in the copy, but covered by a mask.
 func (st *state) masks(rel string) bool {
-	return slices.ContainsFunc(st.Masked, func(m string) bool { return nofollow.Under(m, rel) })
+	return nofollow.UnderAny(st.Masked, rel)
 }
 
 // store is a session's folder, locked.
@@ -92,23 +93,25 @@ type store struct {
 	dir   string
 	held  *os.File
 	state state
-	// heldFolder has the lock of the user's folder, once something is to be written there.
-	heldFolder *os.File
+	// userFolderLock has the lock of the user's folder, once something is to be written there.
+	userFolderLock *os.File
 	// named are the ignored paths that count as changes, because the user has named them.
 	named []string
 }
 
-// hold takes the session's folder.
-func (w *Workspace) hold(ctx context.Context) (*store, error) {
+// lockState locks the session's folder and reads its state. A folder that does not exist counts as empty.
+func (w *Workspace) lockState(ctx context.Context) (*store, error) {
 	s := &store{dir: w.dir}
 	held, err := os.Open(w.dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	s.held = held
-	if err = hostfs.Lock(ctx, held); err == nil {
+	err = hostfs.Lock(ctx, held)
+	if err == nil {
 		s.state, err = readState(w.dir)
 	}
 	if err == nil {
@@ -122,10 +125,11 @@ func (w *Workspace) hold(ctx context.Context) (*store, error) {
 }
 
 func (s *store) close() {
-	hostfs.Release(s.heldFolder)
+	hostfs.Release(s.userFolderLock)
 	hostfs.Release(s.held)
 }
 
+// readState also keeps this process from running any program in the session's workspace.
 func readState(dir string) (state, error) {
 	st, _, err := readGob[state](filepath.Join(dir, stateFile))
 	program.Distrust(st.Root)
@@ -139,7 +143,8 @@ func readStored(path string) ([]byte, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	body, ok := bytes.CutPrefix(data, []byte(header))
@@ -184,10 +189,45 @@ func (s *store) remove(names ...string) error {
 	return nil
 }
 
+// hasCopy reports whether the session has a private copy that has not been dropped.
+func (s *store) hasCopy() bool {
+	_, err := os.Lstat(s.path(baselineFile))
+	return err == nil && s.state.Copy
+}
+
 // dropCopy removes the baseline first: without one, a half-removed copy is not taken for deleted files.
 func (s *store) dropCopy() error {
 	if err := s.remove(baselineFile, intentFile, shownFile, undoFile, contentFile, compactingDir, stagingDir); err != nil {
 		return err
 	}
 	return nofollow.Empty(s.path(copyDir))
+}
+
+func (s *store) path(name string) string { return filepath.Join(s.dir, name) }
+
+// lock is lockState for a use that reads or writes the copy. It first brings a twin's changes back.
+func (w *Workspace) lock(ctx context.Context) (*store, error) {
+	w.Refresh(ctx)
+	s, err := w.lockState(ctx)
+	if err != nil || !s.state.Mirrored {
+		return s, err
+	}
+	if err := s.remove(levelFile); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// gitFolder returns the path of the private git folder with this key in state.Git.
+func (s *store) gitFolder(name string) string { return filepath.Join(s.dir, gitDir, name) }
+
+// locked calls f with the session's folder locked.
+func (w *Workspace) locked(ctx context.Context, f func(*store) error) error {
+	s, err := w.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	return f(s)
 }

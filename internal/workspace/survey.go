@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/fault"
@@ -47,8 +48,8 @@ type survey struct {
 	secrets map[nofollow.Stat]bool
 }
 
-// place is what a folder hands down to its files.
-type place struct {
+// surveyScope is what a folder hands down to its files.
+type surveyScope struct {
 	rel, folded string
 	ignore      *gitignore.Rules
 	tracked     func(rel string) bool
@@ -58,7 +59,8 @@ type place struct {
 
 func (o *opening) survey(ctx context.Context, folder *nofollow.Dir, useCopy bool) (*survey, error) {
 	sv := &survey{opening: o, folder: folder, seen: time.Now(), secrets: map[nofollow.Stat]bool{}, runs: map[string]string{}}
-	sv.guard, sv.temp = newGuard(o.Root, o.Policy, sv.runs), o.tempName()
+	sv.guard = newGuard(o.Root, o.Policy, sv.runs)
+	sv.temp = o.tempName()
 	node, err := folder.Scan(ctx, func(rel string) bool {
 		return !o.isOurs(rel) && !o.isNative(rel) && entersGit(rel, !useCopy && o.Policy.Git == profiles.GitShared)
 	})
@@ -82,20 +84,25 @@ func entersGit(rel string, shared bool) bool {
 	if !shared {
 		return name != ".git"
 	}
-	return path.Base(dir) != ".git" || name != "objects" && name != "refs" && name != "logs" && name != "lfs"
+	isBulk := name == "objects" || name == "refs" || name == "logs" || name == "lfs"
+	return !isBulk || path.Base(dir) != ".git"
 }
 
+// isOurs reports whether rel is one of sandbox's own folders, which only a broad workspace can hold.
 func (o *opening) isOurs(rel string) bool {
 	return o.AllowBroad && slices.Contains(o.Dirs.Own(), path.Join(o.Root, rel))
 }
 
+// isNative reports whether the container needs its own folder at rel, since the user's would not work there or is private.
 func (o *opening) isNative(rel string) bool {
 	return o.Foreign && isDependencies(path.Base(rel)) || o.isPrivate(rel)
 }
 
-// findRepo looks at the workspace's repository, and returns the place that its rules make of the top folder.
-func (sv *survey) findRepo(ctx context.Context) place {
-	top, lead, host := place{tracked: func(string) bool { return false }}, "", sv.gitHost()
+// findRepo looks at the workspace's repository, and returns the scope of the top folder.
+func (sv *survey) findRepo(ctx context.Context) surveyScope {
+	top := surveyScope{tracked: func(string) bool { return false }}
+	lead := "" // The way from the top of the repository down to the workspace.
+	host := sv.gitHost()
 	sv.repo, sv.noRepo = host.Find(ctx, sv.Root)
 	repo := sv.repo
 	if errors.Is(sv.noRepo, fs.ErrNotExist) {
@@ -125,16 +132,18 @@ func (sv *survey) findRepo(ctx context.Context) place {
 }
 
 // classify fills in the entries of a folder.
-func (sv *survey) classify(ctx context.Context, dir *entry, node *nofollow.Node, at place) {
+func (sv *survey) classify(ctx context.Context, dir *entry, node *nofollow.Node, at surveyScope) {
 	if node.Kid(".gitignore") != nil && !at.ignored {
 		dir.rules = readRules(sv.folder, at.rel)
-		at.ignore = at.ignore.Within(at.rel, dir.rules, ignoreLimit())
+		at.ignore = at.ignore.Within(at.rel, dir.rules, ignoreLimit)
 	}
 	if at.rel != "" && node.Kid(".git") != nil && !at.dependency && !at.hidden && len(sv.nested) < maxRepos {
 		if repo, err := sv.gitHost().Find(ctx, path.Join(sv.Root, at.rel)); err == nil {
 			sv.nested = append(sv.nested, repo)
-			if tracked, from := trackedBy(ctx, repo), len(at.rel)+1; !at.ignored {
-				at.tracked = func(rel string) bool { return tracked(rel[from:], false) }
+			if !at.ignored {
+				tracked := trackedBy(ctx, repo)
+				prefix := at.rel + "/"
+				at.tracked = func(rel string) bool { return tracked(strings.TrimPrefix(rel, prefix), false) }
 			}
 		}
 	}
@@ -149,10 +158,14 @@ func (sv *survey) classify(ctx context.Context, dir *entry, node *nofollow.Node,
 	}
 }
 
-func (sv *survey) classifyOne(ctx context.Context, e *entry, node *nofollow.Node, outer place) {
-	at, isDir, name := outer, node.Mode.IsDir(), pattern.Fold(node.Name)
+// enter returns the scope of node, which lies in the folder of outer. It also lists node among the protected paths, the
+// local files and the symlinks, if it is one.
+func (sv *survey) enter(outer surveyScope, node *nofollow.Node) surveyScope {
+	isDir := node.Mode.IsDir()
+	name := pattern.Fold(node.Name)
+	at := outer
 	at.rel = nofollow.Join(outer.rel, node.Name)
-	at.folded = at.rel
+	at.folded = at.rel // Most paths are folded already, and need no second string.
 	if name != node.Name || outer.folded != outer.rel {
 		at.folded = nofollow.Join(outer.folded, name)
 	}
@@ -163,7 +176,8 @@ func (sv *survey) classifyOne(ctx context.Context, e *entry, node *nofollow.Node
 	at.dependency = outer.dependency || isDependencies(name)
 	// Installed packages bring editor settings by the hundred, and no editor reads those.
 	if !outer.protected && sv.guard.protect.Match(at.folded) && (!outer.dependency || riskOfName(name) == "") {
-		at.protected, sv.protected = true, append(sv.protected, at.rel)
+		at.protected = true
+		sv.protected = append(sv.protected, at.rel)
 	}
 	if !isDir && !at.shown && !at.git && !at.dependency && sv.guard.hideLocal.Match(at.folded) {
 		sv.local = append(sv.local, at.rel)
@@ -171,6 +185,13 @@ func (sv *survey) classifyOne(ctx context.Context, e *entry, node *nofollow.Node
 	if node.IsLink() {
 		sv.links = append(sv.links, at.rel)
 	}
+	return at
+}
+
+// classifyOne gives e its role, and fills in what lies beneath it.
+func (sv *survey) classifyOne(ctx context.Context, e *entry, node *nofollow.Node, outer surveyScope) {
+	at := sv.enter(outer, node)
+	isDir := node.Mode.IsDir()
 	before := len(sv.hidden)
 	switch {
 	case node.Name == ".git" && !outer.git && len(node.Kids) == 0:
@@ -190,7 +211,9 @@ func (sv *survey) classifyOne(ctx context.Context, e *entry, node *nofollow.Node
 	}
 	switch {
 	case at.hidden && !slices.ContainsFunc(e.kids, (*entry).given):
-		e.role, e.kids, sv.hidden = hidden, nil, append(sv.hidden[:before], at.rel)
+		// Nothing beneath it is shown, so it is hidden as a whole, in place of the paths that it holds.
+		e.role, e.kids = hidden, nil
+		sv.hidden = append(sv.hidden[:before], at.rel)
 		if node.Mode.IsRegular() {
 			sv.secrets[node.Stat] = true
 		}

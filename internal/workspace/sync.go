@@ -34,8 +34,12 @@ type folders struct {
 	user, copy *nofollow.Dir
 }
 
-func (f folders) close() { f.user.Close(); f.copy.Close() }
+func (f folders) close() {
+	f.user.Close()
+	f.copy.Close()
+}
 
+// sync makes a new private copy, or updates the one whose baseline is old.
 func (o *opening) sync(ctx context.Context, folder *nofollow.Dir, sv *survey, old *entry) error {
 	s := &syncer{survey: sv}
 	o.state.Masked = nil
@@ -120,12 +124,15 @@ func (s *syncer) merge(ctx context.Context, at folders, want, old *entry) error 
 	defer at.close()
 	wanted := want.kids
 	want.kids = make([]*entry, 0, len(wanted))
+	// First remove what the user no longer has.
 	if old != nil {
+		users := entry{kids: wanted}
 		for _, was := range old.kids {
-			if _, stays := (&entry{kids: wanted}).search(was.name); !stays && was.given() {
-				if rest := s.retire(at, was); rest != nil {
-					want.kids = append(want.kids, s.stays(at, rest))
-				}
+			if users.kid(was.name) != nil {
+				continue
+			}
+			if rest := s.retire(at, was); rest != nil {
+				want.kids = append(want.kids, s.keepMasked(at, rest))
 			}
 		}
 	}
@@ -150,18 +157,21 @@ func (s *syncer) merge(ctx context.Context, at folders, want, old *entry) error 
 
 // mergeOne returns the baseline's new entry for a path of the user's, or nil for none.
 func (s *syncer) mergeOne(ctx context.Context, at folders, want, old *entry) (*entry, error) {
-	if want.still(old) {
+	if want.unchangedSince(old) {
 		return old, nil
 	}
 	if old.given() && (!want.given() || want.isDir() != old.isDir()) {
-		if rest := s.retire(at, old); rest.holdsWork() && (want.given() || want.role == hidden) {
-			return s.stays(at, rest), nil
+		// The session no longer gets this path, or it has turned from a file into a folder or back.
+		rest := s.retire(at, old)
+		if rest.holdsWork() && (want.given() || want.role == hidden) {
+			return s.keepMasked(at, rest), nil
 		}
 		old = nil
 	}
 	if !old.given() {
 		old = nil
 	}
+	// have is what the copy has at this path. A new copy has nothing.
 	var have *nofollow.Stat
 	if s.transaction != nil {
 		if st, err := at.copy.Lstat(want.name); err == nil {
@@ -176,6 +186,7 @@ func (s *syncer) mergeOne(ctx context.Context, at folders, want, old *entry) (*e
 	case want.isFile():
 		return s.mergeFile(ctx, at, want, old, have)
 	case have != nil && !have.Mode.IsDir(), have == nil && old != nil && !want.adds(old):
+		// The session has put a file in the folder's place, or has removed a folder to which the user has added nothing.
 		s.noteBothBeneath(at, want, old)
 		return old, nil
 	case have == nil:
@@ -203,15 +214,15 @@ func (s *syncer) mkdir(at folders, e *entry) error {
 	return s.transaction.mkdir(at, e, perm)
 }
 
-// still reports whether the user has changed nothing at or beneath e since old, so that the copy needs no look.
-func (e *entry) still(old *entry) bool {
+// unchangedSince reports whether the user has changed nothing at or beneath e since old, so that the copy needs no look.
+func (e *entry) unchangedSince(old *entry) bool {
 	if old == nil || old.gone || e.name != old.name || e.role != old.role || e.isDir() != old.isDir() || e.rules != old.rules {
 		return false
 	}
 	if e.isFile() {
 		return old.user.vouches(e.user.Stat) && !old.copy.unsure
 	}
-	return slices.EqualFunc(e.kids, old.kids, (*entry).still)
+	return slices.EqualFunc(e.kids, old.kids, (*entry).unchangedSince)
 }
 
 // adds reports whether the folder e holds a path that old does not.
@@ -222,6 +233,7 @@ func (e *entry) adds(old *entry) bool {
 	})
 }
 
+// mergeFile is mergeOne for a file or symlink. have is what the copy has there, or nil.
 func (s *syncer) mergeFile(ctx context.Context, at folders, want, old *entry, have *nofollow.Stat) (*entry, error) {
 	if old != nil && old.gone {
 		old.gone = false
@@ -238,15 +250,18 @@ func (s *syncer) mergeFile(ctx context.Context, at folders, want, old *entry, ha
 	}
 	switch {
 	case old != nil && old.role <= want.role && s.stillUsers(at, old, want):
+		// The user has not changed the file, and it has not turned from an ignored into an ordinary one.
 		old.user = want.user
 		return old, nil
 	case untouched, have != nil && sameFile(at.user, at.copy, want.name):
+		// Only the user has changed it, or both have made the same change.
 		return s.fetch(ctx, at, want, old, have)
 	case old == nil && want.role == ignored:
+		// Both sides have made this ignored file, and each keeps its own.
 		return want, nil
 	case old != nil && old.role == ignored && s.stillUsers(at, old, want):
 		// The file is no longer ignored, so the session's change to it becomes pending.
-		users, err := s.content.addVersion(at.user, want.name, MaxFile)
+		users, err := s.content.addVersion(at.user, want.name, maxFile)
 		want.content = users.at
 		return want, err
 	case have != nil && s.userHasMerged(ctx, at, old):
@@ -266,17 +281,23 @@ func (s *syncer) stillUsers(at folders, old, want *entry) bool {
 	return old.user.vouches(want.user.Stat) || old.version(s.content).isAt(at.user, old.name)
 }
 
-// stays returns rest, which the session changed and the user no longer gives it. What is hidden of it gets a mask.
-func (s *syncer) stays(at folders, rest *entry) *entry {
+// keepMasked returns rest, which the user no longer gives the session, but which stays because the session changed it. Any
+// part of it that is hidden now gets a mask.
+func (s *syncer) keepMasked(at folders, rest *entry) *entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	(&entry{kids: []*entry{rest}}).walk(at.rel, func(rel string, e *entry) {
-		known := s.state.hides(rel)
-		if !e.holdsWork() || s.state.masks(rel) || !known && (e.isDir() || !s.guard.hides(pattern.Fold(rel))) {
+		if !e.holdsWork() || s.state.masks(rel) {
+			return
+		}
+		// The survey has listed only the hidden paths that the user's folder still has.
+		listed := s.state.hides(rel)
+		isHidden := listed || !e.isDir() && s.guard.hides(pattern.Fold(rel))
+		if !isHidden {
 			return
 		}
 		s.state.Masked = append(s.state.Masked, rel)
-		if !known {
+		if !listed {
 			s.state.Hidden = append(slices.Clip(s.state.Hidden), rel)
 		}
 	})

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -98,7 +97,7 @@ func (t *takingBack) run(ctx context.Context) (err error) {
 	if err := t.findAction(ctx); err != nil {
 		return err
 	}
-	if err := t.holdFolder(ctx, t.ledger.Root); err != nil {
+	if err := t.lockUserFolder(ctx, t.ledger.Root); err != nil {
 		return err
 	}
 	if t.folder, err = nofollow.Open(t.ledger.Root); err != nil {
@@ -121,7 +120,7 @@ func (t *takingBack) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	w := writer{top: t.folder, temp: t.tempName(), keep: func(string) bool { return false }}
+	w := writer{top: t.folder, temp: t.tempName()}
 	for _, r := range reversals {
 		w.files = append(w.files, r.Change)
 	}
@@ -131,8 +130,9 @@ func (t *takingBack) run(ctx context.Context) (err error) {
 	if err := t.keepReplaced(ctx, reversals); err != nil {
 		return fmt.Errorf("keep the files that would be replaced, so nothing was undone: %w", err)
 	}
-	if t.out.Files, err = w.write(ctx, true); err == nil {
-		err = t.strikeOff(ctx, chosen)
+	t.out.Files, err = w.writeForUser(ctx)
+	if err == nil {
+		err = t.removeFromLedger(ctx, chosen)
 	}
 	sortChanges(t.out.Files)
 	if err != nil {
@@ -142,6 +142,7 @@ func (t *takingBack) run(ctx context.Context) (err error) {
 	return nil
 }
 
+// findAction reads the ledger and takes its last action. It first records a live run that was killed.
 func (t *takingBack) findAction(ctx context.Context) (err error) {
 	if t.ledger, err = t.readLedger(); err != nil {
 		return err
@@ -157,7 +158,8 @@ func (t *takingBack) findAction(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if t.action = t.ledger.last(); t.action == nil {
+	t.action = t.ledger.last()
+	if t.action == nil {
 		return fault.New(fault.Failed, ErrNothingToUndo, "")
 	}
 	t.out.Live, t.out.Branch = t.action.Live, t.action.Branch
@@ -197,7 +199,7 @@ func (a *action) withoutClashes(chosen []int) []int {
 	}
 	older := map[int]bool{}
 	for rel, i := range files {
-		for dir, _ := nofollow.Split(rel); dir != ""; dir, _ = nofollow.Split(dir) {
+		for dir := range foldersAbove(rel) {
 			if above, clashes := files[dir]; clashes {
 				older[min(i, above)] = true
 			}
@@ -223,14 +225,16 @@ func (t *takingBack) plan(ctx context.Context, chosen []int) ([]reversal, error)
 		before := version{e.Before.Mode, t.saved, e.Before.At}
 		if e.Before.exists() && !e.Before.At.Kept {
 			var why string
-			if before, why, err = t.asCheckedOut(e.Before, fromGit[e.Before.ID]); err != nil {
+			before, why, err = t.asCheckedOut(e.Before, fromGit[e.Before.ID])
+			if err != nil {
 				return nil, err
-			} else if why != "" {
+			}
+			if why != "" {
 				t.out.Left = append(t.out.Left, Withheld{e.Path, why})
 				continue
 			}
 		}
-		if st, err := t.folder.Lstat(e.Path); err == nil && st.Mode.IsRegular() && st.Size > MaxTotal {
+		if st, err := t.folder.Lstat(e.Path); err == nil && st.Mode.IsRegular() && st.Size > maxTotal {
 			return nil, fault.New(fault.Failed, fmt.Errorf("%s is too large to keep, so nothing was undone", git.Quote(e.Path)), "Move it away first.")
 		}
 		now, err := readFileState(t.folder, e.Path, git.IsSHA256(e.After.ID), t.temp)
@@ -295,7 +299,8 @@ func (t *takingBack) fromGit(ctx context.Context, edits []edit) (map[string]span
 	return found, nil
 }
 
-// asCheckedOut makes a file of git's blob, or says why it cannot. The file's size tells whether git converts it.
+// asCheckedOut turns git's blob back into the file that it was, or says why it cannot. If their sizes differ, git has
+// converted the file, and only a change of line endings can be reversed here.
 func (t *takingBack) asCheckedOut(file fileState, blob span) (v version, why string, err error) {
 	v = version{file.Mode, t.temp, blob}
 	switch {
@@ -314,16 +319,13 @@ func (t *takingBack) asCheckedOut(file fileState, blob span) (v version, why str
 	if int64(len(text)) != file.Size {
 		return v, filtered, nil
 	}
-	v.at, _, err = t.temp.addFrom(bytes.NewBufferString(text), file.Size)
+	v.at, _, err = t.temp.addFrom(strings.NewReader(text), file.Size)
 	return v, "", err
 }
 
 // refuse names the files that stand in the way, if there are any.
 func (t *takingBack) refuse(reversals []reversal, conflicts []Conflict) error {
-	var lines []string
-	for _, c := range conflicts {
-		lines = append(lines, git.Quote(c.Path)+": "+c.Reason)
-	}
+	lines := conflictLines(conflicts)
 	hint := "Move those away, or take back the others with `sandbox undo -- PATH...`."
 	for _, r := range reversals {
 		if r.later == "" || t.opts.Force {
@@ -339,8 +341,8 @@ func (t *takingBack) refuse(reversals []reversal, conflicts []Conflict) error {
 	return fault.New(fault.Failed, listed(ErrLaterEdit, lines), hint)
 }
 
-// strikeOff takes the edits out of the ledger, and the action with its last one.
-func (t *takingBack) strikeOff(ctx context.Context, chosen []int) error {
+// removeFromLedger takes the edits out of the ledger, and the action with its last one.
+func (t *takingBack) removeFromLedger(ctx context.Context, chosen []int) error {
 	var rest []edit
 	for i, e := range t.action.Edits {
 		if _, taken := slices.BinarySearch(chosen, i); !taken {
@@ -353,6 +355,7 @@ func (t *takingBack) strikeOff(ctx context.Context, chosen []int) error {
 		t.ledger.Actions = t.ledger.Actions[:len(t.ledger.Actions)-1]
 	}
 	t.out.More = len(t.ledger.Actions) > 0
+	// Once every live edit has been taken back, the folder again has all that the session's stashes hold.
 	if t.out.Live && !t.out.More && len(t.out.Left) == 0 && t.ledger.SavedEveryStash {
 		t.ledger.Stashes = t.liveStashes(ctx)
 	}

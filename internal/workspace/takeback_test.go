@@ -110,7 +110,7 @@ func TestTakingBackRefusesToOverwriteALaterEdit(t *testing.T) {
 	done := f.takeBack(TakeBackOptions{Force: true})
 	same(t, contents(t, f.Root), map[string]string{"a": "1\n", "b": "1\n"})
 	same(t, contents(t, done.Kept), map[string]string{"a": "mine\n"})
-	same(t, errors.Is(f.Discard(), ErrUsersWork), true)
+	same(t, errors.Is(f.Discard(), errUsersWork), true)
 }
 
 func TestApplyAndTakeBackFinishAfterAFailureAtAnyWrite(t *testing.T) {
@@ -171,7 +171,7 @@ func TestALiveSessionSavesAndHoldsOnlyWhatGitCannotGiveBack(t *testing.T) {
 	same(t, f.only().Any(), false)
 	f.live("git checkout -q b")
 	same(t, f.only().Edits, []string{"b"})
-	same(t, errors.Is(f.Discard(), ErrUsersWork), true)
+	same(t, errors.Is(f.Discard(), errUsersWork), true)
 	f.user("echo mine | git hash-object -w --stdin")
 	same(t, f.only().Any(), false)
 }

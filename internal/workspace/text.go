@@ -33,7 +33,7 @@ func readsAsText(content []byte) bool {
 		return true
 	case !hasLines:
 		return false
-	case nuls <= len(content)/1000+1:
+	case nuls <= len(content)/1000+1: // A few stray ones.
 		return true
 	}
 	// What is left is text if it is mostly printable, or begins like text and holds nothing odd but NULs.
@@ -45,7 +45,9 @@ func readsAsText(content []byte) bool {
 		}
 		rest = rest[size:]
 	}
-	return odd <= len(content)/5 || odd == nuls && bytes.IndexByte(first, 0) < 0
+	mostlyPrintable := odd <= len(content)/5
+	beginsLikeText := bytes.IndexByte(first, 0) < 0
+	return mostlyPrintable || beginsLikeText && odd == nuls
 }
 
 // turnsBinary reports whether a change replaces text with something that a diff cannot show.

@@ -18,21 +18,19 @@ func (w *Workspace) Checkpoint(ctx context.Context) error {
 		if s.state.Policy.Mode != profiles.Review {
 			return nil
 		}
-		h, now, err := s.present(ctx)
+		h, now, err := s.takeCheckpoint(ctx)
 		if h == nil {
 			return err
 		}
-		h.Undo, h.Redo = append(h.Undo, now), nil
+		h.Undo = append(h.Undo, now)
+		h.Redo = nil
 		h.trim()
-		if err := s.writeHistory(h); err != nil {
-			return err
-		}
-		return nil
+		return s.writeHistory(h)
 	})
 }
 
-// present returns the history, and a checkpoint of the copy as it is. Without a copy the history is nil.
-func (s *store) present(ctx context.Context) (*history, checkpoint, error) {
+// takeCheckpoint returns the history, and a checkpoint of the copy as it is. Without a copy the history is nil.
+func (s *store) takeCheckpoint(ctx context.Context) (*history, checkpoint, error) {
 	now := checkpoint{Files: map[string]record{}}
 	if err := s.settle(); err != nil {
 		return nil, now, err
@@ -53,7 +51,7 @@ func (s *store) present(ctx context.Context) (*history, checkpoint, error) {
 		}
 	}
 	for _, f := range changes.Files {
-		r := record{Mode: f.new.mode, Sum: f.sum}
+		r := f.record()
 		if f.new.exists() {
 			r.At = kept[f.sum]
 		}
@@ -77,21 +75,22 @@ func (s *store) present(ctx context.Context) (*history, checkpoint, error) {
 // Undo puts the private copy's files back as they were before the latest prompt that changed any, and returns what it
 // did to each. Ignored files, commits and the user's folder stay as they are.
 func (w *Workspace) Undo(ctx context.Context) ([]Change, error) {
-	return w.travel(ctx, func(h *history) (ahead, behind *[]checkpoint) { return &h.Undo, &h.Redo })
+	return w.moveInHistory(ctx, func(h *history) (ahead, behind *[]checkpoint) { return &h.Undo, &h.Redo })
 }
 
 // Redo takes back the last Undo, unless a prompt has followed it.
 func (w *Workspace) Redo(ctx context.Context) ([]Change, error) {
-	return w.travel(ctx, func(h *history) (ahead, behind *[]checkpoint) { return &h.Redo, &h.Undo })
+	return w.moveInHistory(ctx, func(h *history) (ahead, behind *[]checkpoint) { return &h.Redo, &h.Undo })
 }
 
-// travel goes to the nearest checkpoint ahead that differs from the copy, and leaves the present one behind.
-func (w *Workspace) travel(ctx context.Context, way func(*history) (ahead, behind *[]checkpoint)) (done []Change, err error) {
+// moveInHistory is Undo or Redo. It takes checkpoints off the stack ahead until one differs from the copy, and restores that.
+// The copy as it was goes on the stack behind.
+func (w *Workspace) moveInHistory(ctx context.Context, way func(*history) (ahead, behind *[]checkpoint)) (done []Change, err error) {
 	err = w.locked(ctx, func(s *store) error {
 		if s.state.Policy.Mode != profiles.Review {
 			return fault.New(fault.Usage, errors.New("only a workspace in review mode can be undone"), "")
 		}
-		h, now, err := s.present(ctx)
+		h, now, err := s.takeCheckpoint(ctx)
 		if h == nil {
 			return err
 		}
@@ -113,7 +112,9 @@ func (w *Workspace) travel(ctx context.Context, way func(*history) (ahead, behin
 			*ahead = (*ahead)[:last]
 		}
 		if len(done) == 0 {
-			*ahead, *behind = skipped, (*behind)[:len(*behind)-1]
+			// No checkpoint differs, so put both stacks back as they were.
+			*ahead = skipped
+			*behind = (*behind)[:len(*behind)-1]
 		}
 		return s.writeHistory(h)
 	})
@@ -135,12 +136,13 @@ func (w *Workspace) Revert(ctx context.Context) (done []Change, err error) {
 	return done, err
 }
 
-// restore takes back the ignore files first, until they stand still, since they decide which other files count.
+// restore puts the copy back to a checkpoint. The ignore files go first, in rounds until none changes, since they decide
+// which other files count.
 func (s *store) restore(ctx context.Context, point checkpoint) (done []Change, err error) {
 	const rounds = 4
 	for round := 1; round <= rounds; round++ {
 		var files []Change
-		files, err = s.undo(ctx, point, round < rounds)
+		files, err = s.restoreRound(ctx, point, round < rounds)
 		done = append(done, files...)
 		if err != nil || !slices.ContainsFunc(files, isIgnoreFile) {
 			break
@@ -152,7 +154,8 @@ func (s *store) restore(ctx context.Context, point checkpoint) (done []Change, e
 
 func isIgnoreFile(f Change) bool { return path.Base(f.Path) == ".gitignore" }
 
-func (s *store) undo(ctx context.Context, point checkpoint, rulesFirst bool) ([]Change, error) {
+// restoreRound is one round of restore. With rulesFirst it writes only the ignore files, if any differs.
+func (s *store) restoreRound(ctx context.Context, point checkpoint, rulesFirst bool) ([]Change, error) {
 	changes, err := s.changes(ctx)
 	if err != nil {
 		return nil, err
@@ -183,8 +186,9 @@ func (s *store) undo(ctx context.Context, point checkpoint, rulesFirst bool) ([]
 	for rel, v := range targets {
 		st, err := private.Lstat(rel)
 		exists := err == nil && !st.Mode.IsDir()
-		// To replace a file is to take its mask off in a running container.
-		if (exists || v.exists()) && !v.isAt(private, rel) && !slices.Contains(point.Withheld, rel) && !s.state.masks(rel) {
+		differs := (exists || v.exists()) && !v.isAt(private, rel)
+		// A masked file is left alone, because replacing it would take its mask off in a running container.
+		if differs && !slices.Contains(point.Withheld, rel) && !s.state.masks(rel) {
 			w.files = append(w.files, Change{Path: rel, Kind: kindOf(exists, v.exists()), new: v})
 		}
 	}
@@ -195,7 +199,7 @@ func (s *store) undo(ctx context.Context, point checkpoint, rulesFirst bool) ([]
 	if rulesFirst && len(rules) > 0 {
 		w.files = rules
 	}
-	done, err := w.write(ctx, false)
+	done, err := w.write(ctx)
 	if err != nil {
 		return done, fmt.Errorf("undo: %w", err)
 	}

@@ -33,7 +33,10 @@ func (e *entry) version(content *pack) version {
 
 // equal reports whether two versions are known to be the same.
 func (v version) equal(other version) bool {
-	return v.mode == other.mode && v.at.Kept == other.at.Kept && v.at.Size == other.at.Size && sameBytes(v.open(), other.open(), v.at.Size)
+	if v.mode != other.mode || v.at.Kept != other.at.Kept || v.at.Size != other.at.Size {
+		return false
+	}
+	return sameBytes(v.open(), other.open(), v.at.Size)
 }
 
 // equalButForCRLF reports whether v is stored, or is so once git has turned its line endings to LF.
@@ -69,6 +72,7 @@ func sameFile(a, b *nofollow.Dir, name string) bool {
 	return git.Mode(st.Mode) == git.Mode(otherSt.Mode) && st.Size == otherSt.Size && sameBytes(one, other, st.Size)
 }
 
+// sameBytes reports whether both readers give the same size bytes.
 func sameBytes(a, b io.Reader, size int64) bool {
 	buf := make([]byte, 2*min(size, 64<<10))
 	for size > 0 {

@@ -2,6 +2,18 @@
 // host and distrusts both the folder and whatever a container wrote. It knows a secret by its file's name, and does not
 // judge whether a change is good; it only makes sure that nothing is applied but what was shown.
 //
+// The words that it uses:
+//
+//	copy      the private copy of the user's folder, on which a container works in review mode
+//	baseline  the user's folder as the session was given it; a diff is the copy against the baseline
+//	stamp     a file's mode, size, times and inode, which show without reading it that it has not changed
+//	pack      one file that holds the content of many
+//	folded    a path in the one spelling that pattern.Fold gives it
+//	mask      an empty file or folder that is mounted over a hidden one
+//	pin       a folder that is mounted on itself, so that a container cannot rename it
+//	place     an ignored path, such as node_modules, of which the container has its own
+//	twin      a remote container's duplicate of the copy
+//
 // A session's folder holds:
 //
 //	state      the policy in force and the facts about git
@@ -10,6 +22,7 @@
 //	intent     the steps by which the user's edits are entering the copy; with staging/, what they move
 //	copy/      the private copy of review; the container writes it
 //	git/       the private git folders; the container writes them
+//	native/    the folders that a container has in place of the user's, such as node_modules in live mode
 //	objects/   for a remote engine, the git objects that references reach
 //	level      says that a remote container's twin lacks nothing of the copy
 //	bundle     the session's commits
@@ -25,7 +38,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"sync/atomic"
@@ -85,7 +97,7 @@ type Workspace struct {
 	claim *claim
 	// live says that a live run has begun which is not in the ledger yet.
 	live atomic.Bool
-	// both is the Both of the last flow. The session's lock guards it.
+	// both is the last Flow.Both, which the user has been told of. The session's lock guards it.
 	both []string
 	// refresh brings a twin's changes back.
 	refresh atomic.Pointer[func(context.Context)]
@@ -117,7 +129,7 @@ func Open(ctx context.Context, cfg Config) (*Workspace, error) {
 	if err := o.open(ctx); err != nil {
 		return nil, fmt.Errorf("prepare the workspace: %w", err)
 	}
-	if w.claim, err = o.plan.stake(ctx, cfg); err != nil {
+	if w.claim, err = o.plan.publishClaim(ctx, cfg); err != nil {
 		return nil, errors.Join(err, s.endRun(context.WithoutCancel(ctx), false))
 	}
 	if o.synced != nil {
@@ -174,8 +186,11 @@ func (w *Workspace) Finish(ctx context.Context) (*Changes, error) {
 	}
 	defer s.close()
 	changes, err := s.changes(ctx)
-	if err != nil || changes.Pending && !changes.untouched() {
+	if err != nil {
 		return changes, err
+	}
+	if changes.Pending && !changes.untouched() {
+		return changes, nil
 	}
 	return changes, errors.Join(s.dropCopy(), s.dropFreshGit(ctx))
 }
@@ -192,5 +207,3 @@ func (w *Workspace) Discard() error {
 	}
 	return errors.Join(s.dropCopy(), s.remove(stateFile, bundleFile, gitDir, objectsDir, nativeDir))
 }
-
-func (s *store) path(name string) string { return filepath.Join(s.dir, name) }

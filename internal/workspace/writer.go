@@ -10,6 +10,8 @@ import (
 	"path"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
 	"github.com/sandbox/sandbox/internal/workspace/internal/git"
@@ -18,16 +20,19 @@ import (
 // Conflict is a path where the folder is not as a change expects it.
 type Conflict struct{ Path, Reason string }
 
-// writer makes changes in a folder, each file at one stroke. Making them again does no harm.
+// syncsAtOnce is how many files are synced side by side.
+const syncsAtOnce = 32
+
+// writer makes changes in a folder, each file atomically. Making them again does no harm.
 type writer struct {
 	top *nofollow.Dir
 	// temp is the name under which a file is written. It is the same for every try, so that none is left behind.
 	temp  string
 	files []Change
-	// keep reports whether a folder that has become empty should stay.
+	// keep, if set, reports whether a folder that has become empty should stay. Otherwise none does.
 	keep func(rel string) bool
-	// usersOwn is set by write.
-	usersOwn bool
+	// forUser is set by writeForUser.
+	forUser bool
 }
 
 // conflicts changes nothing.
@@ -47,6 +52,7 @@ func (w writer) conflicts(ctx context.Context) (found []Conflict) {
 	return found
 }
 
+// conflict says why f cannot be made, or "". leaving has the files that are about to be deleted.
 func (w writer) conflict(ctx context.Context, f Change, leaving map[nofollow.Stat]bool) string {
 	st, err := w.top.Lstat(f.Path)
 	switch {
@@ -57,7 +63,7 @@ func (w writer) conflict(ctx context.Context, f Change, leaving map[nofollow.Sta
 	case err != nil && f.Kind == Modified:
 		return "you have deleted it"
 	case err != nil:
-		for dir, _ := nofollow.Split(f.Path); dir != ""; dir, _ = nofollow.Split(dir) {
+		for dir := range foldersAbove(f.Path) {
 			if st, err := w.top.Lstat(dir); err == nil && !st.Mode.IsDir() && !leaving[st] {
 				return dir + " is not a folder"
 			}
@@ -99,21 +105,19 @@ func (w writer) scan(ctx context.Context, rel string) (*nofollow.Node, error) {
 	return dir.Scan(ctx, nil)
 }
 
-// write makes the deletions and then the rest, and returns those that it has made. In a folder of the user's own, a file
-// that is neither the old version nor the new stops it, owners are kept, and what it returns is on the disk.
-func (w writer) write(ctx context.Context, usersOwn bool) ([]Change, error) {
-	w.usersOwn = usersOwn
-	done, err := w.writeEach(ctx)
-	if !usersOwn {
-		return done, err
-	}
+// writeForUser is write for a folder of the user's own. A file that is neither the old version nor the new stops it,
+// owners are kept, and what it returns is on the disk.
+func (w writer) writeForUser(ctx context.Context) ([]Change, error) {
+	w.forUser = true
+	done, err := w.write(ctx)
 	if failure := w.flush(done); failure != nil {
 		return nil, errors.Join(err, failure)
 	}
 	return done, err
 }
 
-func (w writer) writeEach(ctx context.Context) (done []Change, err error) {
+// write makes the deletions and then the rest, and returns the changes that it has made.
+func (w writer) write(ctx context.Context) (done []Change, err error) {
 	for _, deleting := range []bool{true, false} {
 		for _, f := range w.files {
 			if (f.Kind == Deleted) != deleting {
@@ -122,7 +126,7 @@ func (w writer) writeEach(ctx context.Context) (done []Change, err error) {
 			if err := ctx.Err(); err != nil {
 				return done, err
 			}
-			if w.usersOwn && w.conflict(ctx, f, nil) != "" {
+			if w.forUser && w.conflict(ctx, f, nil) != "" {
 				return done, fmt.Errorf("%s changed while the files were being written", f.Path)
 			}
 			if deleting {
@@ -139,13 +143,17 @@ func (w writer) writeEach(ctx context.Context) (done []Change, err error) {
 	return done, nil
 }
 
+// delete removes a file, and the folders above it that this leaves empty.
 func (w writer) delete(rel string) error {
 	if st, err := w.top.Lstat(rel); err == nil && !st.Mode.IsDir() {
 		if err := w.top.In(rel, (*nofollow.Dir).Unlink); err != nil {
 			return err
 		}
 	}
-	for dir, _ := nofollow.Split(rel); dir != "" && !w.keep(dir); dir, _ = nofollow.Split(dir) {
+	for dir := range foldersAbove(rel) {
+		if w.keep != nil && w.keep(dir) {
+			break
+		}
 		if err := w.top.In(dir, (*nofollow.Dir).Rmdir); err != nil && !nofollow.IsMissing(err) {
 			break
 		}
@@ -153,6 +161,7 @@ func (w writer) delete(rel string) error {
 	return nil
 }
 
+// put writes a file or symlink under the temporary name, and renames it into place.
 func (w writer) put(ctx context.Context, f Change) error {
 	dir, name := nofollow.Split(f.Path)
 	parent, err := w.top.MakeSub(dir)
@@ -178,7 +187,8 @@ func (w writer) put(ctx context.Context, f Change) error {
 	}
 	if errors.Is(err, errOtherOwner) {
 		var written bool
-		if written, err = w.overwrite(parent, name, f); written {
+		written, err = w.overwrite(parent, name, f)
+		if written {
 			return err
 		}
 	}
@@ -195,29 +205,41 @@ func (w writer) put(ctx context.Context, f Change) error {
 func (w writer) fill(parent *nofollow.Dir, f Change, existed bool, perm fs.FileMode) error {
 	switch {
 	case existed:
+		// It keeps the permissions that it has.
 	case f.private:
 		perm = 0o600
 	default:
 		perm = 0o666
 	}
-	if executable := f.new.mode == git.ModeExecutable; executable && perm&0o100 == 0 {
-		perm |= perm&0o444>>2 | 0o100
-	} else if !executable && perm&0o100 != 0 {
-		perm &^= 0o111
-	}
+	perm = withExecutable(perm, f.new.mode == git.ModeExecutable)
 	file, err := parent.Create(w.temp, perm)
 	if err != nil {
 		return err
 	}
 	_, err = io.CopyN(file, f.new.open(), f.new.at.Size)
 	var inheritErr error
-	if err == nil && existed && w.usersOwn {
+	if err == nil && existed && w.forUser {
 		inheritErr = inherit(file, parent, path.Base(f.Path))
 	}
 	if err == nil && existed {
 		err = file.Chmod(perm)
 	}
 	return cmp.Or(err, file.Close(), inheritErr)
+}
+
+// withExecutable makes perm executable for its owner and for all who may read, or for nobody. If the owner's bit is
+// right already, perm stays as it is.
+func withExecutable(perm fs.FileMode, executable bool) fs.FileMode {
+	isExecutable := perm&0o100 != 0
+	switch {
+	case executable == isExecutable:
+		return perm
+	case executable:
+		readers := perm & 0o444
+		return perm | readers>>2 | 0o100
+	default:
+		return perm &^ 0o111
+	}
 }
 
 // removeFolders removes a tree that holds only folders.
@@ -237,4 +259,23 @@ func (w writer) removeFolders(ctx context.Context, rel string) error {
 		}
 	}
 	return nil
+}
+
+// flush waits until written files and their folders are on the disk, since the session's copy of them may go next.
+// Syncing many at once lets the file system commit them together.
+func (w writer) flush(written []Change) error {
+	var group errgroup.Group
+	group.SetLimit(syncsAtOnce)
+	folders := map[string]bool{}
+	for _, f := range written {
+		if f.new.exists() && !f.new.isLink() {
+			group.Go(func() error { return w.top.SyncFile(f.Path) })
+		}
+		// This includes the top folder, "".
+		for dir, _ := nofollow.Split(f.Path); !folders[dir]; dir, _ = nofollow.Split(dir) {
+			folders[dir] = true
+			group.Go(func() error { return w.top.SyncFolder(dir) })
+		}
+	}
+	return group.Wait()
 }

@@ -41,7 +41,7 @@ func (p Private) config() Config {
 	}
 }
 
-// Borrow makes the folder a twin of r that reads r's objects from the container's folders objects. The paths in
+// Borrow makes the folder a private counterpart of r that reads r's objects from the container's folders objects. The paths in
 // hidden are missing or empty in the container, and git is told to take them as unchanged.
 func (p Private) Borrow(ctx context.Context, r *Repo, refs Refs, objects, hidden []string) error {
 	info, statErr := os.Lstat(filepath.Join(r.Dir, "index"))
@@ -89,12 +89,12 @@ func (p Private) Borrow(ctx context.Context, r *Repo, refs Refs, objects, hidden
 	return os.Chtimes(filepath.Join(p.Dir, "index"), time.Time{}, info.ModTime())
 }
 
-// isCopiedRef reports whether a twin gets the reference of this name.
+// isCopiedRef reports whether a private git folder gets the reference of this name.
 func isCopiedRef(name string) bool {
 	return strings.HasPrefix(name, Heads) || strings.HasPrefix(name, "refs/tags/") || strings.HasPrefix(name, "refs/remotes/")
 }
 
-// borrowedConfig is the part of r's settings that its twin gets.
+// borrowedConfig is the part of r's settings that its private git folder gets.
 func (p Private) borrowedConfig(r *Repo) Config {
 	config := r.own.Only("core.filemode", "core.symlinks", "core.sparsecheckout", "core.sparsecheckoutcone")
 	for _, s := range r.Config.Portable() {

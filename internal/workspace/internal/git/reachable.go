@@ -15,7 +15,7 @@ import (
 // packedFile lists, beside a folder of objects, the ids from which all in that folder was reached.
 const packedFile = "packed"
 
-// PackReachable returns a folder of objects, in dir, with all that a twin of r reaches: from refs, from the commits in
+// PackReachable returns a folder of objects, in dir, with all that a private git folder of r reaches: from refs, from the commits in
 // more, and from r's index but for its hidden paths. Objects that only a stash, a log or nothing reaches stay out.
 // What an earlier call put there stays, and is not packed again.
 func (r *Repo) PackReachable(ctx context.Context, dir string, refs Refs, more, hidden []string) (string, error) {

@@ -42,7 +42,8 @@ func (o *opening) lacksInterpreter(rel string) bool {
 		return false
 	}
 	defer folder.Close()
-	settings, _ := folder.ReadFile(rel+"/pyvenv.cfg", 64<<10)
+	const maxSettings = 64 << 10
+	settings, _ := folder.ReadFile(rel+"/pyvenv.cfg", maxSettings) // Without that file it is no Python environment.
 	for line := range strings.Lines(string(settings)) {
 		key, value, _ := strings.Cut(line, "=")
 		if strings.TrimSpace(key) != "home" {
@@ -63,8 +64,10 @@ func (o *opening) preparePrivate(folder *nofollow.Dir) {
 	}
 	for _, entry := range slices.Concat(o.Policy.Private, o.Places) {
 		rel := strings.TrimPrefix(path.Clean(entry), "/")
-		if !strings.ContainsAny(rel, `*?[]{}\`) && o.private.Match(pattern.Fold(rel)) && !isGit(pattern.Fold(rel)) {
-			// It exists already, or the container could not make it either.
+		folded := pattern.Fold(rel)
+		isGlob := strings.ContainsAny(rel, `*?[]{}\`)
+		if !isGlob && o.private.Match(folded) && !isGit(folded) {
+			// If this fails, it exists already, or the container could not make it either.
 			_ = folder.In(rel, func(parent *nofollow.Dir, name string) error { return parent.Mkdir(name, 0o755) })
 		}
 	}
@@ -85,7 +88,7 @@ func (o *opening) leaveOutPlaces(sv *survey, useCopy, isNew bool) {
 	if isNew && o.Uninstalled {
 		sv.root.walk("", func(rel string, e *entry) {
 			installed := isDependencies(e.name) || o.private.Match(pattern.Fold(rel))
-			if installed && e.isDir() && !isUnderAny(o.state.Places, rel) {
+			if installed && e.isDir() && !nofollow.UnderAny(o.state.Places, rel) {
 				o.state.Places = append(o.state.Places, rel)
 			}
 		})
@@ -107,16 +110,17 @@ func (o *opening) leaveOutPlaces(sv *survey, useCopy, isNew bool) {
 
 // stillIgnored returns the places that the user's rules ignore or keep private. Any other would be in the diff.
 func (sv *survey) stillIgnored(places []string) []string {
-	top := outerIgnore(sv.outer).Within("", sv.root.rules, ignoreLimit())
+	top := outerIgnore(sv.outer).Within("", sv.root.rules, ignoreLimit)
 	return slices.DeleteFunc(slices.Clone(places), func(place string) bool {
 		rules, e, rel := top, sv.root, ""
 		for name := range strings.SplitSeq(place, "/") {
-			e, rel = e.kid(name), nofollow.Join(rel, name)
+			e = e.kid(name)
+			rel = nofollow.Join(rel, name)
 			if rules.Ignores(rel, true) || rel == place && rules.Ignores(rel, false) {
 				return false
 			}
 			if e != nil {
-				rules = rules.Within(rel, e.rules, ignoreLimit())
+				rules = rules.Within(rel, e.rules, ignoreLimit)
 			}
 		}
 		return !sv.private.Match(pattern.Fold(place))
@@ -154,17 +158,16 @@ func (o *opening) makePlaceFolders() error {
 
 // isPlace reports whether a comparison has come to a place, which is no part of a diff.
 func (st *state) isPlace(at scope) bool {
-	return slices.Contains(st.Places, at.rel) && (at.ignoredAt != "" || pattern.NewSet(st.Policy.Private).Match(pattern.Fold(at.rel)))
+	if !slices.Contains(st.Places, at.rel) {
+		return false
+	}
+	return at.ignoredAt != "" || pattern.NewSet(st.Policy.Private).Match(pattern.Fold(at.rel))
 }
 
 // staysUnlisted reports whether a comparison lists the folder rel only if it comes to need it. A place such as
 // node_modules often has most of the copy's files.
 func (st *state) staysUnlisted(rel string) bool {
 	return slices.Contains(st.Places, rel) && !slices.Contains(st.Placed, rel)
-}
-
-func isUnderAny(folders []string, rel string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool { return nofollow.Under(folder, rel) })
 }
 
 // holdsOrdinary reports whether e, or anything beneath it, belongs in a diff.
@@ -180,10 +183,13 @@ func (w *Workspace) Places(wanted []string) ([]Place, error) {
 	}
 	var places []Place
 	for _, rel := range wanted {
-		at := path.Join(nativeDir, nameFor(rel))
 		if slices.Contains(st.Places, rel) {
 			places = append(places, Place{Path: rel, At: path.Join(copyDir, rel), Empty: w.plan.newCopy})
-		} else if holder, _, _ := w.plan.holder(path.Join(st.Root, rel)); holder.Source == path.Join(w.dir, at) {
+			continue
+		}
+		at := path.Join(nativeDir, nameFor(rel))
+		holder, _, _ := w.plan.holder(path.Join(st.Root, rel))
+		if holder.Source == path.Join(w.dir, at) {
 			places = append(places, Place{Path: rel, At: at, Empty: isEmptyFolder(holder.Source)})
 		}
 	}
@@ -228,15 +234,21 @@ func (w *Workspace) MadePlaces(ctx context.Context) ([]Place, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.changedPlaces(given, node), nil
+}
+
+// changedPlaces compares the copy with its baseline, and returns the outermost ignored paths that differ.
+func (s *store) changedPlaces(baseline *entry, copied *nofollow.Node) (places []Place) {
 	private := pattern.NewSet(s.state.Policy.Private)
 	var visit func(given *entry, node *nofollow.Node, dir string, rules *gitignore.Rules)
 	visit = func(given *entry, node *nofollow.Node, dir string, rules *gitignore.Rules) {
-		rules = rules.Within(dir, given.rules, ignoreLimit())
+		rules = rules.Within(dir, given.rules, ignoreLimit)
 		for _, kid := range node.Kids {
 			rel, e := nofollow.Join(dir, kid.Name), given.kid(kid.Name)
 			isIgnored := given.role == ignored || rules.Ignores(rel, kid.Mode.IsDir()) || private.Match(pattern.Fold(rel))
 			switch {
 			case isGit(pattern.Fold(rel)) || s.state.hides(rel) || kid.IsSpecial() || !utf8.ValidString(rel):
+				// None of these goes into an environment. Its record is JSON, which holds only UTF-8.
 			case isIgnored && !e.holdsOrdinary():
 				if e.differsFrom(kid) {
 					places = append(places, Place{Path: rel, At: path.Join(copyDir, rel)})
@@ -248,8 +260,8 @@ func (w *Workspace) MadePlaces(ctx context.Context) ([]Place, error) {
 			}
 		}
 	}
-	visit(given, node, "", outerIgnore(s.state.Outer))
-	return places, nil
+	visit(baseline, copied, "", outerIgnore(s.state.Outer))
+	return places
 }
 
 // differsFrom reports whether node holds a file that the session was not given like that.
