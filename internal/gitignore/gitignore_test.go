@@ -38,9 +38,18 @@ func TestAgreesWithGit(t *testing.T) {
 		write(name, "")
 	}
 	for _, rules := range []string{
-		"a", "/a", "*.o\n!keep.o", "build/", "d/a", "d/**\n!d/keep", "d\n!d/keep", "**/e", "doc/**/*.md", "d/*", "{a,b}", "#x", `\#x`, `\!x`,
-		`sp\ `, "a  ", "x[0-9]", "x[!2]", `x\[1\]`, "?", "\ufeffa\r\n*.o\r\n", "*\n!*/\n!*.o",
-		"??", "x[[:digit:]]", "x[]]", "x[", `b\\ `, "doc/***/g.md", "d/**/",
+		// Names and paths.
+		"a", "/a", "build/", "d/a", "{a,b}",
+		// Wildcards.
+		"?", "??", "d/*", "**/e", "doc/**/*.md", "doc/***/g.md", "d/**/",
+		// Negation.
+		"*.o\n!keep.o", "d/**\n!d/keep", "d\n!d/keep", "*\n!*/\n!*.o",
+		// Sets.
+		"x[0-9]", "x[!2]", "x[[:digit:]]", "x[]]", "x[",
+		// Comments, escapes and trailing spaces.
+		"#x", `\#x`, `\!x`, `x\[1\]`, `sp\ `, "a  ", `b\\ `,
+		// A file as Windows saves it.
+		"\ufeffa\r\n*.o\r\n",
 	} {
 		write(".git/info/exclude", rules)
 		want := strings.Split(git("ls-files", "-z", "--others", "--ignored", "--exclude-standard"), "\x00")

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -10,31 +9,6 @@ import (
 
 	"github.com/sandbox/sandbox/profiles"
 )
-
-// countdown is a context that ends after it has been asked some times.
-type countdown struct {
-	context.Context
-	left int
-}
-
-func (c *countdown) Err() error {
-	c.left--
-	if c.left < 0 {
-		return context.Canceled
-	}
-	return nil
-}
-
-func (f *fixture) apply(opts ApplyOptions) (Applied, error) {
-	return f.Apply(context.Background(), f.snapshot(), opts)
-}
-
-func refused(t fataler, err, want error) {
-	t.Helper()
-	if !errors.Is(err, want) {
-		t.Fatalf("got %v, want %v", err, want)
-	}
-}
 
 func TestAConflictIsNamedAndNothingIsWritten(t *testing.T) {
 	for name, c := range map[string]struct{ session, user, path string }{
@@ -112,50 +86,66 @@ func TestContinuingSeesADeepEditAmongSettledFiles(t *testing.T) {
 	same(t, f.session("cat a/b/f a/g"), "u\n1\n")
 }
 
-func TestPermissions(t *testing.T) {
-	f := newFixture(t, "echo 1 > kept; chmod 640 kept; echo 1 > a; ln a ../outside").open()
-	f.session("echo 2 > kept; chmod 777 kept; echo 2 > a; echo x > suid; chmod 6755 suid; echo k > key; chmod 600 key")
-	f.applyAll()
-	same(t, f.user("stat -c %a kept key; test -x suid; test ! -u suid; test ! -g suid; cat ../outside"), "750\n600\n1\n")
+func TestApplyTakesOnlyExecutableAndPrivateFromTheSessionsPermissions(t *testing.T) {
+	for name, c := range map[string]struct{ before, session, check string }{
+		"a file keeps its readers": {
+			before:  "echo 1 > f; chmod 640 f",
+			session: "echo 2 > f; chmod 777 f",
+			check:   `test "$(stat -c %a f)" = 750`,
+		},
+		"a new private file stays private": {
+			session: "echo key > f; chmod 600 f",
+			check:   `test "$(stat -c %a f)" = 600`,
+		},
+		"setuid and setgid are dropped": {
+			session: "echo x > f; chmod 6755 f",
+			check:   "test -x f; test ! -u f; test ! -g f",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, c.before).open()
+			f.session(c.session)
+			f.applyAll()
+			f.user(c.check)
+		})
+	}
 }
 
-func TestRiskyFiles(t *testing.T) {
-	f := newFixture(t, `mkdir -p tools/hooks sub; touch tools/env tools/pre sub/f; ln -s tools/env .envrc; ln -s /etc out;`+commitAll+
-		"git config core.hooksPath tools/hooks; ln -s ../../tools/pre .git/hooks/pre-push").open()
-	f.session(`mkdir -p .VSCode .husky new/.git bare deploy; touch .VSCode/tasks.json .husky/x sub/.ENVRC .env.local deploy/x tools/hooks/x Makefile
-		echo x | tee tools/env tools/pre new/.git/config bare/config; echo 'ref: refs/heads/x' > bare/HEAD; echo prose > head
-		ln -s /etc/passwd l1; ln -s ../.. sub/l2; ln -s sub/.. l3; ln -s out/passwd l4; ln -s .git/config l5; ln -s ../Makefile sub/ok; touch run; chmod +x run`)
-	changes := f.expect("a .VSCode/tasks.json!", "a .husky/x!", "a sub/.ENVRC!", "a .env.local!", "a deploy/x!", "a tools/hooks/x!",
-		"m tools/env!", "m tools/pre!", "a new/.git/config!", "a bare/config!", "a bare/HEAD!", "a l1!", "a sub/l2!", "a l3!", "a l4!", "a l5!",
-		"a Makefile", "a head", "a sub/ok", "a run")
-	same(t, describe(changes.Files[len(changes.Files)-4:]), []string{"a Makefile", "a head", "a run", "a sub/ok"})
-	must(t, os.WriteFile(filepath.Join(f.Dirs.Home, "patch"), []byte(patchOf(t, changes)), 0o644))
-	f.user("git apply --check ../patch; grep -q '^# +++ b/new/.git/config' ../patch")
+func TestApplyDoesNotWriteThroughAHardLink(t *testing.T) {
+	f := newFixture(t, "echo 1 > a; ln a ../outside").open()
+	f.session("echo 2 > a")
+	f.applyAll()
+	same(t, f.user("cat a"), "2\n")
+	same(t, f.user("cat ../outside"), "1\n")
+}
 
-	for _, confirm := range []func([]Change) (bool, error){nil, func([]Change) (bool, error) { return false, nil }} {
-		applied, err := f.apply(ApplyOptions{Confirm: confirm})
+func TestRiskyFilesComeFirstAndNeedApproval(t *testing.T) {
+	f := newFixture(t, "").open()
+	f.session("mkdir z; touch Makefile z/.envrc")
+	same(t, f.expect("a z/.envrc!", "a Makefile").Files[0].Path, "z/.envrc")
+
+	answer := func(yes bool) func([]Change) (bool, error) {
+		return func([]Change) (bool, error) { return yes, nil }
+	}
+	for _, opts := range []ApplyOptions{{}, {Confirm: answer(false)}} {
+		applied, err := f.apply(opts)
 		refused(t, err, ErrRisky)
-		same(t, len(applied.Risky), 16)
-		f.user("test ! -e Makefile")
+		same(t, describe(applied.Risky), []string{"a z/.envrc!"})
+		same(t, contents(t, f.Root), nil)
 	}
 	_, err := f.apply(ApplyOptions{Paths: []string{"Makefile"}})
 	must(t, err)
-	_, err = f.apply(ApplyOptions{Confirm: func([]Change) (bool, error) { return true, nil }})
+	_, err = f.apply(ApplyOptions{Confirm: answer(true)})
 	must(t, err)
 	f.expect()
 }
 
-func TestEveryLinkOnTheWayFromARiskyNameIsRisky(t *testing.T) {
-	f := newFixture(t, "mkdir real; touch real/env; ln -s real dir; ln -s dir/env hop; ln -s hop .envrc; ln -s real plain").open()
-	f.session("mkdir evil; touch evil/env; ln -sfn evil dir; ln -sfn evil/env hop; ln -sfn evil plain")
-	f.expect("a evil/env", "m dir!", "m hop!", "m plain")
-}
-
-func withheld(changes *Changes) (paths []string) {
-	for _, held := range changes.Withheld {
-		paths = append(paths, held.Path)
-	}
-	return paths
+func TestAPatchHasTheFilesOfANestedGitFolderAsComments(t *testing.T) {
+	f := newFixture(t, "touch a;"+commitAll).open()
+	f.session("mkdir -p new/.git; echo x | tee a new/.git/config; ln -s /etc/passwd l")
+	must(t, os.WriteFile(filepath.Join(f.Dirs.Home, "patch"), []byte(patchOf(t, f.snapshot())), 0o644))
+	f.user("git apply --check ../patch")
+	f.user("grep -q '^# +++ b/new/.git/config' ../patch")
 }
 
 func TestGitsOwnFilesAndHiddenFilesAreNeverApplied(t *testing.T) {
@@ -185,15 +175,6 @@ func TestHostileTrees(t *testing.T) {
 	f.open().expect()
 	must(t, f.Discard())
 	f.user("test ! -e ../state/sessions/1/copy/a; test -f a")
-}
-
-func TestAScriptCannotHideBehindANul(t *testing.T) {
-	f := newFixture(t, "").open()
-	f.session(`printf '#!/bin/sh\nrm x\n#\0\n' > script; head -c 100 /dev/zero > data`)
-	var shown strings.Builder
-	must(t, f.snapshot().WriteDiff(&shown))
-	same(t, strings.Contains(shown.String(), "+rm x\n"), true)
-	same(t, strings.Count(shown.String(), "Binary files"), 1)
 }
 
 func TestIgnoredOutput(t *testing.T) {

@@ -4,11 +4,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"sync/atomic"
-	"syscall"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/hostfs/failpoint"
 	"github.com/sandbox/sandbox/profiles"
 )
 
@@ -54,20 +51,11 @@ func TestApplyBranchFinishesAfterACrashAtAnyWrite(t *testing.T) {
 	skipIfShort(t, everyWrite)
 	t.Parallel()
 	leftLocks := false
-	for allowed := int32(0); ; allowed++ {
+	for good := 0; ; good++ {
 		f := fixtureIn(t, t.TempDir())
 		f.user("echo 1 > a;" + commitAll)
 		f.open().git("echo 2 > a; git commit -qam work")
-		var writes atomic.Int32
-		restore := failpoint.Inject(f.Root, func(failpoint.Kind, string) error {
-			if writes.Add(1) > allowed {
-				return syscall.EIO
-			}
-			return nil
-		})
-		_, _ = f.branch("main", false)
-		restore()
-		if writes.Load() <= allowed {
+		if !failingIn(f.Root, crash, good, func() { _, _ = f.branch("main", false) }) {
 			break
 		}
 		leftLocks = leftLocks || f.user("find .git -name index.lock") != ""

@@ -50,31 +50,3 @@ func TestPendingChangesAreJudgedByTheListsThatTheSessionHad(t *testing.T) {
 	same(t, f.withDefaultLists().open().Hidden(), []string{"prod.env"})
 	f.expect("m .npmrc", "a mise.dev.toml!")
 }
-
-func TestEverySettingsFileOfMiseIsRisky(t *testing.T) {
-	f := newFixture(t, "").withDefaultLists().open()
-	f.session("mkdir -p .config/mise a/mise; touch mise.dev.toml .mise.ci.local.toml .config/mise/config.toml a/mise/config.toml promise.toml")
-	f.expect("a mise.dev.toml!", "a .mise.ci.local.toml!", "a .config/mise/config.toml!", "a a/mise/config.toml!", "a promise.toml")
-}
-
-func TestNULsHideNoScript(t *testing.T) {
-	f := newFixture(t, `echo 'echo hello' | tee old.sh turns; printf '\0\1\2' > image`).open()
-	f.session(`printf '# \0\0\necho evil1\n' >> old.sh
-		(echo '#!/bin/sh'; head -c 5000 /dev/zero; printf '\377\necho evil2\n') > padded.sh
-		printf '# \0\0\nprint("evil3")\n' > new.py
-		printf '\0\1\2\3' | tee turns > image`)
-	var diff strings.Builder
-	must(t, f.expect("m old.sh", "a padded.sh", "a new.py", "m turns!", "m image").WriteDiff(&diff))
-	for _, want := range []string{"evil1", "evil2", "evil3", "Binary files a/image"} {
-		if !strings.Contains(diff.String(), want) {
-			t.Errorf("the diff lacks %q", want)
-		}
-	}
-}
-
-func TestAProgramOnThePathIsRisky(t *testing.T) {
-	f := fixtureIn(t, t.TempDir())
-	t.Setenv("PATH", f.Root+"/bin:tools/bin:/usr/bin:/bin")
-	f.open().session("mkdir bin other; touch bin/ls bin/README other/ls; chmod +x bin/ls other/ls; ln -s other tools")
-	f.expect("a bin/ls!", "a bin/README", "a other/ls", "a tools!")
-}

@@ -193,12 +193,9 @@ func (w *world) drawGit(kinds ...string) (repo, kind string, commands []string) 
 // runGit reports whether all commands succeeded. Git may refuse one, as it would for anybody.
 func runGit(dir string, commands []string, env ...string) bool {
 	for _, command := range commands {
-		cmd := exec.Command("git", append([]string{"-c", "maintenance.auto=false", "-c", "core.fsync=none"}, strings.Fields(command)...)...)
+		cmd := exec.Command("git", append([]string{"-c", "core.fsync=none"}, strings.Fields(command)...)...)
 		cmd.Dir = dir
-		cmd.Env = append([]string{
-			"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@example.com",
-			"GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@example.com",
-		}, env...)
+		cmd.Env = cleanEnv(env)
 		if cmd.Run() != nil {
 			return false
 		}
@@ -345,8 +342,10 @@ func (w *world) start() {
 	}
 	w.stop()
 	cfg := s.Config
-	if switches {
-		cfg.Policy.Mode = map[profiles.WorkspaceMode]profiles.WorkspaceMode{profiles.Review: profiles.Live, profiles.Live: profiles.Review}[cfg.Policy.Mode]
+	if switches && cfg.Policy.Mode == profiles.Review {
+		cfg.Policy.Mode = profiles.Live
+	} else if switches {
+		cfg.Policy.Mode = profiles.Review
 	}
 	w.t.Logf("session %s starts in %s", path.Base(s.Dir), cfg.Policy.Mode)
 	_ = w.attemptAside(func() error {
@@ -405,10 +404,10 @@ func (w *world) undoPrompt() {
 	if s == nil || s.Policy.Mode != profiles.Review {
 		return
 	}
-	moveInHistory := rapid.SampledFrom([]string{"/undo", "/undo", "/redo"}).Draw(w.t, "way")
+	command := rapid.SampledFrom([]string{"/undo", "/undo", "/redo"}).Draw(w.t, "way")
 	changed := w.watch(s.private(), func() {
 		_ = w.attemptAside(func() (err error) {
-			if moveInHistory == "/undo" {
+			if command == "/undo" {
 				_, err = s.Undo(w.t.Context())
 			} else {
 				_, err = s.Redo(w.t.Context())
@@ -418,7 +417,7 @@ func (w *world) undoPrompt() {
 	})
 	for _, d := range changed {
 		if !s.touched[d.rel] {
-			w.t.Fatalf("%s changed %s, which no container had", moveInHistory, d)
+			w.t.Fatalf("%s changed %s, which no container had", command, d)
 		}
 	}
 	s.note(changed)

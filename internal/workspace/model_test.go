@@ -101,7 +101,8 @@ func (w *world) step() {
 		{"discard", 1, w.discard},
 		{"prune", 2, w.prune},
 	} {
-		deck, moves[m.name] = append(deck, slices.Repeat([]string{m.name}, m.weight)...), m.do
+		deck = append(deck, slices.Repeat([]string{m.name}, m.weight)...)
+		moves[m.name] = m.do
 	}
 	// Rapid favours small numbers, which the remainder evens out.
 	name := deck[rapid.Uint32().Draw(w.t, "move")%uint32(len(deck))]

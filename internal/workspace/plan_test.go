@@ -14,11 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sandbox/sandbox/internal/engine"
-	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/profiles"
 )
-
-func (f *fixture) in(mode profiles.WorkspaceMode) *fixture { f.Policy.Mode = mode; return f }
 
 // layout describes each mount within the workspace.
 func (f *fixture) layout() map[string]string {
@@ -39,13 +36,6 @@ func (f *fixture) layout() map[string]string {
 		}
 	}
 	return layout
-}
-
-func mentions(t fataler, err error, text string) {
-	t.Helper()
-	if _, hint := fault.Describe(err); err == nil || !strings.Contains(err.Error()+hint, text) {
-		t.Fatalf("got %v, want an error that mentions %q", err, text)
-	}
 }
 
 const secrets = `mkdir -p a/b .ssh vault deploy/keys; touch .ssh/id a/b/.ENV .env.example vault/prod deploy/keys/.env; echo k > .env
@@ -82,7 +72,12 @@ func TestLiveNamesWhatWouldRunEvenIfIgnored(t *testing.T) {
 	f := newFixture(t, "echo 1 > a;"+commitAll).in(profiles.Live)
 	f.Policy.Git = profiles.GitShared
 	same(t, f.open().layout(), map[string]string{".git": "pin", ".git/objects": "pin", ".git/config": "read-only", ".git/hooks": "read-only"})
-	f.user("echo 2 > a; git commit -qam second; mkdir -p sub node_modules/.idea; echo sub > .gitignore; touch sub/.envrc sub/x node_modules/.idea/x node_modules/y .git/commondir")
+	f.user(`
+		echo 2 > a; git commit -qam second
+		mkdir -p sub node_modules/.idea; echo sub > .gitignore
+		touch sub/x node_modules/y                           # only ignored
+		touch sub/.envrc node_modules/.idea/x .git/commondir # risky
+	`)
 	same(t, f.open().expect("m a", "a .gitignore", "a sub/.envrc!", "a node_modules/.idea/x!", "a .git/commondir!").Ignored, 2)
 	_, err := f.Finish(t.Context())
 	must(t, err)
@@ -96,13 +91,13 @@ func TestSwitchingModes(t *testing.T) {
 	f.open().session("test -e .env; echo 2 > a")
 	f.Policy.Hide = hide
 	top := f.in(profiles.ReadOnly).open().mountAt("")
-	same(t, []any{top.Source, top.Writable}, []any{f.private(), false})
+	same(t, top, engine.Mount{Source: f.private(), Target: f.Root})
 	f.session("test ! -e .env")
 	_, err := Open(t.Context(), f.in(profiles.Live).Config)
 	mentions(t, err, "Apply or discard")
 	f.applyAll()
 	top = f.open().mountAt("")
-	same(t, []any{top.Source, top.Writable}, []any{f.Root, true})
+	same(t, top, engine.Mount{Source: f.Root, Target: f.Root, Writable: true})
 	f.expect()
 }
 

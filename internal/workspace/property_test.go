@@ -1,10 +1,9 @@
 package workspace
 
 import (
+	"context"
 	"errors"
-	"flag"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -13,26 +12,13 @@ import (
 	"pgregory.net/rapid"
 )
 
-func TestMain(m *testing.M) {
-	// -rapid.seed and -rapid.checks on the command line still win.
-	for name, value := range map[string]string{"rapid.seed": "3", "rapid.checks": "40", "rapid.nofailfile": "true", "rapid.shrinktime": "5s"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
-	// Every entry of PATH is checked before each run of git, so a short one saves time.
-	if program, err := exec.LookPath("git"); err == nil {
-		_ = os.Setenv("PATH", filepath.Dir(program)+":/usr/bin:/bin")
-	}
-	os.Exit(m.Run())
-}
-
 // scramble makes random file operations beneath top. Those that the file system refuses simply do not happen.
 func scramble(t *rapid.T, top, label string) {
 	name := rapid.SampledFrom([]string{"a", "b", "c d", "é", "q\"\\\t\n", "-x"})
 	pathOf := rapid.Custom(func(t *rapid.T) string { return filepath.Join(rapid.SliceOfN(name, 1, 3).Draw(t, "names")...) })
 	line := rapid.SampledFrom([]string{"one\n", "two\n", "three\r\n", "\n", "no end", "-- \n", "caf\xe9\n", "\x00\n", "@@ -1 +1 @@\n", " \n"})
-	content := rapid.OneOf(rapid.Map(rapid.SliceOfN(line, 0, 30), func(l []string) []byte { return []byte(strings.Join(l, "")) }), rapid.SliceOfN(rapid.Byte(), 0, 300))
+	text := rapid.Map(rapid.SliceOfN(line, 0, 30), func(lines []string) []byte { return []byte(strings.Join(lines, "")) })
+	content := rapid.OneOf(text, rapid.SliceOfN(rapid.Byte(), 0, 300))
 	root, err := os.OpenRoot(top)
 	must(t, err)
 	defer root.Close()
@@ -160,4 +146,18 @@ func TestUndoRestoresTheCheckpoint(t *testing.T) {
 		must(t, err)
 		same(t, contents(t, f.private()), want)
 	})
+}
+
+// countdown is a context that ends after it has been asked some times.
+type countdown struct {
+	context.Context
+	left int
+}
+
+func (c *countdown) Err() error {
+	c.left--
+	if c.left < 0 {
+		return context.Canceled
+	}
+	return nil
 }

@@ -151,12 +151,16 @@ func TestTakingBackALiveSession(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, setUp)
-			before := f.user("find . -name .git -prune -o ! -type d -print | sort | xargs ls -lL | cut -c4; cat a d/b l")
-			f.live("echo 2 > a; rm d/b; mkdir node_modules; touch node_modules/x").live("echo 3 > a; chmod +x c; ln -sf c l; rm -f e/*; echo 2 > new")
+			// This prints whether each file is executable, and the text of those that the session changes.
+			const describeFolder = "find . -name .git -prune -o ! -type d -print | sort | xargs ls -lL | cut -c4; cat a d/b l"
+			before := f.user(describeFolder)
+			f.live("echo 2 > a; rm d/b; mkdir node_modules; touch node_modules/x")
+			f.live("echo 3 > a; chmod +x c; ln -sf c l; rm -f e/*; echo 2 > new")
 			done := f.takeBack(TakeBackOptions{})
 			same(t, done.Left, nil)
 			same(t, contents(t, done.Kept)["a"], "3\n")
-			same(t, f.user("rm node_modules/x; find . -name .git -prune -o ! -type d -print | sort | xargs ls -lL | cut -c4; cat a d/b l"), before)
+			f.user("rm node_modules/x") // Ignored output stays.
+			same(t, f.user(describeFolder), before)
 			same(t, f.only().Users(), false)
 			must(t, f.Discard())
 			same(t, f.only().Any(), false)
