@@ -24,7 +24,8 @@ func (s *Session) Exec(ctx context.Context, cmd wire.Command) (int, error) {
 // exec is Exec. joined says that the command comes from another terminal.
 func (s *Session) exec(ctx context.Context, cmd wire.Command, joined bool) (code int, err error) {
 	secrets := s.record.Secrets()
-	if slices.ContainsFunc(cmd.Argv, func(arg string) bool { return secrets.String(arg) != arg }) {
+	holdsSecret := func(text string) bool { return secrets.String(text) != text }
+	if slices.ContainsFunc(slices.Concat(cmd.Argv, cmd.Env), holdsSecret) {
 		return 0, fault.New(fault.Usage, errors.New("the command holds a model's key or a brokered credential, which never enter the container"),
 			`Let the sandbox's shell expand the variable, which is a placeholder there: sh -c '... "$TOKEN"'`)
 	}

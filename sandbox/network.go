@@ -83,7 +83,7 @@ func (n *network) close() error { return n.gateway.Close() }
 // connection passes on the gateway's events, and tells the model of a refusal, which few programs explain.
 func (s *Session) connection(e event.Event) {
 	if e.Network != nil && !e.Network.Allowed {
-		s.notes.add(fmt.Sprintf("A connection to %s was refused: %s", e.Network.Host, e.Network.Reason))
+		s.notes.addRefusal(fmt.Sprintf("A connection to %s was refused: %s", e.Network.Host, e.Network.Reason))
 	}
 	s.sink(e)
 }

@@ -6,24 +6,38 @@ import (
 	"sync"
 )
 
-// maxNotes bounds what waits to be told, since a container can cause any number of them.
-const maxNotes = 12
+// A container can cause any number of notes, so they are bounded.
+const (
+	// maxRefusalNotes is lower than maxNotes, so that a flood of refusals leaves room for news of the container itself.
+	maxRefusalNotes = 12
+	maxNotes        = 24
+	// maxHints bounds the different hints that the user is shown.
+	maxHints = 12
+)
 
 // notes is what the model has not been told yet.
 type notes struct {
 	mu      sync.Mutex
 	waiting []string
-	said    []string
+	// shownHints has the hints that the user has seen.
+	shownHints []string
 }
 
-func (n *notes) add(text string) {
+func (n *notes) add(text string) { n.addWithin(maxNotes, text) }
+
+// addRefusal is add for a note about a refused connection.
+func (n *notes) addRefusal(text string) { n.addWithin(maxRefusalNotes, text) }
+
+// addWithin adds a note, unless it is waiting already or limit notes are.
+func (n *notes) addWithin(limit int, text string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if len(n.waiting) < maxNotes && !slices.Contains(n.waiting, text) {
+	if len(n.waiting) < limit && !slices.Contains(n.waiting, text) {
 		n.waiting = append(n.waiting, text)
 	}
 }
 
+// take removes and returns all notes.
 func (n *notes) take() []string {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -33,54 +47,25 @@ func (n *notes) take() []string {
 }
 
 // takeAbout removes and returns the note that mentions subject, or "".
-func (n *notes) takeAbout(subject string) (note string) {
+func (n *notes) takeAbout(subject string) string {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if i := slices.IndexFunc(n.waiting, func(note string) bool { return strings.Contains(note, subject) }); i >= 0 {
-		note = n.waiting[i]
-		n.waiting = slices.Delete(n.waiting, i, i+1)
+	i := slices.IndexFunc(n.waiting, func(note string) bool { return strings.Contains(note, subject) })
+	if i < 0 {
+		return ""
 	}
+	note := n.waiting[i]
+	n.waiting = slices.Delete(n.waiting, i, i+1)
 	return note
 }
 
-// first reports whether the user has yet to hear text.
-func (n *notes) first(text string) bool {
+// isNewHint reports whether the user should be shown a hint, and then remembers that they were.
+func (n *notes) isNewHint(hint string) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if len(n.said) >= maxNotes || slices.Contains(n.said, text) {
+	if len(n.shownHints) >= maxHints || slices.Contains(n.shownHints, hint) {
 		return false
 	}
-	n.said = append(n.said, text)
+	n.shownHints = append(n.shownHints, hint)
 	return true
-}
-
-// activity lists what is running, for a question about a connection.
-type activity struct {
-	mu       sync.Mutex
-	commands []*string
-}
-
-func (a *activity) begin(command string) (end func()) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.commands = append(a.commands, &command)
-	return func() {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		a.commands = slices.DeleteFunc(a.commands, func(c *string) bool { return c == &command })
-	}
-}
-
-// String names all of it, because a connection does not say which process made it.
-func (a *activity) String() string {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if len(a.commands) == 0 {
-		return "(a background job)"
-	}
-	var lines []string
-	for _, command := range slices.Backward(a.commands) {
-		lines = append(lines, *command)
-	}
-	return strings.Join(lines, "\n")
 }

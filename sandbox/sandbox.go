@@ -107,7 +107,8 @@ type Command struct {
 	Argv []string
 	// Dir is the workspace if it is empty.
 	Dir string
-	// Env has NAME=VALUE entries, which are laid over the session's variables.
+	// Env has NAME=VALUE entries, which are laid over the session's variables. A command that holds a model's key or a
+	// brokered credential, here or in Argv, is refused.
 	Env []string
 	// Each stream may be nil. What the program prints arrives unfiltered.
 	Stdin          io.Reader

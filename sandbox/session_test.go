@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
@@ -207,4 +208,39 @@ func TestTheCallerGetsAResultWholeAndTheJournalWithoutSecrets(t *testing.T) {
 	}
 	equal(t, "the journal has the result", strings.Contains(recorded, "container-1"), true)
 	equal(t, "the journal has the key", strings.Contains(recorded, key), false)
+}
+
+func TestACommandCannotTakeTheModelsKeyIntoTheContainer(t *testing.T) {
+	const key = "canary-key-0123456789"
+	w := newWorld(t)
+	t.Setenv("GEMINI_API_KEY", key)
+	box := &Sandbox{session: w.start("untrusted", "")}
+
+	for name, command := range map[string]Command{
+		"as an argument": {Argv: []string{"echo", key}},
+		"as a variable":  {Argv: []string{"env"}, Env: []string{"GEMINI_API_KEY=" + key}},
+	} {
+		_, err := box.Exec(t.Context(), command)
+		kind, _ := KindOf(err)
+		equal(t, "the kind of error for a key "+name, kind, BadUsage)
+	}
+	_, err := box.Exec(t.Context(), Command{Argv: []string{"env"}, Env: []string{"GEMINI_API_KEY=another"}})
+	must(t, err)
+}
+
+func TestManyRefusalsDoNotKeepANewContainerFromTheModel(t *testing.T) {
+	w := newWorld(t)
+	s := w.start("readonly", "")
+	for i := range 100 {
+		if _, err := s.Dial(t.Context(), fmt.Sprintf("host-%d.invalid:443", i)); err == nil {
+			t.Fatal("the connection was not refused")
+		}
+	}
+	_, err := s.Call(t.Context(), tools.RunShellCommand{Command: fatalCommand})
+	wraps(t, err, ErrLost)
+	w.answersFrom(s, "container-2")
+
+	told := strings.Join(s.Notes(), "\n")
+	equal(t, "refusals that the model is told of", strings.Count(told, "was refused"), maxRefusalNotes)
+	equal(t, "the model is told of the new container", strings.Contains(told, "The container ended"), true)
 }

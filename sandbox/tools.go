@@ -81,7 +81,7 @@ func (s *Session) ReadWithin(ctx context.Context, args tools.Args, limit int) (t
 // hint tells the user and the model what to do about a failure that comes of being in a sandbox.
 func (s *Session) hint(output string) {
 	st, _ := s.now()
-	if hint := hintFor(st.image, output); hint != "" && s.notes.first(hint) {
+	if hint := hintFor(st.image, output); hint != "" && s.notes.isNewHint(hint) {
 		s.sink.Notice(hint)
 		s.notes.add("The user has been told: " + hint)
 	}
