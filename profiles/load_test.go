@@ -198,3 +198,16 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestOnlyWhatCanBeLiftedSuggestsNone(t *testing.T) {
+	for text, suggests := range map[string]bool{
+		"limits: {command_timeout: soon}":                             true,
+		"limits: {memory: much}":                                      true,
+		"services: {db: {image: x, ports: [1], start_timeout: none}}": false,
+	} {
+		_, err := loadText(text)
+		if err == nil || strings.HasSuffix(err.Error(), ", or none") != suggests {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}

@@ -105,14 +105,18 @@ func credentialHost(s string) (string, error) {
 
 func variable(s string) (string, error) { return s, notation.CheckVariable(s) }
 
-// limit lets a limit be lifted.
+// limit lets a limit be lifted with `none` or 0, and adds that choice to the error for any other value.
 func limit[T any](convert func(string) (T, error)) func(string) (T, error) {
 	return func(s string) (T, error) {
+		var none T
 		if s == "none" || s == "0" {
-			var none T
 			return none, nil
 		}
-		return convert(s)
+		converted, err := convert(s)
+		if err != nil {
+			return none, fmt.Errorf("%w, or none", err)
+		}
+		return converted, nil
 	}
 }
 
@@ -120,7 +124,7 @@ func size(least int64) func(string) (int64, error) {
 	return func(s string) (int64, error) {
 		n, err := units.RAMInBytes(s)
 		if err != nil || n < least || n > maxSize {
-			return 0, fmt.Errorf("%q is not a size from %s to 1PiB; write it as 4g or 128MB, or none", s, units.BytesSize(float64(least)))
+			return 0, fmt.Errorf("%q is not a size from %s to 1PiB; write it as 4g or 128MB", s, units.BytesSize(float64(least)))
 		}
 		return n, nil
 	}
@@ -130,19 +134,19 @@ func cpus(s string) (float64, error) {
 	if n, err := strconv.ParseFloat(s, 64); err == nil && n >= minCPUs && n <= maxCPUs {
 		return n, nil
 	}
-	return 0, fmt.Errorf("%q is not a number of CPUs from %v to %d, or none", s, minCPUs, maxCPUs)
+	return 0, fmt.Errorf("%q is not a number of CPUs from %v to %d", s, minCPUs, maxCPUs)
 }
 
 func pids(s string) (int64, error) {
 	if n, err := strconv.ParseInt(s, 10, 64); err == nil && n >= minPIDs && n <= maxPIDs {
 		return n, nil
 	}
-	return 0, fmt.Errorf("%q is not a number of processes from %d to %d, or none", s, minPIDs, maxPIDs)
+	return 0, fmt.Errorf("%q is not a number of processes from %d to %d", s, minPIDs, maxPIDs)
 }
 
 func duration(s string) (time.Duration, error) {
 	if d, err := time.ParseDuration(s); err == nil && d > 0 {
 		return d, nil
 	}
-	return 0, fmt.Errorf("%q is not a length of time; write it as 90s, 10m or 1h30m, or none", s)
+	return 0, fmt.Errorf("%q is not a length of time; write it as 90s, 10m or 1h30m", s)
 }
