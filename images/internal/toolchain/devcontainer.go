@@ -1,7 +1,6 @@
 package toolchain
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -12,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
+
+	"github.com/sandbox/sandbox/internal/hostfs/textfile"
 )
 
 // object is a JSON object from which keys are taken, so that what remains is what was skipped. Keys match exactly,
@@ -28,8 +29,9 @@ func take[T any](o object, key string, into *T) error {
 }
 
 func (p Project) devcontainer(file File) (Recipe, error) {
-	// Standardize works in place, and a last comment needs its newline.
-	text, err := hujson.Standardize(append(bytes.Clone(withoutMark(file.Content)), '\n'))
+	decoded, _ := textfile.Decode(file.Content)
+	// Standardize works in place, so it gets a copy. A comment on the last line needs its newline.
+	text, err := hujson.Standardize(slices.Concat(decoded, []byte("\n")))
 	if err != nil {
 		return Recipe{}, err
 	}
@@ -85,5 +87,3 @@ func (r *Recipe) skip(top, build object) {
 	}
 	slices.Sort(r.Skipped)
 }
-
-func withoutMark(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }

@@ -16,7 +16,9 @@ func everything() sources { return sources{nil} }
 
 // copied finds the sources of COPY and ADD. Where it cannot be sure of one, it returns everything.
 func copied(dockerfile []byte) sources {
-	text := strings.ReplaceAll(string(withoutMark(dockerfile)), "\r\n", "\n")
+	// An engine reads a Dockerfile as UTF-8, with or without a byte order mark.
+	text := strings.TrimPrefix(string(dockerfile), "\ufeff")
+	text = strings.ReplaceAll(text, "\r\n", "\n")
 	if regexp.MustCompile(`(?im)^\s*#\s*escape\s*=`).MatchString(text) {
 		return everything()
 	}

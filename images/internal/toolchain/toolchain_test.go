@@ -3,6 +3,7 @@ package toolchain
 import (
 	"archive/tar"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 	"time"
+	"unicode/utf16"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -189,5 +191,13 @@ func TestWhatAHiddenNameStandsForIsLeftOut(t *testing.T) {
 	}
 	if _, names := pack(t, p); strings.Join(names, " ") != "config config/public" {
 		t.Errorf("got %v", names)
+	}
+}
+
+func TestDevcontainerInUTF16(t *testing.T) {
+	saved, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\ufeff"+`{"image": "node:22"}`)))
+	recipe, err := project(t, files{".devcontainer.json": string(saved)}).Find()
+	if err != nil || recipe.Image != "node:22" {
+		t.Errorf("got the image %q, %v", recipe.Image, err)
 	}
 }

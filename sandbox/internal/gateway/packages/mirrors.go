@@ -3,7 +3,6 @@ package packages
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -11,11 +10,11 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/sandbox/sandbox/internal/hostfs/textfile"
 	"github.com/sandbox/sandbox/internal/hostrule"
 )
 
 const (
-	maxConfig = 1 << 20
 	// In a path, a run of this many letters and digits, mixed, is taken for a token, and so is a UUID.
 	minToken = 16
 	uuid     = `[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`
@@ -108,13 +107,18 @@ func (f *finder) nativeConfigHome() string {
 	return f.configHome()
 }
 
-// readConfig returns nothing for a relative path, which would be read from the workspace.
+// readConfig returns the text of a file of settings, or nothing if it cannot be read. A relative path gives nothing
+// too, because it would be read from the workspace.
 func readConfig(path string) string {
-	if info, err := os.Stat(path); err != nil || !filepath.IsAbs(path) || !info.Mode().IsRegular() || info.Size() > maxConfig {
+	if !filepath.IsAbs(path) {
 		return ""
 	}
-	data, _ := os.ReadFile(path)
-	return strings.TrimPrefix(string(data), "\ufeff")
+	data, err := textfile.Read(path)
+	if err != nil {
+		return ""
+	}
+	text, _ := textfile.Decode(data)
+	return string(text)
 }
 
 // readAssignments reads lines of NAME=VALUE, as Go's and npm's files have them.

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"encoding/xml"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/net/html/charset"
 	"gopkg.in/yaml.v3"
 )
 
@@ -115,7 +115,8 @@ func (f *finder) findMaven() {
 	}
 	var written, kept mavenSettings
 	decoder := xml.NewDecoder(strings.NewReader(text))
-	decoder.CharsetReader = charset.NewReaderLabel
+	// The text is UTF-8 by now, whichever encoding it declares.
+	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
 	if decoder.Decode(&written) != nil {
 		f.unreadable("Maven", path)
 		return

@@ -1,9 +1,11 @@
 package packages
 
 import (
+	"encoding/binary"
 	"fmt"
 	"strings"
 	"testing"
+	"unicode/utf16"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -53,6 +55,25 @@ func TestARefusalSeldomWaitsForTheImage(t *testing.T) {
 	for host, want := range map[string]bool{"repo.maven.apache.org": true, "registry.yarnpkg.com": true, "rubygems.org": true, "docs.test": false, "notyarnpkg.com": false} {
 		if got := r.Likely(t.Context(), hostrule.Target{Host: host, Port: 443}); got != want {
 			t.Errorf("%s: got %v", host, got)
+		}
+	}
+}
+
+func TestSettingsAreReadHoweverTheyWereSaved(t *testing.T) {
+	const maven = `<settings><mirrors><mirror><id>corp</id><mirrorOf>*</mirrorOf><url>https://mirror.test</url></mirror></mirrors></settings>`
+	inUTF16 := func(text string) string {
+		data, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\ufeff"+text)))
+		return string(data)
+	}
+	for name, files := range map[string]map[string]string{
+		"Maven in UTF-16":  {".m2/settings.xml": inUTF16(`<?xml version="1.0" encoding="UTF-16"?>` + maven)},
+		"Maven in Latin-1": {".m2/settings.xml": "<?xml version='1.0' encoding='ISO-8859-1'?><!-- caf\xe9 -->" + maven},
+		"npm in UTF-16":    {".npmrc": inUTF16("registry=https://mirror.test\r\n")},
+		"Yarn in Latin-1":  {".yarnrc.yml": "# caf\xe9\nnpmRegistryServer: https://mirror.test\n"},
+	} {
+		m := mirrorsOf(t, files, nil)
+		if fmt.Sprint(m.Hosts) != "[mirror.test:443]" || m.Warnings != nil {
+			t.Errorf("%s gave %+v", name, m)
 		}
 	}
 }
