@@ -98,6 +98,7 @@ func (s *Session) addToHome(files map[string]string) error {
 	return nil
 }
 
+// createFile writes a file that must not exist yet, with the folders above it. It leaves no half-written file.
 func createFile(root *nofollow.Dir, rel, text string) error {
 	folder, name := nofollow.Split(rel)
 	parent, err := root.MakeSub(folder)
@@ -110,7 +111,7 @@ func createFile(root *nofollow.Dir, rel, text string) error {
 		return err
 	}
 	_, err = file.WriteString(text)
-	if err = errors.Join(err, file.Close()); err != nil {
+	if err := errors.Join(err, file.Close()); err != nil {
 		return errors.Join(err, parent.Unlink(name))
 	}
 	return nil
@@ -119,23 +120,26 @@ func createFile(root *nofollow.Dir, rel, text string) error {
 // ExecAgent runs the session's agent, with cmd.Argv as its further arguments, and saves its commits while it runs. It is
 // for this module's commands only.
 func (s *Session) ExecAgent(ctx context.Context, cmd wire.Command) (int, error) {
-	st, _ := s.now()
+	st, _ := s.current()
 	cmd.Argv = slices.Concat(st.agent.argv, cmd.Argv)
 	saving, stop := context.WithCancel(ctx)
 	var saver sync.WaitGroup
 	defer saver.Wait()
 	defer stop()
-	saver.Go(func() {
-		for {
-			select {
-			case <-saving.Done():
-				return
-			case <-time.After(commitInterval):
-				s.SaveCommits(saving)
-			}
-		}
-	})
+	saver.Go(func() { s.keepSavingCommits(saving) })
 	return s.Exec(ctx, cmd)
+}
+
+// keepSavingCommits saves the session's commits every commitInterval, until ctx ends.
+func (s *Session) keepSavingCommits(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(commitInterval):
+			s.SaveCommits(ctx)
+		}
+	}
 }
 
 // agentNotices says what an agent's session gets beyond its profile.

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,11 +15,12 @@ import (
 	"github.com/sandbox/sandbox/profiles"
 )
 
+// runInstall runs an agent's install commands in this session, and then the command that checks the result.
 func (s *Session) runInstall(ctx context.Context, agent profiles.Agent) error {
 	if _, err := s.Ready(ctx); err != nil {
 		return err
 	}
-	st, _ := s.now()
+	st, _ := s.current()
 	if err := s.checkNeeds(ctx, agent, st.image); err != nil {
 		return err
 	}
@@ -27,9 +29,11 @@ func (s *Session) runInstall(ctx context.Context, agent profiles.Agent) error {
 			agent.Description, st.image.Name)))
 	}
 	for _, line := range agent.Install {
-		if err := s.runInstallLine(ctx, line); errors.As(err, new(lineFailed)) {
+		err := s.runInstallLine(ctx, line)
+		if errors.As(err, new(lineFailed)) {
 			return fault.New(fault.Startup, fmt.Errorf("%s could not be installed: %w", agent.Description, err), s.installHint(agent))
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -74,10 +78,7 @@ type lineFailed struct {
 func (e lineFailed) Error() string { return fmt.Sprintf("`%s` exited with status %d", e.line, e.code) }
 
 func (s *Session) runInstallLine(ctx context.Context, line string) error {
-	fmt.Fprintln(s.cfg.Progress, "$ "+termtext.Line(line))
-	lines := &indentedLines{out: s.cfg.Progress}
-	code, err := s.Exec(ctx, wire.Command{Argv: []string{"sh", "-c", line}, Stdout: lines, Stderr: lines})
-	lines.flush()
+	code, _, err := s.execWithProgress(ctx, line, shellCommand(line))
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
@@ -88,11 +89,9 @@ func (s *Session) runInstallLine(ctx context.Context, line string) error {
 }
 
 func (s *Session) installHint(agent profiles.Agent) string {
-	hints := []string{"Nothing was kept, so the next run tries again."}
-	if refused := s.timeline.refusals(); len(refused) > 0 {
-		hints = append(hints, fmt.Sprintf("If it needs %s, which was refused, add --allow-host.", refused[0].Host))
-	} else {
-		hints = append(hints, "Check the network, and that your package mirror has this version.")
+	hints := []string{
+		"Nothing was kept, so the next run tries again.",
+		cmp.Or(s.refusalHint(), "Check the network, and that your package mirror has this version."),
 	}
 	if agent.File != "" {
 		hints = append(hints, "Its commands are in "+agent.File+".")

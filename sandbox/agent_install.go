@@ -29,7 +29,8 @@ func (s *Session) mountAgent(ctx context.Context, resolved policy.Resolved, imag
 	if err := s.record.Update(func(meta *session.Meta) { meta.Agent = agent.Name }); err != nil {
 		return nil, err
 	}
-	// What made an install could have tampered with it, so a project's own image shares none with another.
+	// The image and the tools that made an install could have tampered with it. So they are part of its name, and a
+	// project's own image never shares an install with another.
 	tools := usersTools(resolved, image)
 	identity := fmt.Sprintf("%q %q %q %v", agent.Install, imageID(image), s.engine.Info().Arch, tools)
 	installs := agentInstalls(resolved.Dirs, agent.Name)
@@ -75,12 +76,13 @@ func (s *Session) installAgent(ctx context.Context, resolved policy.Resolved, im
 	}
 	defer os.Remove(empty)
 	image.Mounts = hideWorkspace(image.Mounts, resolved.Workspace, empty)
-	cfg := Config{Options: Options{Fresh: true}, Kind: session.KindSetup, Task: "install " + agent.Name, Progress: s.cfg.Progress}
+	cfg := s.helperConfig("install " + agent.Name)
 	installer, err := Launch(ctx, &Plan{Config: cfg, Policy: resolved.ForAgentInstall(empty, tools), installsOn: &image})
 	if err != nil {
 		return err
 	}
-	if err = installer.runInstall(ctx, agent); err == nil {
+	err = installer.runInstall(ctx, agent)
+	if err == nil {
 		_, err = installer.shutDown(ctx)
 	}
 	if err == nil {
@@ -99,7 +101,8 @@ func hideWorkspace(shown []engine.Mount, workspace, empty string) []engine.Mount
 	return append(slices.Clip(shown), engine.Mount{Source: empty, Target: workspace})
 }
 
-// installFolder is what a session that installs an agent has mounted, writable, where later sessions find the agent.
+// installFolder is the folder that an agent is installed into. The installing session mounts it, writable, at the path
+// where later sessions will find the agent.
 func (s *Session) installFolder() string { return filepath.Join(s.record.Dir, "agent") }
 
 // installImage returns the image of the session that an install is for, with the folder to install into.

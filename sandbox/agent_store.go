@@ -40,7 +40,7 @@ func RemoveAgent(own dirs.Dirs, name string) error {
 				fmt.Sprintf("End it first, as with `sandbox stop %s`.", meta.Ref()))
 		}
 	}
-	// If the removal is cut short, no session may take the rest for an install.
+	// The folder is renamed first. If the removal is then cut short, no session takes what is left for a whole install.
 	aside := agentInstalls(own, ".removed-"+name)
 	if err := nofollow.RemoveAll(aside); err != nil {
 		return err

@@ -72,7 +72,8 @@ func (r *Review) CheckChosen(ctx context.Context) error {
 	})
 	if errors.Is(err, session.ErrNone) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return fault.New(fault.Failed,
@@ -134,7 +135,7 @@ func (r *Review) ApplyBranch(ctx context.Context, name string, opts workspace.Ap
 
 // recordApplied brings the session's record up to date. A running session lists what is left when it ends.
 func (r *Review) recordApplied(ctx context.Context, applied []workspace.Change) error {
-	if r.owner != nil && !r.owner.closed.Load() {
+	if r.isOpenHere() {
 		if r.owner.isStopped() {
 			return r.recordWhatIsLeft(ctx, r.owner.record, applied)
 		}
@@ -156,11 +157,10 @@ func (r *Review) recordApplied(ctx context.Context, applied []workspace.Change) 
 
 // recordWhatIsLeft records the applied files and those still pending, in a session that does not run.
 func (r *Review) recordWhatIsLeft(ctx context.Context, record *session.Session, applied []workspace.Change) error {
-	// After a crash the container may be there still, and only the next start makes sure that it is not.
-	container := record.Meta().Container
-	mayRun := container != nil && container.Exit == ""
+	// Finish also cleans the private copy up, which is safe only if no container can write it. After a crash one may be
+	// there still, and only the next start makes sure that it is not.
 	list := r.Files.Finish
-	if mayRun || !r.Changes.Pending {
+	if mayHaveContainer(record.Meta()) || !r.Changes.Pending {
 		list = r.Files.Changes
 	}
 	left, err := list(context.WithoutCancel(ctx))
@@ -170,7 +170,7 @@ func (r *Review) recordWhatIsLeft(ctx context.Context, record *session.Session, 
 	defer left.Close()
 	return record.Update(func(meta *session.Meta) {
 		meta.AddApplied(ListChanges(applied))
-		meta.Commits, meta.Withheld = left.Only.Commits, left.Only.Changes && len(left.Withheld) > 0
+		describeOnlyCopies(meta, left)
 		// The changes of a live session are those of its own time, whatever the user has edited since.
 		if meta.Pending {
 			meta.Changes = ListChanges(left.Files)

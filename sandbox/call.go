@@ -20,8 +20,8 @@ type Outcome struct {
 	Diff string
 }
 
-// Recorded puts a call and its result on the timeline. Every call takes this way, whoever makes it. run gets the
-// call's id. Whatever goes wrong, the result says so too.
+// Recorded puts a call on the timeline, has run carry it out under a new id, and puts the result there too. Every
+// call goes through here, whoever makes it. If it returns an error, the result also explains that error, for a model.
 func (s *Session) Recorded(ctx context.Context, call event.Tool, run func(id string) (Outcome, error)) (tools.Result, error) {
 	call.ID = "call-" + strings.ToLower(rand.Text()[:10])
 	call.Phase = event.PhaseCall

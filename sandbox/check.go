@@ -44,7 +44,8 @@ func (s *Session) Check(ctx context.Context) (session.Check, error) {
 	defer changes.Close()
 	room := cleanRoom{
 		cfg: s.cfg, policy: s.Policy(), record: s.record, sink: s.sink,
-		patch: changes.Files, patched: s.Workspace().CopyPath(), merge: true, makeRoom: func() { s.giveWay(ctx) },
+		patch: changes.Files, patched: s.Workspace().CopyPath(), merge: true,
+		makeRoom: func() { s.freeQuota(ctx) },
 	}
 	verdict, err := room.check(ctx)
 	if err != nil {
@@ -59,14 +60,15 @@ func (s *Session) Check(ctx context.Context) (session.Check, error) {
 	return verdict, s.record.Update(func(meta *session.Meta) { meta.Check = &verdict })
 }
 
-// latestVerdict returns that of this run's last check, or nil. changes, if they are known, may outdate it.
+// latestVerdict returns the verdict of this run's last check, or nil. It is marked as outdated if changes differ from
+// those that were checked.
 func (s *Session) latestVerdict(changes *workspace.Changes) *session.Check {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return comparedWith(s.verdict, changes)
 }
 
-// comparedWith returns a verdict that says whether it is about these changes.
+// comparedWith returns a copy of verdict whose field Outdated says whether it was given for other changes than these.
 func comparedWith(verdict *session.Check, changes *workspace.Changes) *session.Check {
 	if verdict == nil || changes == nil {
 		return verdict
@@ -76,9 +78,10 @@ func comparedWith(verdict *session.Check, changes *workspace.Changes) *session.C
 	return &compared
 }
 
-// Conclude is Stop for a session whose work has ended with outcome. If that is nil and the session has a Config.Check,
-// the final changes must have passed it: a job in the background may have altered them since the last one. It returns
-// outcome, or what went wrong after it.
+// Conclude stops a session whose work has ended with the error outcome, and returns outcome or what went wrong after it.
+//
+// If the work succeeded and the session has a Config.Check, the final changes must pass that check. It is run again if
+// they differ from those that were last checked, as when a job in the background has altered them.
 func (s *Session) Conclude(ctx context.Context, outcome error) (Summary, error) {
 	summary, err := s.Stop(ctx)
 	if outcome != nil || err != nil || s.cfg.Check == "" {
@@ -113,7 +116,7 @@ func (r *Review) Check(ctx context.Context, cfg Config, opts workspace.ApplyOpti
 	defer plan.Abandon() //nolint:errcheck // the verdict is stored by then
 	journal := newTimeline(plan.Continued, cfg.Events)
 	room := cleanRoom{
-		cfg: cfg, policy: plan.Policy, record: plan.Continued, sink: journal.add, tellsAll: true,
+		cfg: cfg, policy: plan.Policy, record: plan.Continued, sink: journal.add, passesMessages: true,
 		patch: files, patched: r.Files.CopyPath(), merge: opts.Merge,
 	}
 	for _, notice := range slices.Concat(plan.Policy.Notices, plan.Notices) {
@@ -145,22 +148,24 @@ type cleanRoom struct {
 	policy policy.Resolved
 	record *session.Session
 	sink   event.Sink
-	// tellsAll passes notes and warnings on, which a running session has given already.
-	tellsAll bool
+	// passesMessages passes the check's notices and warnings on too. A running session has given the same ones already.
+	passesMessages bool
 	// makeRoom, if set, ends the checked session's container.
 	makeRoom func()
 
 	patch []workspace.Change
-	// patched is the checked session's private copy, and merge joins the patch with the user's later edits.
+	// patched is the path of the checked session's private copy.
 	patched string
-	merge   bool
+	// merge joins the patch with the edits that the user has made since.
+	merge bool
 }
 
+// check runs the check, tells the user its verdict, and returns that.
 func (c cleanRoom) check(ctx context.Context) (session.Check, error) {
 	if c.cfg.Progress == nil {
 		c.cfg.Progress = io.Discard
 	}
-	// `sandbox prune` reports what stays.
+	// Clear away what earlier checks left behind. `sandbox prune` reports what stays.
 	_ = session.In(c.policy.Dirs.State).Sweep()
 	verdict := session.Check{Command: c.record.Secrets().String(c.cfg.Check), Attempts: 1, Patch: workspace.Fingerprint(c.patch)}
 	if err := c.run(ctx, &verdict); err != nil {

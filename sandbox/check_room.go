@@ -24,18 +24,21 @@ const maxCheckOutput = 8 << 10
 
 // run fills in the verdict.
 func (c cleanRoom) run(ctx context.Context, verdict *session.Check) (err error) {
-	plan := c.plan(sealed(c.policy))
+	plan := c.plan(withoutNetwork(c.policy))
 	if why, given := c.needsSetup(); why != "" {
 		c.sink.Notice(why + ", so the check's dependencies are installed anew, with the package registries allowed")
 		verdict.Setup = true
 		setup := c.plan(forSetup(c.policy))
-		setup.Config.Fresh, setup.Config.uninstalled = true, true
+		setup.Config.Fresh = true
+		setup.Config.uninstalled = true
 		installer, launchErr := Launch(ctx, setup)
 		if launchErr != nil {
 			return launchErr
 		}
 		defer func() { err = errors.Join(err, installer.Remove(ctx)) }()
-		if plan.donor, err = c.install(ctx, installer, given, verdict); plan.donor == nil {
+		plan.donor, err = c.install(ctx, installer, given, verdict)
+		if plan.donor == nil {
+			// If there is no error, a step of the set-up failed, and the verdict says which.
 			return err
 		}
 		plan.Config.uninstalled = true
@@ -49,13 +52,16 @@ func (c cleanRoom) run(ctx context.Context, verdict *session.Check) (err error) 
 	return errors.Join(err, checker.Remove(ctx))
 }
 
-// plan returns that of a session on the folder plus the patch.
+// plan returns the plan of a session whose private copy is the user's folder with the patch applied.
 func (c cleanRoom) plan(resolved policy.Resolved) *Plan {
 	resolved.Notices = nil
-	resolved.Profile.Mounts = unwritten(resolved.Profile.Mounts)
+	resolved.Profile.Mounts = untouchedMounts(resolved.Profile.Mounts)
 	options := Options{Workspace: c.cfg.Workspace, Profile: c.cfg.Profile, Image: c.cfg.Image, Fresh: c.cfg.Fresh, Events: c.passOn}
 	return &Plan{
-		Config: Config{Options: options, Kind: session.KindCheck, User: c.cfg.User, Asker: c.cfg.Asker, Progress: c.cfg.Progress, makeRoom: c.makeRoom},
+		Config: Config{
+			Options: options, Kind: session.KindCheck, User: c.cfg.User,
+			Asker: c.cfg.Asker, Progress: c.cfg.Progress, makeRoom: c.makeRoom,
+		},
 		Policy: resolved,
 		overlay: func(ctx context.Context, ws *workspace.Workspace) error {
 			return ws.Overlay(ctx, c.patch, c.merge)
@@ -63,15 +69,17 @@ func (c cleanRoom) plan(resolved policy.Resolved) *Plan {
 	}
 }
 
-// unwritten returns the mounts in which the checked session cannot have written, not even through another of them.
-func unwritten(mounts []profiles.Mount) []profiles.Mount {
+// untouchedMounts returns the mounts in which the checked session cannot have written, not even through another of them.
+func untouchedMounts(mounts []profiles.Mount) []profiles.Mount {
 	return slices.DeleteFunc(slices.Clone(mounts), func(m profiles.Mount) bool {
 		return slices.ContainsFunc(mounts, func(other profiles.Mount) bool {
-			a, b := dirs.Resolve(m.Source), dirs.Resolve(other.Source)
-			return other.Writable && (dirs.Within(a, b) || dirs.Within(b, a))
+			return other.Writable && overlap(dirs.Resolve(m.Source), dirs.Resolve(other.Source))
 		})
 	})
 }
+
+// overlap reports whether two absolute paths are the same, or one lies beneath the other.
+func overlap(a, b string) bool { return dirs.Within(a, b) || dirs.Within(b, a) }
 
 // overlay writes a check's patch into the workspace that has just been opened. It then opens that again, as for a
 // session that continues, so that the mounts fit the patched files.
@@ -91,16 +99,17 @@ func (s *Session) overlay(ctx context.Context, plan *Plan) error {
 // passOn puts what ran in a check on the timeline of the session that is checked.
 func (c cleanRoom) passOn(e event.Event) {
 	ran := e.Tool != nil || e.Output != nil || e.Network != nil || e.Service != nil
-	if ran || e.Message != nil && c.tellsAll {
+	if ran || (e.Message != nil && c.passesMessages) {
 		c.sink(e)
 	}
 }
 
-// sealed returns a policy with a private copy, the services and no other network.
-func sealed(resolved policy.Resolved) policy.Resolved {
+// withoutNetwork returns a policy with a private copy, the services and no other network.
+func withoutNetwork(resolved policy.Resolved) policy.Resolved {
 	resolved = forSetup(resolved)
 	resolved.Profile.Network = profiles.Network{Mode: profiles.NetworkNone, Deny: resolved.Profile.Network.Deny}
-	resolved.Profile.Credentials, resolved.Forwards = nil, nil
+	resolved.Profile.Credentials = nil
+	resolved.Forwards = nil
 	return resolved
 }
 
@@ -137,8 +146,10 @@ func (c cleanRoom) install(ctx context.Context, s *Session, given string, verdic
 			}
 			continue
 		}
-		if passed, err := s.runChecked(ctx, step.Command, verdict); err != nil || !passed {
-			verdict.ExitCode, verdict.Reason = nil, "in the set-up before it, "+verdict.Reason
+		passed, err := s.runChecked(ctx, step.Command, verdict)
+		if err != nil || !passed {
+			verdict.ExitCode = nil
+			verdict.Reason = "in the set-up before it, " + verdict.Reason
 			return nil, err
 		}
 	}
@@ -158,17 +169,14 @@ func (s *Session) runChecked(ctx context.Context, command string, verdict *sessi
 	if _, err := s.Ready(ctx); err != nil {
 		return false, err
 	}
-	limited, limit := ctx, s.Policy().Profile.Limits.CommandTimeout
-	if limit > 0 {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, limit)
-		defer cancel()
-	}
+	limited, cancel, limit := s.withCommandTimeout(ctx)
+	defer cancel()
 	output := &bounded.Tail{Limit: maxCheckOutput}
-	code, err := s.Exec(limited, wire.Command{Argv: []string{"sh", "-c", command}, Stdout: output, Stderr: output})
+	code, err := s.Exec(limited, wire.Command{Argv: shellCommand(command), Stdout: output, Stderr: output})
 	secrets := s.record.Secrets()
 	shown := "`" + secrets.String(command) + "`"
-	verdict.Output, verdict.ExitCode = secrets.String(output.String()), nil
+	verdict.Output = secrets.String(output.String())
+	verdict.ExitCode = nil
 	switch {
 	case ctx.Err() != nil:
 		return false, context.Cause(ctx)

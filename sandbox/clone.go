@@ -64,14 +64,17 @@ func planURL(cfg Config) (*Plan, error) {
 	if !cfg.ContinueLast || cfg.Fresh {
 		return plan, nil
 	}
-	if err := plan.continueLast(); err != nil || plan.Continued == nil {
-		return plan, err
+	if err := plan.continueLast(); err != nil {
+		return nil, err
+	}
+	if plan.Continued == nil {
+		return plan, nil
 	}
 	flags.Workspace = plan.Continued.Meta().Workspace
 	if plan.Policy, err = policy.Resolve(flags); err != nil {
 		return nil, errors.Join(err, plan.Abandon())
 	}
-	plan.Notices = append(plan.Notices, "this session goes on with its earlier clone; "+cfg.anew()+" clones again")
+	plan.Notices = append(plan.Notices, "this session goes on with its earlier clone; "+cfg.howToStartAnew()+" clones again")
 	return plan, nil
 }
 
@@ -85,14 +88,14 @@ func (s *Session) cloneIfNeeded(ctx context.Context, plan *Plan) error {
 	if _, err := os.Lstat(root); err == nil {
 		return nil
 	}
-	// No URL's name starts with a dot.
+	// The cloning session needs a workspace too. No clone can have this name, since none starts with a dot.
 	empty := filepath.Join(filepath.Dir(root), ".empty")
 	if err := os.MkdirAll(empty, 0o700); err != nil {
 		return fmt.Errorf("make a folder for the clone: %w", err)
 	}
 	defer os.Remove(empty)
 	fmt.Fprintf(s.cfg.Progress, "Cloning %s\n", termtext.Line(url.String()))
-	cfg := Config{Options: Options{Fresh: true}, Kind: session.KindSetup, Task: "clone " + url.String(), Progress: s.cfg.Progress}
+	cfg := s.helperConfig("clone " + url.String())
 	cloner, err := Launch(ctx, &Plan{Config: cfg, Policy: plan.Policy.ForClone(empty), engine: plan.engine})
 	if err != nil {
 		return err
@@ -123,23 +126,25 @@ func (s *Session) clone(ctx context.Context, url giturl.URL, dest string) (commi
 	stderr.flush()
 	_, stopErr := s.shutDown(ctx)
 	made := filepath.Join(s.record.Home(), "clone")
-	switch limit := profile.Limits.Disk; {
+	limit := profile.Limits.Disk
+	// The limit is polled, and a quick clone can end between two polls. So its size is taken once more.
+	tooLarge := s.notes.takeAbout(diskLimit) != "" || (limit > 0 && disk.Size(ctx, made) > limit)
+	switch {
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
-	// A quick clone can end before the limit's next look.
-	case s.notes.takeAbout(diskLimit) != "" || limit > 0 && disk.Size(ctx, made) > limit:
+	case tooLarge:
 		return "", fault.New(fault.Startup, fmt.Errorf("the clone of %s is larger than %s of %s", url, diskLimit, units.BytesSize(float64(limit))),
 			"Raise limits.disk in a profile of your own.")
 	case err != nil || stopErr != nil:
 		return "", errors.Join(err, stopErr)
 	case code != 0:
-		return "", s.cloneError(url, login, stderr.last)
+		return "", s.cloneError(url, login, stderr.tail)
 	}
 	// Nothing of the container runs any more, so what is seen here is what is moved.
 	if info, err := os.Lstat(made); err != nil || !info.IsDir() {
 		return "", fmt.Errorf("clone %s: git left no folder", url)
 	}
-	return termtext.Short(strings.TrimSpace(stdout.last), 40), os.Rename(made, dest)
+	return termtext.Short(strings.TrimSpace(stdout.tail), 40), os.Rename(made, dest)
 }
 
 // cloneError explains a failure of git, which said these lines. login names the credential that it had, if any.

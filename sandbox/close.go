@@ -12,8 +12,8 @@ import (
 	"github.com/sandbox/sandbox/internal/workspace"
 )
 
-// captureTimeout bounds the saving of commits, which a hostile container could drag out for ever.
-const captureTimeout = 2 * time.Minute
+// reapGrace is how long a session that ends waits for the removal of other sessions' stray containers.
+const reapGrace = 2 * time.Second
 
 // Summary is what a session came to. It is for this module's commands only.
 type Summary struct {
@@ -24,6 +24,13 @@ type Summary struct {
 	Refused []event.Network
 	// Check is the verdict of this run's last check, or nil.
 	Check *session.Check
+}
+
+// closeChanges frees the snapshot, if there is one.
+func (s Summary) closeChanges() {
+	if s.Changes != nil {
+		s.Changes.Close()
+	}
 }
 
 // Stop ends every process and sums the session up. It does its work even when ctx has ended, so that an interrupt
@@ -40,7 +47,7 @@ func (s *Session) Close(ctx context.Context, outcome error) error {
 		return err
 	}
 	s.socket.server.Close()
-	// End stores these too, and reports a failure to.
+	// If this update fails, End stores the same facts again and reports the error.
 	stats := s.Stats()
 	_ = s.record.Update(func(meta *session.Meta) { meta.Stats = stats })
 	return errors.Join(err, s.record.End(outcome))
@@ -50,7 +57,7 @@ func (s *Session) Close(ctx context.Context, outcome error) error {
 func (s *Session) End(ctx context.Context, outcome error) error {
 	outcome = session.NameInHint(outcome, s.record.Meta().Ref())
 	err := s.Close(ctx, outcome)
-	if err == nil || outcome != nil && err.Error() == outcome.Error() {
+	if err == nil || (outcome != nil && err.Error() == outcome.Error()) {
 		return outcome
 	}
 	return errors.Join(outcome, err)
@@ -80,6 +87,8 @@ func (s *Session) isStopped() bool {
 	return s.stopped != nil
 }
 
+// shutDown ends the container, the ports and the gateway, and lists the session's changes. It leaves the record open.
+// A second call returns what the first did.
 func (s *Session) shutDown(ctx context.Context) (*workspace.Changes, error) {
 	s.socket.end()
 	s.replacing.Lock()
@@ -87,7 +96,7 @@ func (s *Session) shutDown(ctx context.Context) (*workspace.Changes, error) {
 	if s.stopped != nil {
 		return s.stopped.changes, s.stopped.err
 	}
-	st, c := s.now()
+	st, c := s.current()
 	s.abandonStart(c)
 	select {
 	case <-c.started:
@@ -100,6 +109,7 @@ func (s *Session) shutDown(ctx context.Context) (*workspace.Changes, error) {
 	netErr := st.network.close()
 	changes, err := s.finish(ctx, st.workspace, stopErr == nil)
 	if c.reported {
+		// A caller has had this error already.
 		stopErr = nil
 	}
 	if s.afterCrash {
@@ -107,7 +117,7 @@ func (s *Session) shutDown(ctx context.Context) (*workspace.Changes, error) {
 	}
 	select {
 	case <-s.reaped:
-	case <-time.After(2 * time.Second):
+	case <-time.After(reapGrace):
 	}
 	s.end()
 	<-s.reaped
@@ -115,41 +125,19 @@ func (s *Session) shutDown(ctx context.Context) (*workspace.Changes, error) {
 	return changes, s.stopped.err
 }
 
-// reapLateContainer removes one that the engine was still creating for the dead host when this one began. It never
-// ran, and the next start of any session tries again.
+// reapLateContainer is for a session that was resumed after a crash. The engine may still have been creating a container
+// for the dead process at the launch, too late to be removed then. Such a container never ran. If this fails too, the
+// next start of any session tries again.
 func (s *Session) reapLateContainer(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
-	st, _ := s.now()
+	st, _ := s.current()
 	_ = session.RemoveContainers(ctx, s.engine, session.In(st.policy.Dirs.State), s.record.Meta().ID)
 }
 
-// SaveCommits puts the session's commits where they outlast a crash. It costs nothing when there are no new ones.
-func (s *Session) SaveCommits(ctx context.Context) {
-	st, c := s.now()
-	select {
-	case <-c.started:
-		s.capture(ctx, st, c)
-	default:
-	}
-}
-
-// capture has a container that has started, if it still runs, bundle the session's new commits.
-func (s *Session) capture(ctx context.Context, st stage, c *container) {
-	if c.err != nil || !c.alive() {
-		return
-	}
-	bounded, cancel := context.WithTimeout(ctx, captureTimeout)
-	defer cancel()
-	// Stop makes up for a capture that its caller gave up on.
-	if err := st.workspace.Capture(bounded, c.link); err != nil && ctx.Err() == nil && !s.toldOfCommits.Swap(true) {
-		s.sink.Warn("the session's commits could not be saved: " + err.Error())
-	}
-}
-
-// finish notes the changes. It cleans up only if the container is known to be quiet.
-func (s *Session) finish(ctx context.Context, ws *workspace.Workspace, quiet bool) (changes *workspace.Changes, err error) {
-	if quiet {
+// finish lists and records the changes. It also cleans up, but only if the container is known to have ended.
+func (s *Session) finish(ctx context.Context, ws *workspace.Workspace, containerEnded bool) (changes *workspace.Changes, err error) {
+	if containerEnded {
 		_ = nofollow.Empty(s.record.AllScratch()) // It goes with the session at the latest.
 		changes, err = ws.Finish(ctx)
 	} else {

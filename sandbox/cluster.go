@@ -23,24 +23,21 @@ func (s *Session) limitStart(ctx context.Context) (context.Context, context.Canc
 
 // abandonStart ends a start that is still under way on a cluster, where it may go on without end.
 func (s *Session) abandonStart(c *container) {
-	select {
-	case <-c.started:
-	default:
-		if s.onCluster() {
-			s.end()
-		}
+	if s.onCluster() && !c.startIsOver() {
+		s.end()
 	}
 }
 
-// delayed tells the user why a container does not start yet.
-func (s *Session) delayed(delay engine.Delay) {
+// reportDelay tells the user why a container does not start yet.
+func (s *Session) reportDelay(delay engine.Delay) {
 	s.sink.Notice(delay.Text)
 	if delay.Quota && s.cfg.makeRoom != nil {
 		s.cfg.makeRoom()
 	}
 }
 
-// isWorthAVolume reports whether the session is of a kind that people continue. An entry of a batch is, once it is resumed.
+// isWorthAVolume reports whether the session is likely to be continued, so that a cluster should keep its files. An entry
+// of a batch is not, until somebody resumes it.
 func (s *Session) isWorthAVolume() bool {
 	shortLived := []session.Kind{session.KindSetup, session.KindCheck, session.KindVet}
 	return s.cfg.Batch == "" && !slices.Contains(shortLived, s.cfg.Kind)
@@ -53,23 +50,25 @@ func (s *Session) giveUpVolume(c *container, sendErr error) bool {
 		return false
 	}
 	s.sink.Warn(fmt.Sprintf("the session's volume cannot be used, so all files are sent: %v. If it is full, raise `volume_size` under `kubernetes` in your profile.", sendErr))
-	_, _ = c.link.Close(), c.process.Close()
+	_ = c.link.Close()
+	_ = c.process.Close()
 	_ = s.engine.Remove(s.life, c.process.ID()) // A later start reaps what stays.
 	return true
 }
 
-// giveWay ends the session's container, so that its check finds room in a quota. Otherwise the sessions that fill one
+// freeQuota ends the session's container, so that its check finds room in a quota. Otherwise the sessions that fill one
 // could all wait for their checks for ever. The next call gets a new container.
-func (s *Session) giveWay(ctx context.Context) {
+func (s *Session) freeQuota(ctx context.Context) {
 	s.replacing.Lock()
 	defer s.replacing.Unlock()
-	st, c := s.now()
+	st, c := s.current()
 	if s.stopped == nil && !c.retired {
 		_ = s.retire(ctx, st, c) // The next call tries again, and reports it.
 	}
 }
 
-// stayOnCluster gives the profile that a session switches to the place where its pods run, and refuses one that names another.
+// stayOnCluster copies the session's `kubernetes` settings into the profile that it switches to. It refuses a profile
+// that has other ones, since a running session cannot move.
 func (s *Session) stayOnCluster(from profiles.Profile, to *profiles.Profile) error {
 	if !s.onCluster() {
 		return nil
@@ -85,7 +84,7 @@ func (s *Session) stayOnCluster(from profiles.Profile, to *profiles.Profile) err
 // TryFence returns the protocols by which the session's pod reaches a listener in another. fenced is false, and nothing
 // is tried, where a container has no network interface. It is for this module's commands only.
 func (s *Session) TryFence(ctx context.Context) (passed []string, fenced bool, err error) {
-	c, err := s.answering(ctx)
+	c, err := s.liveContainer(ctx)
 	if err != nil {
 		return nil, false, err
 	}

@@ -11,6 +11,9 @@ import (
 	"github.com/sandbox/sandbox/internal/wire"
 )
 
+// exitTimeout is how long we wait for the engine's word that a container whose stream has ended has exited.
+const exitTimeout = 2 * time.Second
+
 // stop ends a container that has started, and returns how it ended. Unless there is an error, none of its commands
 // run any more.
 func (s *Session) stop(c *container) (string, error) {
@@ -27,17 +30,18 @@ func (s *Session) stop(c *container) (string, error) {
 			ended.Text = "killed, because it stopped answering"
 			c.stopErr = s.destroy(c)
 		default:
-			c.twin.finish()
+			c.files.finish()
 			c.hangUp()
 		}
 		c.exit = ended.Text
-		s.recordHomeWrites(c.lasting)
+		s.recordHomeWrites(c.persistent)
 		s.sink.Emit(ended)
 		if c.stopErr == nil {
 			// The session's last update reports a disk that is full.
 			_ = s.record.Update(func(meta *session.Meta) {
 				facts := *meta.Container
-				facts.Exit, meta.Container = c.exit, &facts
+				facts.Exit = c.exit
+				meta.Container = &facts
 			})
 		}
 	})
@@ -46,7 +50,7 @@ func (s *Session) stop(c *container) (string, error) {
 
 // postMortem says why a container's stream ended without our asking.
 func (s *Session) postMortem(ctx context.Context, c *container) (text string, code *int) {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, exitTimeout)
 	defer cancel()
 	broke := c.link.Err()
 	exit, err := c.process.Wait(ctx)
@@ -80,7 +84,8 @@ func (c *container) hangUp() {
 	if c.link != nil {
 		_ = c.link.Close()
 	}
-	_, _ = c.process.Close(), c.lifeline.Close()
+	_ = c.process.Close()
+	_ = c.lifeline.Close()
 }
 
 // destroy has the engine remove a container, for when its guest cannot be relied on.

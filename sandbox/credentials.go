@@ -26,8 +26,10 @@ func (s *Session) runCredentialCommands(ctx context.Context, resolved policy.Res
 		}
 		s.record.Conceal([]string{value})
 		values[credential.Env] = value
+		secret := redact.New(value)
 		for _, variable := range resolved.Environment() {
-			if name, _, _ := strings.Cut(variable, "="); redact.New(value).String(variable) != variable {
+			if secret.String(variable) != variable {
+				name, _, _ := strings.Cut(variable, "=")
 				return nil, fault.New(fault.Usage, fmt.Errorf("%s would show the container the credential %s", name, credential.Env),
 					"Leave it out of --env and the profile's env: the container gets a placeholder that works.")
 			}

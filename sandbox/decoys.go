@@ -48,7 +48,10 @@ func (s *Session) makeDecoys(resolved policy.Resolved) (*decoy.Set, error) {
 	}
 	var seed [32]byte
 	file := filepath.Join(s.record.Dir, "decoy-seed")
-	if kept, _ := os.ReadFile(file); copy(seed[:], kept) < len(seed) {
+	kept, _ := os.ReadFile(file) // A new session has none.
+	if len(kept) >= len(seed) {
+		copy(seed[:], kept)
+	} else {
 		_, _ = rand.Read(seed[:]) // It never fails.
 		if err := os.WriteFile(file, seed[:], 0o600); err != nil {
 			return nil, fmt.Errorf("make the decoys: %w", err)
@@ -96,7 +99,7 @@ func (s *Session) isFreeInHome(rel string, mounts []engine.Mount) bool {
 	return true
 }
 
-// decoyEnv returns the decoy variables that take the place of none of the others.
+// decoyEnv returns the decoy variables, without those whose names others has already.
 func (st stage) decoyEnv(others []string) []string {
 	if st.network.decoys == nil {
 		return nil

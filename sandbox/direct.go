@@ -56,7 +56,7 @@ func portOf(entry string) (port uint16, named bool) {
 
 // expectPort tells a guest that has no filter of the port in an entry that has just been granted.
 func (s *Session) expectPort(entry string) {
-	_, c := s.now()
+	_, c := s.current()
 	port, named := portOf(entry)
 	if named && c.wait(s.life) == nil && c.hello.Unfiltered {
 		_ = c.link.Expect(s.life, port) // If the container has broken, the next one gets the port as it starts.

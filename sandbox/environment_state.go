@@ -17,10 +17,14 @@ import (
 type EnvironmentState struct {
 	// Record is empty if there is none that can be read.
 	Record environment.Record
-	// Missing says that there is none, and Wanted that `sandbox setup` would know what to do.
-	Missing, Wanted bool
-	// Skipped says why it cannot be used, and Outdated why it should be made again. Either may be empty.
-	Skipped, Outdated string
+	// Missing says that the folder has no environment.
+	Missing bool
+	// Wanted says that `sandbox setup` would know what to run.
+	Wanted bool
+	// Skipped says why the environment cannot be used, or is empty.
+	Skipped string
+	// Outdated says why it should be made again, or is empty.
+	Outdated string
 }
 
 // CheckEnvironment compares a folder's environment with a policy, an image and the lock files. It does not look at the
@@ -54,7 +58,7 @@ func CheckEnvironment(resolved policy.Resolved, image images.Image) EnvironmentS
 
 // imageID tells images apart. The image host is this machine and its toolchains, whichever other folders are mounted.
 func imageID(image images.Image) string {
-	if image.Name == "host" {
+	if image.IsHost() {
 		words := []string{image.Name}
 		for _, t := range image.Toolchains {
 			words = append(words, t.Root)
@@ -104,8 +108,12 @@ func SetupCommand(cfg Config, given string) string {
 	if cfg.NoSaved {
 		argv = append(argv, "--no-saved")
 	}
-	// A variable with a value loosens nothing, and its value may be a secret.
-	add("--env", slices.DeleteFunc(slices.Clone(cfg.Env), func(entry string) bool { return strings.Contains(entry, "=") })...)
+	for _, entry := range cfg.Env {
+		// A variable with a value loosens nothing, and its value may be a secret.
+		if !strings.Contains(entry, "=") {
+			add("--env", entry)
+		}
+	}
 	add("--", given)
 	return Quote(argv)
 }

@@ -55,10 +55,11 @@ func (s *Session) exec(ctx context.Context, cmd wire.Command, joined bool) (code
 func Quote(argv []string) string {
 	words := make([]string, len(argv))
 	for i, arg := range argv {
-		var err error
-		if words[i], err = syntax.Quote(arg, syntax.LangBash); err != nil {
-			words[i] = arg
+		quoted, err := syntax.Quote(arg, syntax.LangBash)
+		if err != nil {
+			quoted = arg // No shell can spell a NUL.
 		}
+		words[i] = quoted
 	}
 	return strings.Join(words, " ")
 }
@@ -74,12 +75,7 @@ type transcriber struct {
 
 func (t *transcriber) Write(data []byte) (int, error) {
 	text := string(t.partial) + string(data)
-	whole := len(text)
-	for i := max(whole-utf8.UTFMax+1, 0); i < whole; i++ {
-		if !utf8.FullRuneInString(text[i:]) {
-			whole = i
-		}
-	}
+	whole := wholeCharacters(text)
 	t.partial = []byte(text[whole:])
 	if whole > 0 {
 		t.output.Text = strings.ToValidUTF8(text[:whole], "\ufffd")
@@ -89,4 +85,14 @@ func (t *transcriber) Write(data []byte) (int, error) {
 		return len(data), nil
 	}
 	return t.to.Write(data)
+}
+
+// wholeCharacters returns the length of text without a last character that is cut off.
+func wholeCharacters(text string) int {
+	for i := max(len(text)-utf8.UTFMax+1, 0); i < len(text); i++ {
+		if !utf8.FullRuneInString(text[i:]) {
+			return i
+		}
+	}
+	return len(text)
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"fmt"
 	"os"
 	"regexp"
 
@@ -26,7 +27,7 @@ var (
 // hintFor says what to do in a sandbox about the failure that a command's output tells of, or returns nothing. The
 // output is hostile, and only ever chooses among these sentences.
 func hintFor(image images.Image, output string) string {
-	output = output[max(len(output)-hintWindow, 0):]
+	output = lastBytes(output, hintWindow)
 	switch {
 	case aptFailure.MatchString(output):
 		return "The sandbox's system is read-only, so apt cannot install there. " + whereToInstall(image)
@@ -38,10 +39,13 @@ func hintFor(image images.Image, output string) string {
 	case rootFailure.MatchString(output) && os.Getuid() == 0:
 		return "Commands run as root in the sandbox, because you are root. --user 1000 runs them as that user."
 	}
-	if hint := image.Hint(output); hint != "" || !noManager.MatchString(output) {
+	if hint := image.Hint(output); hint != "" {
 		return hint
 	}
-	return "The image lacks that package manager. `sandbox setup` fetches the one that the project uses."
+	if noManager.MatchString(output) {
+		return "The image lacks that package manager. `sandbox setup` fetches the one that the project uses."
+	}
+	return ""
 }
 
 func whereToInstall(image images.Image) string {
@@ -52,4 +56,13 @@ func whereToInstall(image images.Image) string {
 		return "Add a system package with `sandbox image build --build-arg EXTRA_PACKAGES=NAME`."
 	}
 	return "Add a system package to the image, as in .sandbox/Dockerfile."
+}
+
+// refusalHint names the first host that the session was refused, as a possible cause of a failure. Without one it returns nothing.
+func (s *Session) refusalHint() string {
+	refused := s.timeline.refusals()
+	if len(refused) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("If it needs %s, which was refused, add --allow-host.", refused[0].Host)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/docker/go-units"
 
@@ -35,6 +36,17 @@ func unenforced(asked engine.Spec, seen wire.Limits, warnings []string) []string
 	return append(warnings, "these limits are not in force, as far as the container can see: "+strings.Join(missing, ", "))
 }
 
+// withCommandTimeout returns a context that ends after the profile's command_timeout, if it has one, and that limit.
+func (s *Session) withCommandTimeout(ctx context.Context) (context.Context, context.CancelFunc, time.Duration) {
+	limit := s.Policy().Profile.Limits.CommandTimeout
+	if limit == 0 {
+		return ctx, func() {}, 0
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	return ctx, cancel, limit
+}
+
+// diskLimit stands in the note about a full disk, which is found again by these words.
 const diskLimit = "the disk limit"
 
 // diskFull stops whatever is writing.

@@ -52,7 +52,7 @@ func (s *Session) openNetwork(ctx context.Context, resolved policy.Resolved, ima
 		Remembered:  resolved.RememberedHosts(),
 		Remember:    resolved.RememberHost,
 		Asker:       s.cfg.Asker,
-		Sink:        s.connection,
+		Sink:        s.recordConnection,
 		Command:     s.busy.String,
 		Packages:    packages,
 		Getenv:      getenv,
@@ -80,8 +80,8 @@ func (s *Session) allowedByID() string {
 
 func (n *network) close() error { return n.gateway.Close() }
 
-// connection passes on the gateway's events, and tells the model of a refusal, which few programs explain.
-func (s *Session) connection(e event.Event) {
+// recordConnection passes on the gateway's events, and tells the model of a refusal, which few programs explain.
+func (s *Session) recordConnection(e event.Event) {
 	if e.Network != nil && !e.Network.Allowed {
 		s.notes.addRefusal(fmt.Sprintf("A connection to %s was refused: %s", e.Network.Host, e.Network.Reason))
 	}
@@ -90,18 +90,20 @@ func (s *Session) connection(e event.Event) {
 
 // Dial connects from the host under the gateway's policy.
 func (s *Session) Dial(ctx context.Context, hostport string) (net.Conn, error) {
-	st, _ := s.now()
+	st, _ := s.current()
 	return st.network.gateway.Dial(ctx, hostport)
 }
 
 // Grant allows a host for this session.
 func (s *Session) Grant(entry string) error {
-	st, c := s.now()
+	st, c := s.current()
 	wasIdle := st.network.gateway.AuthoritiesIdle()
 	if err := st.network.gateway.Grant(entry); err != nil {
 		return err
 	}
-	if wasIdle && !st.network.gateway.AuthoritiesIdle() && c.wait(s.life) == nil {
+	// After a grant of @downloads the gateway answers TLS itself, so programs have to trust its authority.
+	nowNeeded := wasIdle && !st.network.gateway.AuthoritiesIdle()
+	if nowNeeded && c.wait(s.life) == nil {
 		_ = c.link.UseAuthorities(s.life) // If the container has broken, the next one learns it as it starts.
 	}
 	s.expectPort(entry)
@@ -115,7 +117,7 @@ func (s *Session) Grant(entry string) error {
 	return nil
 }
 
-// AfterGrant has do called with each host that Grant allows, be it for `sandbox allow` in another terminal.
+// AfterGrant has do called with each host that Grant allows. That includes those of `sandbox allow` in another terminal.
 func (s *Session) AfterGrant(do func(entry string)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

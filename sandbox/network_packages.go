@@ -25,9 +25,10 @@ import (
 	"github.com/sandbox/sandbox/sandbox/internal/link"
 )
 
-// packages returns what the two groups stand for, and the mounts that point tools at the user's mirrors. The container
-// learns of those only if the policy or a grant allows a group, or if its environment was installed from them: tools file
-// their caches under a registry's address.
+// packages returns what @packages and @downloads stand for, and the mounts that point tools at the user's mirrors.
+//
+// The container learns of the mirrors only if it may reach them, or if its environment was installed from them. Tools
+// keep their caches under a registry's address, and would not find those of the environment without it.
 func (s *Session) packages(resolved policy.Resolved, image images.Image, grants []string) (gateway.Packages, []engine.Mount, error) {
 	mirrors := packages.FindMirrors(resolved.Dirs.Home, os.Getenv)
 	registries := s.registries(resolved, image)
@@ -62,13 +63,14 @@ func (s *Session) packages(resolved policy.Resolved, image images.Image, grants 
 	return p, mounts, nil
 }
 
+// registries returns what finds the registries that the image's own tools use.
 func (s *Session) registries(resolved policy.Resolved, image images.Image) *packages.Registries {
-	toolMounts := sync.OnceValue(func() []engine.Mount { return toolMounts(s.Workspace().Mounts(), image, resolved.Workspace) })
+	tools := sync.OnceValue(func() []engine.Mount { return toolMounts(s.Workspace().Mounts(), image, resolved.Workspace) })
 	return &packages.Registries{
 		Cache: filepath.Join(resolved.Dirs.Cache, "registries"),
 		Sink:  s.sink,
 		Identity: func() string {
-			identity := fmt.Sprintln(image.ID, image.Ref, image.Env, toolMounts())
+			identity := fmt.Sprintln(image.ID, image.Ref, image.Env, tools())
 			// The image `host` stays the same when a tool is installed, and the tool's folder does not.
 			for _, folder := range hostPath(image) {
 				if info, err := os.Stat(folder); err == nil {
@@ -78,7 +80,7 @@ func (s *Session) registries(resolved policy.Resolved, image images.Image) *pack
 			return identity
 		},
 		RunTemporaryContainer: func(ctx context.Context, use func(wire.Runner) error) error {
-			return s.runTemporaryContainer(ctx, resolved.Profile, image, toolMounts(), use)
+			return s.runTemporaryContainer(ctx, resolved.Profile, image, tools(), use)
 		},
 	}
 }
@@ -96,8 +98,9 @@ func hostPath(image images.Image) []string {
 // toolMounts picks the mounts that bring in the user's tools, and whose content no repository controls.
 func toolMounts(planned []engine.Mount, image images.Image, workspace string) []engine.Mount {
 	return slices.DeleteFunc(slices.Clone(planned), func(m engine.Mount) bool {
-		return m.Writable || dirs.Within(workspace, m.Source) || dirs.Within(m.Source, workspace) || dirs.Within(workspace, m.Target) ||
-			!slices.ContainsFunc(hostPath(image), func(folder string) bool { return dirs.Within(m.Target, folder) })
+		exposed := m.Writable || overlap(workspace, m.Source) || dirs.Within(workspace, m.Target)
+		onPath := slices.ContainsFunc(hostPath(image), func(folder string) bool { return dirs.Within(m.Target, folder) })
+		return exposed || !onPath
 	})
 }
 
@@ -109,14 +112,14 @@ func (s *Session) runTemporaryContainer(ctx context.Context, profile profiles.Pr
 	}
 	defer nofollow.RemoveAll(dir) //nolint:errcheck // it goes with the session at the latest
 	var c container
-	// An agent that is being installed is nothing to ask, and must not be changed from here.
+	// The only writable mount of an image is the folder of an agent that is being installed. This container must not change it.
 	image.Mounts = slices.DeleteFunc(slices.Clone(image.Mounts), func(m engine.Mount) bool { return m.Writable })
-	spec, err := s.provide(&c, profile, image, mounts, session.Paths{Dir: dir})
+	spec, err := s.prepareContainer(&c, profile, image, mounts, session.Paths{Dir: dir})
 	if err != nil {
 		return err
 	}
 	defer c.lifeline.Close()
-	spec.Labels = containerSpec(profile, image, nil, s.record.Paths).Labels
+	spec.Labels = sessionLabels(s.record.Paths)
 	spec.Companion = true
 	if c.process, _, err = s.startProcess(ctx, spec, "/tmp", wire.HomePath); err != nil {
 		return err

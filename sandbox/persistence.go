@@ -14,21 +14,24 @@ import (
 // maxPerPlace bounds the files of one folder that are looked at.
 const maxPerPlace = 200
 
-// lastingPlace is a file or folder whose content runs, or steers what runs, after the command that wrote it has ended.
-type lastingPlace struct {
+// persistencePlace is a file or folder whose content runs, or steers what runs, after the command that wrote it has ended.
+type persistencePlace struct {
 	reason string
 	paths  []string
 }
 
-const reasonGitHook = "git runs it"
+const (
+	reasonGitHook   = "git runs it"
+	reasonGitConfig = "git takes settings from it, which can run commands"
+)
 
-// lastingInHome has paths in the home folder.
-var lastingInHome = []lastingPlace{
+// persistenceInHome has paths in the home folder.
+var persistenceInHome = []persistencePlace{
 	{"a shell runs it when it starts", []string{
 		".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases", ".profile", ".zshrc", ".zshenv", ".zprofile",
 		".zlogin", ".config/fish/config.fish", ".config/fish/conf.d",
 	}},
-	{"git takes settings from it, which can run commands", []string{".gitconfig", ".config/git/config"}},
+	{reasonGitConfig, []string{".gitconfig", ".config/git/config"}},
 	{"ssh takes keys or commands from it", []string{".ssh/authorized_keys", ".ssh/config", ".ssh/rc"}},
 	{"it is started at login", []string{".config/autostart", ".config/systemd/user", "Library/LaunchAgents"}},
 	{"an editor or an agent runs commands from it", []string{
@@ -37,36 +40,36 @@ var lastingInHome = []lastingPlace{
 	{"it is first on PATH", []string{".local/bin"}},
 }
 
-// lastingInWorkspace returns the places at the top of the workspace in which a write is traced to its program.
-func lastingInWorkspace(resolved policy.Resolved) []lastingPlace {
+// persistenceInWorkspace returns the places at the top of the workspace in which a write is traced to its program.
+func persistenceInWorkspace(resolved policy.Resolved) []persistencePlace {
 	isPattern := func(entry string) bool { return strings.ContainsAny(entry, "*?[{") }
-	return []lastingPlace{
+	return []persistencePlace{
 		{reasonGitHook, []string{".git/hooks"}},
-		{"git takes settings from it, which can run commands", []string{".git/config"}},
+		{reasonGitConfig, []string{".git/config"}},
 		{"a CI service runs it", []string{".github/workflows", ".gitlab-ci.yml"}},
 		{"an editor, an agent, a shell or a hook manager runs it", slices.DeleteFunc(slices.Clone(resolved.Profile.Workspace.Protect), isPattern)},
 	}
 }
 
-// lastingFile is a file in one of those places, as it was at some time.
-type lastingFile struct {
+// persistentFile is a file in one of those places, as it was at some time.
+type persistentFile struct {
 	reason string
 	stat   nofollow.Stat
 }
 
-// scanHome returns the files of the home folder's lasting places, by path. What cannot be read is left out.
-func scanHome(home string) map[string]lastingFile {
-	files := map[string]lastingFile{}
+// scanHome returns the files of the home folder's persistence places, by path. What cannot be read is left out.
+func scanHome(home string) map[string]persistentFile {
+	files := map[string]persistentFile{}
 	top, err := nofollow.Open(home)
 	if err != nil {
 		return files
 	}
 	defer top.Close()
-	for _, place := range lastingInHome {
+	for _, place := range persistenceInHome {
 		for _, path := range place.paths {
 			for _, rel := range filesAt(top, path) {
 				if stat, err := top.Lstat(rel); err == nil {
-					files[rel] = lastingFile{place.reason, stat}
+					files[rel] = persistentFile{place.reason, stat}
 				}
 			}
 		}
@@ -90,7 +93,7 @@ func filesAt(top *nofollow.Dir, rel string) (paths []string) {
 }
 
 // recordHomeWrites puts on the timeline what has changed since a scan.
-func (s *Session) recordHomeWrites(before map[string]lastingFile) {
+func (s *Session) recordHomeWrites(before map[string]persistentFile) {
 	now := scanHome(s.record.Home())
 	for _, rel := range slices.Sorted(maps.Keys(now)) {
 		if now[rel] != before[rel] {

@@ -11,6 +11,7 @@ import (
 	"github.com/sandbox/sandbox/images"
 	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/internal/engine/connect"
+	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/giturl"
 	"github.com/sandbox/sandbox/internal/policy"
 	"github.com/sandbox/sandbox/internal/session"
@@ -117,12 +118,17 @@ func NewPlan(cfg Config) (*Plan, error) {
 	return plan, err
 }
 
-// anew says how to begin a new session in place of the one that ContinueLast found.
-func (cfg Config) anew() string {
+// howToStartAnew says how to begin a new session in place of the one that ContinueLast found.
+func (cfg Config) howToStartAnew() string {
 	if cfg.Kind == session.KindMCP {
 		return "a start without --resume"
 	}
 	return "--new"
+}
+
+// helperConfig returns the configuration of a session that does one task for this one, such as a clone, and is then removed.
+func (s *Session) helperConfig(task string) Config {
+	return Config{Options: Options{Fresh: true}, Kind: session.KindSetup, Task: task, Progress: s.cfg.Progress}
 }
 
 // Abandon lets go of a plan that will not be launched.
@@ -148,21 +154,28 @@ func (p *Plan) createRecord() (*session.Session, error) {
 	}, secrets)
 }
 
-// restartTimeout is how long the last server of an MCP client that restarts may take to let go of its session.
-const restartTimeout = 5 * time.Second
+// awaitRelease waits a little for another process to let go of a session. An MCP client that restarts begins its new
+// server while the old one is still ending.
+func awaitRelease(store session.Store, id string) {
+	const timeout, pause = 5 * time.Second, 20 * time.Millisecond
+	deadline := time.Now().Add(timeout)
+	for store.InUse(id) && time.Now().Before(deadline) {
+		time.Sleep(pause)
+	}
+}
 
 // continueLast opens the folder's last session of this kind and profile, unless that one was discarded.
 func (p *Plan) continueLast() error {
 	store := session.In(p.Policy.Dirs.State)
 	meta, err := lastOfKind(p.Policy, p.Config.Kind)
-	if errors.Is(err, session.ErrNone) || err == nil && meta.Discarded {
+	if errors.Is(err, session.ErrNone) || (err == nil && meta.Discarded) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	for deadline := time.Now().Add(restartTimeout); p.Config.Kind == session.KindMCP && store.InUse(meta.ID) && time.Now().Before(deadline); {
-		time.Sleep(20 * time.Millisecond)
+	if p.Config.Kind == session.KindMCP {
+		awaitRelease(store, meta.ID)
 	}
 	p.Continued, err = store.Open(meta.ID, redact.New(p.Policy.Secrets()...))
 	if errors.Is(err, session.ErrInUse) {
@@ -176,8 +189,27 @@ func (p *Plan) continueLast() error {
 	return err
 }
 
+// lastOfKind returns the folder's latest session of this kind under the same profile, apart from those of a batch.
 func lastOfKind(resolved policy.Resolved, kind session.Kind) (session.Meta, error) {
 	return session.In(resolved.Dirs.State).Latest(cmp.Or(resolved.ClonedFrom(), resolved.Workspace), func(meta session.Meta) bool {
 		return meta.Kind == kind && meta.Batch == "" && meta.ProfileRef == resolved.ProfileRef
 	})
+}
+
+// checkOrigin refuses flags that name two things for a session to start from.
+func (cfg Config) checkOrigin() error {
+	var given []string
+	for _, flag := range []struct {
+		name string
+		set  bool
+	}{{"--resume", cfg.Resume != ""}, {"--from", cfg.From != ""}, {"--fresh", cfg.Fresh}, {"--setup", cfg.Setup}} {
+		if flag.set {
+			given = append(given, flag.name)
+		}
+	}
+	if len(given) < 2 {
+		return nil
+	}
+	return fault.New(fault.Usage, fmt.Errorf("%s and %s contradict each other", given[0], given[1]),
+		"Each says what the session starts from, so give only one.")
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/engine"
@@ -20,9 +21,11 @@ import (
 const (
 	// defaultHeartbeat is how long a remote container and its host each wait for a sign of the other.
 	defaultHeartbeat = time.Minute
-	// The work of background jobs comes back after pullInterval, or after pullShare times the last pull's own length.
-	pullInterval = 2 * time.Second
-	pullShare    = 20
+	// The work of background jobs is pulled every pullInterval. After a slow pull the pause is pullShare times its length
+	// instead, but at most maxPullInterval.
+	pullInterval    = 2 * time.Second
+	pullShare       = 20
+	maxPullInterval = time.Minute
 )
 
 const remoteHint = "Check the network and the engine; `sandbox doctor` tests both. The session keeps all that had come back, and --resume continues it."
@@ -34,14 +37,15 @@ type remote struct {
 	store string
 }
 
-// meetEngine sets s.remote if the engine is remote.
-func (s *Session) meetEngine(store session.Store) (err error) {
+// detectRemote sets s.remote if the engine is remote.
+func (s *Session) detectRemote(store session.Store) (err error) {
 	if !s.engine.Info().Remote {
 		return nil
 	}
 	r := &remote{heartbeat: defaultHeartbeat}
 	if value := os.Getenv("SANDBOX_HEARTBEAT"); value != "" {
-		if r.heartbeat, err = time.ParseDuration(value); err != nil || r.heartbeat < time.Second {
+		r.heartbeat, err = time.ParseDuration(value)
+		if err != nil || r.heartbeat < time.Second {
 			return fault.New(fault.Usage, fmt.Errorf("SANDBOX_HEARTBEAT is %q", value), "Give it a duration of a second or more, such as 5m.")
 		}
 	}
@@ -53,13 +57,14 @@ func (s *Session) meetEngine(store session.Store) (err error) {
 // fitWorkspace adds to a workspace's configuration what follows from the engine.
 func (s *Session) fitWorkspace(cfg workspace.Config) workspace.Config {
 	if s.remote != nil {
-		cfg.Mirrored, cfg.Foreign = true, s.engine.Info().Arch != runtime.GOARCH
+		cfg.Mirrored = true
+		cfg.Foreign = s.engine.Info().Arch != runtime.GOARCH
 	}
 	return cfg
 }
 
-// startProcess starts a container in the way that the engine can. On a remote engine it returns the trees that the
-// container still lacks, and the folders at the targets in transient are scratch folders.
+// startProcess has the engine start a container. A remote engine mounts nothing of ours, so there it also returns the
+// trees that have yet to be sent. transient lists the mounts' targets that are not sent, and start empty.
 func (s *Session) startProcess(ctx context.Context, spec engine.Spec, transient ...string) (engine.Container, []mirror.Tree, error) {
 	var trees []mirror.Tree
 	if s.remote != nil {
@@ -68,7 +73,7 @@ func (s *Session) startProcess(ctx context.Context, spec engine.Spec, transient 
 			return nil, nil, err
 		}
 		spec.Labels = map[string]string{engine.SessionLabel: spec.Labels[engine.SessionLabel], engine.StoreLabel: s.remote.store}
-		spec.Delay = s.delayed
+		spec.Delay = s.reportDelay
 	}
 	process, err := s.engine.Start(ctx, spec)
 	return process, trees, err
@@ -98,5 +103,6 @@ func brokenStream(linkErr error) string {
 	if !errors.Is(linkErr, link.ErrLost) {
 		return "the connection to it broke"
 	}
-	return fmt.Sprintf("the connection to it broke (%s)", linkErr.Error()[len(link.ErrLost.Error()+": "):])
+	cause := strings.TrimPrefix(linkErr.Error(), link.ErrLost.Error()+": ")
+	return fmt.Sprintf("the connection to it broke (%s)", cause)
 }

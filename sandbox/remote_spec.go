@@ -44,8 +44,10 @@ func remoteSpec(spec engine.Spec, heartbeat time.Duration, transient ...string) 
 		case holder >= 0:
 			outer := outermost[holder]
 			below := m.Target[len(outer.Target):]
-			// A mount that only pins a folder needs no tree: the mirror keeps every folder that is above one.
-			if isPin := m.Source == outer.Source+below && m.Writable == outer.Writable; !isPin {
+			// A folder that is mounted onto itself is only kept from being renamed. That needs no tree here, because the
+			// mirror never lets a folder above a tree be removed or replaced.
+			ontoItself := m.Source == outer.Source+below && m.Writable == outer.Writable
+			if !ontoItself {
 				trees = append(trees, mirror.Tree{Source: m.Source, Target: m.Target, At: folderName(outer.Target) + below, Back: m.Writable})
 			}
 		case info.IsDir():

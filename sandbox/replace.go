@@ -7,12 +7,12 @@ import (
 	"github.com/sandbox/sandbox/internal/fault"
 )
 
-// answering returns the session's container, after starting a new one if the last has died.
-func (s *Session) answering(ctx context.Context) (*container, error) {
+// liveContainer returns the session's container, after starting a new one if the last has died.
+func (s *Session) liveContainer(ctx context.Context) (*container, error) {
 	s.replacing.Lock()
-	st, c := s.now()
-	err := s.revive(ctx, st, c)
-	_, c = s.now()
+	st, c := s.current()
+	err := s.replaceIfEnded(ctx, st, c)
+	_, c = s.current()
 	s.replacing.Unlock()
 	if err != nil {
 		return nil, err
@@ -20,21 +20,19 @@ func (s *Session) answering(ctx context.Context) (*container, error) {
 	return c, c.wait(ctx)
 }
 
-// revive begins a new container if c has started and ended. The caller holds s.replacing.
-func (s *Session) revive(ctx context.Context, st stage, c *container) (err error) {
+// replaceIfEnded begins a new container if c has ended, or has failed to start. The caller holds s.replacing.
+func (s *Session) replaceIfEnded(ctx context.Context, st stage, c *container) (err error) {
 	if s.stopped != nil {
 		return ErrClosed
 	}
-	select {
-	case <-c.started:
-	default:
+	if !c.startIsOver() {
 		return nil
 	}
 	if c.err == nil && c.alive() {
 		return nil
 	}
 	if c.err != nil && !c.reported {
-		// Whoever comes after this caller may find the engine mended.
+		// This caller gets the error of the failed start. The next one tries again, as the engine may be back by then.
 		c.reported = true
 		return nil
 	}
@@ -58,7 +56,7 @@ func (s *Session) revive(ctx context.Context, st stage, c *container) (err error
 	if st.workspace, err = s.openWorkspace(ctx, st.policy); err != nil {
 		return fault.Default(fault.Startup, err)
 	}
-	s.set(st, s.begin(st))
+	s.setCurrent(st, s.begin(st))
 	return nil
 }
 
@@ -72,7 +70,7 @@ func (s *Session) retire(ctx context.Context, st stage, c *container) error {
 	refreshing, cancel := context.WithTimeout(ctx, captureTimeout)
 	defer cancel()
 	st.workspace.Refresh(refreshing) // A background job may just have committed.
-	s.capture(ctx, st, c)
+	s.captureCommits(ctx, st, c)
 	_, err := s.stop(c)
 	return err
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/sandbox/sandbox/profiles"
 )
 
+// resume plans the continuation of the session that cfg.Resume names.
 func resume(cfg Config) (*Plan, error) {
 	flags := cfg.Flags()
 	meta, err := FindResumed(cfg)
@@ -34,6 +35,7 @@ func resume(cfg Config) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The policy is resolved twice, because what may be restored depends on whether the folder is trusted now.
 	flags, notices := restoreChoices(flags, meta, resolved)
 	if resolved, err = policy.Resolve(flags); err != nil {
 		return nil, err
@@ -90,7 +92,8 @@ func restoreChoices(flags policy.Flags, meta session.Meta, now policy.Resolved) 
 		flags.Model = meta.Model
 	}
 	// Code that was kept off this machine does not come to it by a forgotten flag.
-	if last := meta.Container; !chosen(flags.Engine, "SANDBOX_ENGINE") && last != nil && last.Engine.Name == engine.Kubernetes {
+	ranOnCluster := meta.Container != nil && meta.Container.Engine.Name == engine.Kubernetes
+	if ranOnCluster && !chosen(flags.Engine, "SANDBOX_ENGINE") {
 		flags.Engine = engine.Kubernetes
 	}
 	if flags.Profile != "" {
@@ -98,11 +101,13 @@ func restoreChoices(flags policy.Flags, meta session.Meta, now policy.Resolved) 
 	}
 	lostTrust := meta.Trusted && !now.Trusted
 	inProject := filepath.IsAbs(meta.ProfileRef) && dirs.Within(meta.Workspace, meta.ProfileRef)
+	needsNoTrust := meta.ProfileRef == "readonly" || meta.ProfileRef == "untrusted"
 	switch {
 	case meta.ProfileNamed:
 		flags.Resumed = meta.ProfileRef
 	case meta.ProfileRef == now.ProfileRef:
-	case inProject || lostTrust && meta.ProfileRef != "readonly" && meta.ProfileRef != "untrusted":
+		// The folder gets that profile anyway.
+	case inProject || (lostTrust && !needsNoTrust):
 		return flags, []string{fmt.Sprintf("the session ran under %s, which the folder is not trusted to choose now; --profile brings it back",
 			meta.ProfileRef)}
 	default:

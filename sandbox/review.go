@@ -42,28 +42,15 @@ func HasAnything(c *workspace.Changes) bool {
 	return c.Only.Any() || c.Pending && c.Ignored > 0
 }
 
-// FindReview opens the session that ref names. Without one it takes the folder's latest that has what the first of wants
-// is after, then the second, and else its latest of all. It is for this module's commands only.
+// FindReview opens the session that ref names. Without a ref it tries each of wants in turn, and takes the folder's
+// latest session whose changes fit. If none fits, it takes the latest of all. It is for this module's commands only.
 func FindReview(ctx context.Context, store session.Store, ref, folder string, wants ...Want) (*Review, error) {
-	if ref != "" {
-		wants = nil
-	}
-	for _, want := range wants {
-		var found *Review
-		var failure error
-		_, err := store.Latest(folder, func(meta session.Meta) bool {
-			if meta.Discarded || meta.Kind == session.KindVet || !workspace.Holds(ctx, store.Paths(meta.ID).Workspace()) {
-				return false
+	if ref == "" {
+		for _, want := range wants {
+			found, err := latestWith(ctx, store, folder, want)
+			if !errors.Is(err, session.ErrNone) {
+				return found, err
 			}
-			found, failure = openReview(ctx, store, meta)
-			if failure == nil && !want(found.Changes) {
-				found.Changes.Close()
-				return false
-			}
-			return true
-		})
-		if !errors.Is(err, session.ErrNone) {
-			return found, errors.Join(err, failure)
 		}
 	}
 	meta, err := store.Find(ref, folder, nil)
@@ -73,16 +60,42 @@ func FindReview(ctx context.Context, store session.Store, ref, folder string, wa
 	return openReview(ctx, store, meta)
 }
 
-func openReview(ctx context.Context, store session.Store, meta session.Meta) (r *Review, err error) {
-	r = &Review{Meta: meta, store: store}
-	if r.Files, err = workspace.Load(store.Paths(meta.ID).Workspace()); err == nil {
-		r.Changes, err = r.Files.Changes(ctx)
+// latestWith opens the folder's latest session whose changes fit want. A session whose changes cannot be read ends the
+// search with that error, so that an older one is not taken in its place.
+func latestWith(ctx context.Context, store session.Store, folder string, want Want) (*Review, error) {
+	var found *Review
+	var readErr error
+	_, err := store.Latest(folder, func(meta session.Meta) bool {
+		if meta.Discarded || meta.Kind == session.KindVet || !workspace.Holds(ctx, store.Paths(meta.ID).Workspace()) {
+			return false
+		}
+		found, readErr = openReview(ctx, store, meta)
+		if readErr == nil && !want(found.Changes) {
+			found.Changes.Close()
+			return false
+		}
+		return true
+	})
+	if err != nil {
+		return nil, err
+	}
+	return found, readErr
+}
+
+func openReview(ctx context.Context, store session.Store, meta session.Meta) (*Review, error) {
+	files, err := workspace.Load(store.Paths(meta.ID).Workspace())
+	var changes *workspace.Changes
+	if err == nil {
+		changes, err = files.Changes(ctx)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the changes of session %s: %w", meta.ID, err)
 	}
-	return r, nil
+	return &Review{Meta: meta, Changes: changes, Files: files, store: store}, nil
 }
+
+// isOpenHere reports whether this process holds the session's record, which it then must not open again.
+func (r *Review) isOpenHere() bool { return r.owner != nil && !r.owner.closed.Load() }
 
 // Discard throws the session's changes away, and keeps `exec` from continuing it. It refuses a running session, and
 // one that may hold the user's own work.
@@ -126,7 +139,9 @@ func (r *Review) Others() []string {
 	metas, _, _ := r.store.List() // `sandbox ls` reports what cannot be read.
 	var refs []string
 	for _, meta := range metas {
-		if meta.Source() == r.Source() && meta.ID != r.ID && meta.Kind != session.KindVet && meta.Pending && len(meta.Changes) > 0 {
+		isOther := meta.Source() == r.Source() && meta.ID != r.ID
+		canBeApplied := meta.Kind != session.KindVet && meta.Pending && len(meta.Changes) > 0
+		if isOther && canBeApplied {
 			refs = append(refs, meta.Ref())
 		}
 	}

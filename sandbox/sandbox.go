@@ -1,9 +1,3 @@
-// Package sandbox runs tools in a container that sees a folder as a trust profile allows. It runs on the host and
-// distrusts the container and the folder. It asks nobody and approves nothing: the caller's word is the user's, and
-// only the profile's mounts, limits and network bound what a call does. Package runner puts a model behind a gate.
-//
-// [Start] begins or resumes a session, [OpenChanges] reviews and applies what one changed, and [KindOf] tells errors
-// apart. A name whose comment says that it is for this module's commands only is no promise to other programs.
 package sandbox
 
 import (
@@ -38,7 +32,8 @@ type Options struct {
 	Publish         []string
 	Forward         []string
 	AllowBroadMount bool
-	// Resume continues a stored session: its id, the start of that, or "latest".
+	// Resume continues a stored session: its id, the start of that, or "latest". An id that no session has is an error
+	// of the kind [Failed], and not [BadUsage]: the session may have been removed.
 	Resume string
 	// A new session starts from a copy of the folder's environment, which `sandbox setup` prepares. Setup prepares it
 	// first if it is missing or out of date. Fresh starts from none, and From from the home folder and ignored files of
@@ -50,8 +45,23 @@ type Options struct {
 	Events func(Event)
 }
 
-// Event is one entry of a session's timeline, with the fields that `sandbox logs --json` prints. Its text may come
-// from a model or a container: escape it before you show it. Its method Warning picks out the warnings.
+// Event is one entry of a session's timeline. Its text may come from a model or a container: escape it before you show it.
+//
+// Every event has a Time and a Kind. Of these pointers, only the one that Kind names is set:
+//
+//	Message    Role and Text: a piece of the conversation, a notice or a warning
+//	Tool       ID, Name, Subject and Phase ("call" or "result"); a result has Output, Error, Diff and ExitCode
+//	Approval   ToolID, Allowed, By and Reason: the decision on a call
+//	Output     ToolID or Job, Stream and Text: a piece of what a command printed
+//	Network    Host, Allowed, By, Reason, Sent and Received: one connection
+//	Container  State, Text and ExitCode: the container started, ended or ran out of memory
+//	Service    Name, State and Text: the same for a service, and its output
+//	MCP        Server, State and Text: the same for an MCP server
+//	Profile    From, To and Changes: the session began, or switched its profile
+//	Decoy      Action, Name and Host: a program read or sent a decoy
+//
+// The method Warning returns the text of a warning, and whether the event is one. An event's JSON form is what
+// `sandbox logs --json` prints, and docs/logs.md has all of its fields.
 type Event = event.Event
 
 // Sandbox is a running session. Its methods may be called from any goroutine.
@@ -124,7 +134,10 @@ func (s *Sandbox) Exec(ctx context.Context, cmd Command) (int, error) {
 	if len(cmd.Argv) == 0 {
 		return 0, fault.New(fault.Usage, errors.New("the command is empty"), "Put the program's name in Argv.")
 	}
-	return s.session.Exec(ctx, wire.Command{Argv: cmd.Argv, Dir: cmd.Dir, Env: cmd.Env, Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr})
+	return s.session.Exec(ctx, wire.Command{
+		Argv: cmd.Argv, Dir: cmd.Dir, Env: cmd.Env,
+		Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr,
+	})
 }
 
 // Changes returns a snapshot of what the session has changed so far. Close it.
@@ -144,8 +157,6 @@ func (s *Sandbox) Close() error { return s.close(context.Background(), nil) }
 // close ends the session, and records failure, if there is one, as how it ended.
 func (s *Sandbox) close(ctx context.Context, failure error) error {
 	summary, err := s.session.Stop(ctx)
-	if summary.Changes != nil {
-		summary.Changes.Close()
-	}
+	summary.closeChanges()
 	return s.session.Close(ctx, cmp.Or(failure, err))
 }

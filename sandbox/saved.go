@@ -21,7 +21,7 @@ func (s *Session) publishSaved(plan *Plan) {
 	}
 }
 
-// saveFlags names the saved flags that a session which has been launched got, and saves its own if --save says so.
+// saveFlags tells the user which saved flags the session got, and saves the session's own flags if --save says so.
 func (s *Session) saveFlags(resolved policy.Resolved) {
 	if s.cfg.Kind == session.KindCheck {
 		return // It gets only some of them, and the session that it checks has saved them.

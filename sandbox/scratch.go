@@ -20,8 +20,8 @@ import (
 
 const hostsFile = "127.0.0.1 localhost " + hostname + "\n::1 ip6-localhost ip6-loopback\n"
 
-// provide returns the spec of a container, after making all that it mounts of ours. The caller closes c.lifeline.
-func (s *Session) provide(c *container, profile profiles.Profile, image images.Image, planned []engine.Mount, paths session.Paths) (engine.Spec, error) {
+// prepareContainer returns the spec of a container, after making all that it mounts of ours. The caller closes c.lifeline.
+func (s *Session) prepareContainer(c *container, profile profiles.Profile, image images.Image, planned []engine.Mount, paths session.Paths) (engine.Spec, error) {
 	if !s.onCluster() {
 		profile.Limits.CPUs = min(profile.Limits.CPUs, float64(s.engine.Info().CPUs))
 	}

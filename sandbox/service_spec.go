@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/sandbox/sandbox/images"
 	"github.com/sandbox/sandbox/internal/engine"
@@ -77,14 +76,16 @@ func (p servicePlan) scratch() []string {
 // none of its folders.
 func serviceSpec(own engine.Spec, plan servicePlan, user engine.User, paths session.Paths, limits profiles.Limits) engine.Spec {
 	spec := own
-	spec.Image, spec.User, spec.Companion = plan.image.ID, &user, true
-	spec.Scratch, spec.ScratchSize = plan.scratch(), cmp.Or(limits.Memory, limits.Disk)
+	spec.Image = plan.image.ID
+	spec.User = &user
+	spec.Companion = true
+	spec.Scratch = plan.scratch()
+	// The scratch folders get the lower of the two limits, of which either may be zero for none.
+	spec.ScratchSize = cmp.Or(limits.Memory, limits.Disk)
 	if limits.Disk > 0 {
 		spec.ScratchSize = min(spec.ScratchSize, limits.Disk)
 	}
-	spec.Mounts = slices.DeleteFunc(slices.Clone(own.Mounts), func(m engine.Mount) bool {
-		return m.Target != wire.GuestPath && m.Target != wire.LifelinePath
-	})
+	spec.Mounts = slices.DeleteFunc(slices.Clone(own.Mounts), func(m engine.Mount) bool { return !isGuestMount(m) })
 	for _, name := range []string{"passwd", "group", "hosts"} {
 		spec.Mounts = append(spec.Mounts, engine.Mount{Source: scratchPath(paths, "service-"+name), Target: "/etc/" + name})
 	}
@@ -131,17 +132,7 @@ func serviceNames(services []profiles.Service) []string {
 func servicesWithoutValues(services []profiles.Service) []profiles.Service {
 	stored := slices.Clone(services)
 	for i, service := range stored {
-		stored[i].Env = make(map[string]string, len(service.Env))
-		for name := range service.Env {
-			stored[i].Env[name] = ""
-		}
+		stored[i].Env = namesOnly(service.Env)
 	}
 	return stored
-}
-
-// lastLines returns the end of what a service printed.
-func lastLines(output string) string {
-	const most = 20
-	lines := strings.Split(strings.TrimSpace(output), "\n")
-	return strings.Join(lines[max(0, len(lines)-most):], "\n")
 }

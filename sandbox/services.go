@@ -45,9 +45,10 @@ type service struct {
 	exit  string
 
 	mu sync.Mutex
-	// expected is true from when its ports answer until we stop it. An end in that time is news.
+	// expected is true from when its ports answer until we stop it. If it ends in that time, the user is warned.
 	expected bool
-	logged   int
+	// logged counts the bytes that its output has added to the journal.
+	logged int
 
 	stopping sync.Once
 }
@@ -71,189 +72,199 @@ func (s *Session) startServices(ctx context.Context, st stage, c *container, own
 		return fmt.Errorf("prepare the services' files: %w", err)
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, v := range c.services {
+	for _, svc := range c.services {
 		group.Go(func() error {
-			if err := v.start(ctx, serviceSpec(own, v.servicePlan, user, c.paths, st.policy.Profile.Limits)); err != nil {
-				return fmt.Errorf("start the service %s: %w", v.Name, err)
+			if err := svc.start(ctx, serviceSpec(own, svc.servicePlan, user, c.paths, st.policy.Profile.Limits)); err != nil {
+				return fmt.Errorf("start the service %s: %w", svc.Name, err)
 			}
-			return v.awaitPorts(ctx)
+			return svc.awaitPorts(ctx)
 		})
 	}
 	return group.Wait()
 }
 
-func (v *service) start(ctx context.Context, spec engine.Spec) (err error) {
-	defer close(v.started)
-	ctx, cancel := v.session.limitStart(ctx)
+func (svc *service) start(ctx context.Context, spec engine.Spec) (err error) {
+	defer close(svc.started)
+	ctx, cancel := svc.session.limitStart(ctx)
 	defer cancel()
-	if v.process, _, err = v.session.startProcess(ctx, spec); err != nil {
+	if svc.process, _, err = svc.session.startProcess(ctx, spec); err != nil {
 		return err
 	}
 	// With no handlers for connections, the service reaches nothing.
 	setup := wire.Setup{Workspace: "/", Memory: spec.Memory, PIDs: spec.PIDs}
-	if v.link, _, err = v.session.openLink(ctx, v.process, setup, link.Handlers{Sink: v.guestNote}); err != nil {
-		return fmt.Errorf("%w; its guest said: %q", err, v.process.Stderr())
+	if svc.link, _, err = svc.session.openLink(ctx, svc.process, setup, link.Handlers{Sink: svc.guestNote}); err != nil {
+		return fmt.Errorf("%w; its guest said: %q", err, svc.process.Stderr())
 	}
-	v.emit(event.ServiceStart, v.Image)
-	go v.run()
+	svc.emit(event.ServiceStart, svc.Image)
+	go svc.run()
 	return nil
 }
 
 // run runs the entrypoint to its end.
-func (v *service) run() {
-	defer close(v.ended)
-	cmd := v.command()
-	cmd.Stdout, cmd.Stderr = v.output(), v.output()
-	status, err := v.link.Exec(v.session.life, cmd)
-	v.exit = fmt.Sprintf("exited with status %d", status)
+func (svc *service) run() {
+	defer close(svc.ended)
+	cmd := svc.command()
+	cmd.Stdout, cmd.Stderr = svc.output(), svc.output()
+	status, err := svc.link.Exec(svc.session.life, cmd)
+	svc.exit = fmt.Sprintf("exited with status %d", status)
 	if err != nil {
-		v.exit = "stopped"
+		svc.exit = "stopped"
 	}
-	v.emit(event.ServiceExit, v.exit)
-	if v.expect(false) {
-		text := fmt.Sprintf("the service %s %s, and is not started again", v.Name, v.exit)
-		v.session.notes.add("In the sandbox, " + text + ".")
-		v.session.sink.Warn(text + "; `sandbox logs --kind service` has its output")
+	svc.emit(event.ServiceExit, svc.exit)
+	if svc.expect(false) {
+		text := fmt.Sprintf("the service %s %s, and is not started again", svc.Name, svc.exit)
+		svc.session.notes.add("In the sandbox, " + text + ".")
+		svc.session.sink.Warn(text + "; `sandbox logs --kind service` has its output")
 	}
 }
 
 // expect sets whether the service should be running, and returns whether it should have been until now.
-func (v *service) expect(running bool) (was bool) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	was, v.expected = v.expected, running
+func (svc *service) expect(running bool) (was bool) {
+	svc.mu.Lock()
+	defer svc.mu.Unlock()
+	was, svc.expected = svc.expected, running
 	return was
 }
 
-func (v *service) emit(state event.ServiceState, text string) {
-	v.session.sink.Emit(event.Service{Name: v.Name, State: state, Text: text})
+func (svc *service) emit(state event.ServiceState, text string) {
+	svc.session.sink.Emit(event.Service{Name: svc.Name, State: state, Text: text})
 }
 
 // output returns a writer for one of the entrypoint's streams.
-func (v *service) output() io.Writer {
-	return &transcriber{sink: func(e event.Event) { v.log(e.Output.Text) }, to: &v.tail}
+func (svc *service) output() io.Writer {
+	return &transcriber{sink: func(e event.Event) { svc.log(e.Output.Text) }, to: &svc.tail}
 }
 
 // guestNote takes what the service's guest has to say, such as that memory ran out.
-func (v *service) guestNote(e event.Event) {
+func (svc *service) guestNote(e event.Event) {
 	if e.Container != nil {
-		_, _ = io.WriteString(v.output(), e.Container.Text+"\n")
+		_, _ = io.WriteString(svc.output(), e.Container.Text+"\n")
 	}
 }
 
-func (v *service) log(text string) {
+// log puts output on the timeline, up to maxServiceOutput.
+func (svc *service) log(text string) {
 	// Each record costs the journal this much beside its text.
 	const overhead = 128
-	v.mu.Lock()
-	before := v.logged
-	v.logged += len(text) + overhead
-	after := v.logged
-	v.mu.Unlock()
+	svc.mu.Lock()
+	before := svc.logged
+	svc.logged += len(text) + overhead
+	after := svc.logged
+	svc.mu.Unlock()
 	switch {
 	case after <= maxServiceOutput:
-		v.emit(event.ServiceOutput, text)
+		svc.emit(event.ServiceOutput, text)
 	case before <= maxServiceOutput:
-		v.emit(event.ServiceOutput, fmt.Sprintf("[... what it prints past %d MiB is left out ...]\n", maxServiceOutput>>20))
+		svc.emit(event.ServiceOutput, fmt.Sprintf("[... what it prints past %d MiB is left out ...]\n", maxServiceOutput>>20))
 	}
 }
 
-func (v *service) awaitPorts(ctx context.Context) error {
-	deadline, cancel := context.WithTimeout(ctx, v.StartTimeout)
+func (svc *service) awaitPorts(ctx context.Context) error {
+	deadline, cancel := context.WithTimeout(ctx, svc.StartTimeout)
 	defer cancel()
-	for _, port := range v.Ports {
-		for !v.answers(deadline, port) {
+	for _, port := range svc.Ports {
+		for !svc.answers(deadline, port) {
 			select {
-			case <-v.ended:
-				return v.failure(fmt.Sprintf("%s before port %d answered", v.exit, port),
+			case <-svc.ended:
+				return svc.failure(fmt.Sprintf("%s before port %d answered", svc.exit, port),
 					"Check its `env` and `command` in the profile. It runs as an ordinary user, and can write only its volumes and the folders under `scratch`.")
 			case <-deadline.Done():
 				if ctx.Err() != nil {
 					return ctx.Err()
 				}
-				return v.failure(fmt.Sprintf("did not answer on port %d within %s", port, v.StartTimeout),
+				return svc.failure(fmt.Sprintf("did not answer on port %d within %s", port, svc.StartTimeout),
 					"Check its `ports` in the profile, or give it a longer `start_timeout`.")
 			case <-time.After(probeInterval):
 			}
 		}
 	}
-	v.expect(true)
-	v.emit(event.ServiceReady, "")
+	svc.expect(true)
+	svc.emit(event.ServiceReady, "")
 	return nil
 }
 
-func (v *service) answers(ctx context.Context, port uint16) bool {
-	conn, err := v.link.Dial(ctx, int(port))
+func (svc *service) answers(ctx context.Context, port uint16) bool {
+	conn, err := svc.link.Dial(ctx, int(port))
 	if err == nil {
 		_ = conn.Close()
 	}
 	return err == nil
 }
 
-func (v *service) failure(what, hint string) error {
+func (svc *service) failure(what, hint string) error {
 	said := "it printed nothing"
-	if output := lastLines(v.tail.String()); output != "" {
+	if output := lastLines(svc.tail.String()); output != "" {
 		said = "its last output:\n" + output
 	}
-	return fault.New(fault.Startup, errors.New("the service "+v.Name+" "+what+"; "+said), hint)
+	return fault.New(fault.Startup, errors.New("the service "+svc.Name+" "+what+"; "+said), hint)
 }
 
 // stop ends the services, which are not starting any more. Their data goes with them.
 func (all services) stop() {
 	var stopping sync.WaitGroup
-	for _, v := range all {
-		stopping.Go(func() { v.stopping.Do(v.stop) })
+	for _, svc := range all {
+		stopping.Go(func() { svc.stopping.Do(svc.stop) })
 	}
 	stopping.Wait()
 }
 
-func (v *service) stop() {
-	if v.process == nil {
+func (svc *service) stop() {
+	if svc.process == nil {
 		return
 	}
-	v.expect(false)
-	if v.link != nil {
-		_ = v.link.Close()
-		<-v.ended
+	svc.expect(false)
+	if svc.link != nil {
+		_ = svc.link.Close()
+		<-svc.ended
 	}
-	_ = v.process.Close()
+	_ = svc.process.Close()
 	// The image may have spoiled its guest, so the engine has the last word. If that fails, a later start reaps it.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(v.session.life), stopTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(svc.session.life), stopTimeout)
 	defer cancel()
-	_ = v.session.engine.Remove(ctx, v.process.ID())
+	_ = svc.session.engine.Remove(ctx, svc.process.ID())
 }
 
 // find returns the service that has this name, or nil.
 func (all services) find(name string) *service {
-	if i := slices.IndexFunc(all, func(v *service) bool { return strings.EqualFold(v.Name, name) }); i >= 0 {
-		return all[i]
+	for _, svc := range all {
+		if strings.EqualFold(svc.Name, name) {
+			return svc
+		}
 	}
 	return nil
 }
 
 // serve joins a program's connection to a port of the service, if the profile lists that port.
-func (v *service) serve(conn link.Connection) {
+func (svc *service) serve(conn link.Connection) {
 	port := conn.Client.To.Port
-	if !slices.Contains(v.Ports, port) {
-		v.session.connection(event.New(event.Network{
+	if !slices.Contains(svc.Ports, port) {
+		svc.session.recordConnection(event.New(event.Network{
 			Host: conn.Client.To.String(), Protocol: "tcp", By: event.ByProfile,
-			Reason: fmt.Sprintf("port %d is not among the ports of the service %s", port, v.Name),
+			Reason: fmt.Sprintf("port %d is not among the ports of the service %s", port, svc.Name),
 		}))
 		return
 	}
 	select {
-	case <-v.started:
+	case <-svc.started:
 	default:
 		return // No honest program runs this early.
 	}
-	if v.link == nil {
+	if svc.link == nil {
 		return
 	}
-	server, err := v.link.Dial(v.session.life, int(port))
+	server, err := svc.link.Dial(svc.session.life, int(port))
 	if err != nil {
 		return
 	}
 	defer server.Close()
 	if conn.Opened() == nil {
-		publish.Join(v.session.life, conn, server)
+		publish.Join(svc.session.life, conn, server)
 	}
+}
+
+// lastLines returns the end of what a service printed.
+func lastLines(output string) string {
+	const most = 20
+	lines := strings.Split(strings.TrimSpace(output), "\n")
+	return strings.Join(lines[max(0, len(lines)-most):], "\n")
 }

@@ -33,10 +33,10 @@ type Session struct {
 	user *nofollow.Owner
 
 	origin origin
-	// installsOn is that of the plan.
+	// installsOn is set in a session that installs an agent. It is the image of the session that the agent is for.
 	installsOn *images.Image
 	engine     engine.Engine
-	// remote is nil unless the engine is.
+	// remote is nil unless the engine is remote.
 	remote *remote
 	ports  *publish.Ports
 	socket socket
@@ -44,8 +44,8 @@ type Session struct {
 	// notedKinds has the kinds of toolchain that noteToolchains has looked at.
 	notedKinds sync.Map
 	busy       activity
-	// toldOfCommits says that the user has heard that they cannot be saved, which is tried again and again.
-	toldOfCommits atomic.Bool
+	// warnedOfCommits says that the user was warned that commits cannot be saved. Saving is tried often, and warns once.
+	warnedOfCommits atomic.Bool
 	// life ends with Stop, and bounds all that goes on in the background.
 	life context.Context
 	end  context.CancelFunc
@@ -70,7 +70,8 @@ type Session struct {
 	verdict *session.Check
 }
 
-// stage is what a policy comes to before any container runs under it.
+// stage is all that is prepared for one policy. It outlasts the containers that run under that policy, and a switch of
+// profile replaces it.
 type stage struct {
 	policy    policy.Resolved
 	image     images.Image
@@ -95,13 +96,14 @@ func newSession(ctx context.Context, cfg Config, record *session.Session) *Sessi
 	return s
 }
 
-func (s *Session) now() (stage, *container) {
+// current returns the stage in force and its container, which may still be starting or may have ended.
+func (s *Session) current() (stage, *container) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.stage, s.container
 }
 
-func (s *Session) set(st stage, c *container) {
+func (s *Session) setCurrent(st stage, c *container) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stage, s.container = st, c
@@ -126,7 +128,7 @@ type Status struct {
 
 // Status returns what is in force. It does not wait for the container.
 func (s *Session) Status() Status {
-	st, _ := s.now()
+	st, _ := s.current()
 	meta := s.record.Meta()
 	return Status{
 		ID: meta.ID, Policy: st.policy, Engine: s.engine.Info().Name, Image: st.image.Name, Model: meta.Model, Stats: s.Stats(),
@@ -136,13 +138,13 @@ func (s *Session) Status() Status {
 
 // Policy returns the policy in force.
 func (s *Session) Policy() policy.Resolved {
-	st, _ := s.now()
+	st, _ := s.current()
 	return st.policy
 }
 
 // Workspace returns the workspace under the profile in force.
 func (s *Session) Workspace() *workspace.Workspace {
-	st, _ := s.now()
+	st, _ := s.current()
 	return st.workspace
 }
 

@@ -64,7 +64,7 @@ func TestAFailedStartIsReportedOnceAndThenTriedAgain(t *testing.T) {
 	s, err := w.launch(w.config("untrusted", ""))
 	must(t, err)
 	// A caller that comes while the start still runs is told too, but does not count as having heard.
-	_, c := s.now()
+	_, c := s.current()
 	<-c.started
 
 	_, err = s.Ready(t.Context())
@@ -105,7 +105,7 @@ func TestAContainerThatDiesInACallIsReplaced(t *testing.T) {
 func TestManyCallersShareOneReplacement(t *testing.T) {
 	w := newWorld(t)
 	s := w.start("untrusted", "")
-	_, c := s.now()
+	_, c := s.current()
 	w.engine.last().kill()
 	wait.Until(t, "the host notices", func() bool { return !c.alive() })
 

@@ -1,26 +1,20 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/environment"
 	"github.com/sandbox/sandbox/internal/fault"
-	"github.com/sandbox/sandbox/internal/hostfs/dirs"
-	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
 	"github.com/sandbox/sandbox/internal/hostrule"
 	"github.com/sandbox/sandbox/internal/policy"
 	"github.com/sandbox/sandbox/internal/project"
 	"github.com/sandbox/sandbox/internal/session"
-	"github.com/sandbox/sandbox/internal/termtext"
-	"github.com/sandbox/sandbox/internal/wire"
-	"github.com/sandbox/sandbox/internal/workspace"
 	"github.com/sandbox/sandbox/profiles"
 )
 
@@ -46,8 +40,8 @@ func Setup(ctx context.Context, cfg Config, argv []string) (Prepared, error) {
 	return (&Plan{Config: cfg, Policy: resolved}).setUp(ctx, given)
 }
 
-// SetupSteps returns what a set-up runs: the line that the user gave, or the profile's, or what the files in root call
-// for; and then what fetches the MCP servers that npx runs. It is for this module's commands only.
+// SetupSteps returns what a set-up runs. That is the line that the user gave, or else the profile's lines, or else what
+// the files in root call for. Steps that fetch the MCP servers which npx runs come last. It is for this module's commands only.
 func SetupSteps(resolved policy.Resolved, root, given string) (steps []project.Step) {
 	found := project.Detect(root)
 	switch {
@@ -66,16 +60,18 @@ func SetupSteps(resolved policy.Resolved, root, given string) (steps []project.S
 	for _, server := range resolved.MCPServers {
 		// As it is written, the entry holds no variable's value.
 		name := project.NPXPackage(server.Written.Args)
-		if server.Problem == nil && path.Base(server.Command) == "npx" && name != "" && !strings.Contains(name, "$") {
+		runsByNPX := server.Problem == nil && path.Base(server.Command) == "npx"
+		if runsByNPX && name != "" && !strings.Contains(name, "$") {
 			steps = append(steps, project.Step{Command: "npx --yes --package " + Quote([]string{name}) + " -- true", Optional: true})
 		}
 	}
 	return steps
 }
 
-// setUp runs a set-up for the sessions that this plan stands for.
+// setUp runs a set-up for the sessions that this plan stands for. given is the user's own command, if there is one.
 func (p *Plan) setUp(ctx context.Context, given string) (Prepared, error) {
 	var steps []project.Step
+	// With --from and no command, the other session's files are saved as they are.
 	if given != "" || p.Config.From == "" {
 		steps = SetupSteps(p.Policy, p.Policy.Workspace, given)
 		if len(steps) == 0 {
@@ -87,40 +83,53 @@ func (p *Plan) setUp(ctx context.Context, given string) (Prepared, error) {
 		return Prepared{}, err
 	}
 	record := environment.Record{
-		Workspace: p.Policy.Workspace, ProfileRef: p.Policy.ProfileRef, Profile: withoutValues(p.Policy.Profile), Given: given,
+		Workspace: p.Policy.Workspace, ProfileRef: p.Policy.ProfileRef, Profile: withoutValues(p.Policy.Profile),
 		Locks: project.Detect(p.Policy.Workspace).Digests(p.Policy.Workspace),
 	}
-	own := &Plan{Config: p.Config, Policy: forSetup(p.Policy), preparedFor: &p.Policy, engine: p.engine}
-	own.Config.Name, own.Config.Batch = "", "" // They belong to the session that the set-up is for.
-	own.Config.Kind, own.Config.Task = session.KindSetup, strings.TrimSpace("setup "+given)
-	own.Config.Setup, own.Config.Fresh, own.Config.Publish = false, p.Config.From == "", nil
-	own.Config.Check, own.Config.SignIn = "", false
-	if p.Config.Progress != nil && len(steps) > 0 {
-		fmt.Fprintln(p.Config.Progress, "Setting up, on a private copy and with the package registries allowed:")
-		for _, step := range steps {
-			fmt.Fprintln(p.Config.Progress, "  "+termtext.Line(step.Command))
-		}
+	if len(steps) > 0 {
+		p.say("Setting up, on a private copy and with the package registries allowed:")
 	}
-	s, err := Launch(ctx, own)
+	for _, step := range steps {
+		p.say("  %s", step.Command)
+	}
+	s, err := Launch(ctx, p.setupPlan(given))
 	if err != nil {
 		return Prepared{}, err
 	}
+	secrets := s.record.Secrets()
+	record.Given = secrets.String(given)
 	for _, step := range steps {
-		record.Commands = append(record.Commands, s.record.Secrets().String(step.Command))
+		record.Commands = append(record.Commands, secrets.String(step.Command))
 	}
-	record.Given = s.record.Secrets().String(given)
-	var prepared Prepared
-	if _, err = s.Ready(ctx); err == nil {
-		err = s.RunSteps(ctx, steps, s.cfg.Progress)
+	prepared, err := s.prepareEnvironment(ctx, steps, record)
+	return prepared, errors.Join(err, s.dropSetupFiles(), s.Close(ctx, err))
+}
+
+// setupPlan returns the plan of the session in which a set-up runs.
+func (p *Plan) setupPlan(given string) *Plan {
+	cfg := p.Config
+	cfg.Kind = session.KindSetup
+	cfg.Task = strings.TrimSpace("setup " + given)
+	cfg.Fresh = cfg.From == ""
+	// These belong to the session that the set-up is for.
+	cfg.Name, cfg.Batch, cfg.Check = "", "", ""
+	cfg.Setup, cfg.SignIn = false, false
+	cfg.Publish = nil
+	return &Plan{Config: cfg, Policy: forSetup(p.Policy), preparedFor: &p.Policy, engine: p.engine}
+}
+
+// prepareEnvironment runs the steps and stops the session. If all went well, it saves what they made.
+func (s *Session) prepareEnvironment(ctx context.Context, steps []project.Step, record environment.Record) (Prepared, error) {
+	_, err := s.Ready(ctx)
+	if err == nil {
+		err = s.runSteps(ctx, steps)
 	}
 	summary, stopErr := s.Stop(ctx)
-	if err = errors.Join(err, stopErr); err == nil {
-		prepared, err = s.saveEnvironment(ctx, record, summary.Changes)
+	defer summary.closeChanges()
+	if err := errors.Join(err, stopErr); err != nil {
+		return Prepared{}, err
 	}
-	if summary.Changes != nil {
-		summary.Changes.Close()
-	}
-	return prepared, errors.Join(err, s.dropSetupFiles(), s.Close(ctx, err))
+	return s.saveEnvironment(ctx, record, summary.Changes)
 }
 
 // forSetup returns a policy that changes nothing in the user's folder, and reaches the package registries.
@@ -140,14 +149,10 @@ func forSetup(resolved policy.Resolved) policy.Resolved {
 	return resolved
 }
 
-// RunSteps runs a set-up's steps in this session, up to the first that fails and is not optional. It shows them and
-// their output, escaped, on out. It is for this module's commands only.
-func (s *Session) RunSteps(ctx context.Context, steps []project.Step, out io.Writer) error {
+// runSteps runs a set-up's steps in this session, up to the first that fails and is not optional.
+func (s *Session) runSteps(ctx context.Context, steps []project.Step) error {
 	for _, step := range steps {
-		fmt.Fprintln(out, "$ "+termtext.Line(step.Command))
-		lines := &indentedLines{out: out}
-		code, err := s.Exec(ctx, wire.Command{Argv: []string{"sh", "-c", step.Command}, Stdout: lines, Stderr: lines})
-		lines.flush()
+		code, output, err := s.execWithProgress(ctx, step.Command, shellCommand(step.Command))
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
@@ -156,68 +161,14 @@ func (s *Session) RunSteps(ctx context.Context, steps []project.Step, out io.Wri
 		case code != 0 && step.Optional:
 			s.sink.Warn(fmt.Sprintf("`%s` exited with status %d; it only fills a cache, so the set-up goes on", step.Command, code))
 		case code != 0:
-			return fault.New(fault.Failed, fmt.Errorf("the set-up failed: `%s` exited with status %d", step.Command, code), s.stepHint(lines.last))
+			return fault.New(fault.Failed, fmt.Errorf("the set-up failed: `%s` exited with status %d", step.Command, code), s.stepHint(output))
 		}
 	}
 	return nil
 }
 
 func (s *Session) stepHint(output string) string {
-	st, _ := s.now()
-	hint := hintFor(st.image, output)
-	if refused := s.timeline.refusals(); hint == "" && len(refused) > 0 {
-		hint = fmt.Sprintf("If it needs %s, which was refused, add --allow-host.", refused[0].Host)
-	}
+	st, _ := s.current()
+	hint := cmp.Or(hintFor(st.image, output), s.refusalHint())
 	return strings.TrimSpace(hint + " `sandbox setup -- COMMAND` runs a command of your own instead.")
-}
-
-// saveEnvironment makes an environment of what a stopped session holds.
-func (s *Session) saveEnvironment(ctx context.Context, record environment.Record, changes *workspace.Changes) (Prepared, error) {
-	st, _ := s.now()
-	places, err := st.workspace.MadePlaces(ctx)
-	if err != nil {
-		return Prepared{}, err
-	}
-	var prepared Prepared
-	for _, file := range changes.Files {
-		if !slices.ContainsFunc(places, func(p workspace.Place) bool { return nofollow.Under(p.Path, file.Path) }) {
-			prepared.Dropped = append(prepared.Dropped, file.Path)
-		}
-	}
-	s.removeMountpoints()
-	record.Image, record.ImageID, record.Session = st.image.Name, imageID(st.image), s.record.Meta().ID
-	if prepared.Record, err = environment.In(st.policy.Dirs.State).Save(ctx, record, s.record.Dir, treesOf(places)); err != nil {
-		return Prepared{}, fmt.Errorf("save the environment: %w", err)
-	}
-	return prepared, nil
-}
-
-// removeMountpoints takes out of the home folder the empty files that settings were mounted on. A program that found one
-// in a session without that mount would take it for its settings.
-func (s *Session) removeMountpoints() {
-	home, err := os.OpenRoot(s.record.Home())
-	if err != nil {
-		return
-	}
-	defer home.Close()
-	for _, m := range s.record.Meta().Container.Mounts {
-		if m.Target != wire.HomePath && dirs.Within(wire.HomePath, m.Target) {
-			name := m.Target[len(wire.HomePath)+1:]
-			if info, err := home.Lstat(name); err == nil && info.Size() == 0 {
-				_ = home.Remove(name)
-			}
-		}
-	}
-}
-
-// dropSetupFiles leaves of a set-up's session only its record.
-func (s *Session) dropSetupFiles() error {
-	store := environment.In(s.Policy().Dirs.State)
-	if err := errors.Join(store.Trash(s.record.Home()), store.Trash(s.record.Workspace())); err != nil {
-		return err
-	}
-	go store.EmptyTrash() //nolint:errcheck // `sandbox prune` reports what stays
-	return s.record.Update(func(meta *session.Meta) {
-		meta.Changes, meta.Pending, meta.Commits = nil, false, false
-	})
 }

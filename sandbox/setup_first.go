@@ -7,28 +7,9 @@ import (
 
 	"github.com/sandbox/sandbox/images"
 	"github.com/sandbox/sandbox/internal/environment"
-	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/termtext"
 )
-
-// checkOrigin refuses flags that name two things for a session to start from.
-func (cfg Config) checkOrigin() error {
-	var given []string
-	for _, flag := range []struct {
-		name string
-		set  bool
-	}{{"--resume", cfg.Resume != ""}, {"--from", cfg.From != ""}, {"--fresh", cfg.Fresh}, {"--setup", cfg.Setup}} {
-		if flag.set {
-			given = append(given, flag.name)
-		}
-	}
-	if len(given) < 2 {
-		return nil
-	}
-	return fault.New(fault.Usage, fmt.Errorf("%s and %s contradict each other", given[0], given[1]),
-		"Each says what the session starts from, so give only one.")
-}
 
 // Environment returns how the folder's environment stands, after a look at the image and at the environment's files.
 func (p *Plan) Environment(ctx context.Context) (EnvironmentState, error) {
@@ -70,11 +51,12 @@ func (p *Plan) readyEnvironment(ctx context.Context) error {
 	}
 	meta := p.Continued.Meta()
 	record, err := environment.In(p.Policy.Dirs.State).Read(p.Policy.Workspace, p.Policy.ProfileRef)
+	mayHoldWork := (meta.Pending && len(meta.Changes) > 0) || meta.Commits || mayHaveContainer(meta)
 	switch {
 	case err != nil || record.Created.Before(meta.Started):
-		return nil //nolint:nilerr // a new session would have no environment either
-	case meta.Pending && len(meta.Changes) > 0 || meta.Commits || meta.Container != nil && meta.Container.Exit == "":
-		p.Notices = append(p.Notices, fmt.Sprintf("session %s goes on with its changes, and without the newer environment; %s starts from that", meta.ID, p.Config.anew()))
+		return nil //nolint:nilerr // a new session would have no newer environment either
+	case mayHoldWork:
+		p.Notices = append(p.Notices, fmt.Sprintf("session %s goes on with its changes, and without the newer environment; %s starts from that", meta.ID, p.Config.howToStartAnew()))
 		return nil
 	}
 	err = p.Abandon()
@@ -85,8 +67,11 @@ func (p *Plan) readyEnvironment(ctx context.Context) error {
 // SetUpIfNeeded prepares the folder's environment, if that is missing or out of date.
 func (p *Plan) SetUpIfNeeded(ctx context.Context) error {
 	state, err := p.Environment(ctx)
-	if err != nil || state.Usable() && state.Outdated == "" {
+	if err != nil {
 		return err
+	}
+	if state.Usable() && state.Outdated == "" {
+		return nil
 	}
 	if !state.Wanted && state.Record.Given == "" {
 		p.Notices = append(p.Notices, "--setup found no project to set up; `sandbox setup -- COMMAND` takes a command of your own")
@@ -96,11 +81,10 @@ func (p *Plan) SetUpIfNeeded(ctx context.Context) error {
 	quiet := *p
 	quiet.Config.Events = func(e event.Event) {
 		switch {
-		case p.Config.Progress == nil:
 		case e.Message != nil && e.Message.Role == event.RoleWarning:
-			fmt.Fprintln(p.Config.Progress, "warning: "+termtext.Line(e.Message.Text))
+			p.say("warning: %s", e.Message.Text)
 		case e.Network != nil && !e.Network.Allowed:
-			fmt.Fprintln(p.Config.Progress, "refused: "+termtext.Short(e.Network.Explain(), 300))
+			p.say("refused: %s", termtext.Short(e.Network.Explain(), 300))
 		}
 	}
 	_, err = quiet.setUp(ctx, state.Record.Given)

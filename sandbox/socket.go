@@ -36,15 +36,16 @@ type socket struct {
 
 // listen opens the socket before the launch, so that `sandbox stop` can end a long one.
 func (s *Session) listen() {
-	k := &s.socket
-	k.questions, k.launched = control.NewQuestions(s.noteQuestion), make(chan struct{})
-	k.ending, k.end = context.WithCancel(context.Background())
-	k.halted, k.halt = context.WithCancel(context.Background())
-	k.server, k.err = control.Listen(s.record.Paths, control.Handlers{
-		Allow: s.allowFromOutside, Stop: s.stopFromOutside, Exec: s.join, Questions: k.questions,
+	sock := &s.socket
+	sock.questions = control.NewQuestions(s.noteQuestion)
+	sock.launched = make(chan struct{})
+	sock.ending, sock.end = context.WithCancel(context.Background())
+	sock.halted, sock.halt = context.WithCancel(context.Background())
+	sock.server, sock.err = control.Listen(s.record.Paths, control.Handlers{
+		Allow: s.allowFromOutside, Stop: s.stopFromOutside, Exec: s.join, Questions: sock.questions,
 	})
-	if k.err != nil {
-		k.err = fault.New(fault.Startup, fmt.Errorf("other terminals cannot reach this session: %w", k.err),
+	if sock.err != nil {
+		sock.err = fault.New(fault.Startup, fmt.Errorf("other terminals cannot reach this session: %w", sock.err),
 			"Set XDG_STATE_HOME to a folder on a local disk.")
 	}
 }
@@ -105,13 +106,16 @@ func (s *Session) join(ctx context.Context, cmd wire.Command, events event.Sink)
 	}
 	ctx, kill := context.WithCancel(ctx)
 	defer kill()
-	defer context.AfterFunc(s.socket.ending, kill)()
-	defer s.timeline.watch(events)()
+	stopKilling := context.AfterFunc(s.socket.ending, kill)
+	defer stopKilling()
+	stopWatching := s.timeline.watch(events)
+	defer stopWatching()
 	line := s.title(commandLine(cmd.Argv))
 	// Only `ls` reads this, and the journal reports a disk that is full.
 	_ = s.record.Update(func(meta *session.Meta) { meta.LatestCommand = line })
 	code, err := s.exec(ctx, cmd, true)
-	if err != nil && (s.socket.ending.Err() != nil || s.socket.halted.Err() != nil || errors.Is(err, ErrClosed)) {
+	sessionEnds := s.socket.ending.Err() != nil || s.socket.halted.Err() != nil || errors.Is(err, ErrClosed)
+	if err != nil && sessionEnds {
 		err = s.endingError()
 	}
 	return code, err
@@ -131,7 +135,7 @@ func (s *Session) noteQuestion(q *ask.Question) {
 	_ = s.record.Update(func(meta *session.Meta) { meta.Question = title })
 }
 
-// title makes text fit for the session's facts.
+// title returns text as the session's record keeps it: short, and without secrets.
 func (s *Session) title(text string) string { return session.Title(s.record.Secrets().String(text)) }
 
 // commandLine is a command as lists of sessions show it.

@@ -30,22 +30,31 @@ func containerSpec(profile profiles.Profile, image images.Image, planned []engin
 	}
 	// The user's own mount wins over one of ours or of the image's at the same place.
 	defaults := slices.DeleteFunc(slices.Concat(image.Mounts, own), func(m engine.Mount) bool {
-		return m.Target != wire.GuestPath && m.Target != wire.LifelinePath &&
-			slices.ContainsFunc(planned, func(p engine.Mount) bool { return p.Target == m.Target })
+		return !isGuestMount(m) && slices.ContainsFunc(planned, func(p engine.Mount) bool { return p.Target == m.Target })
 	})
 	return engine.Spec{
 		Image:    cmp.Or(image.ID, image.Ref),
 		Command:  []string{wire.GuestPath},
 		Hostname: hostname,
-		Labels: map[string]string{
-			engine.SessionLabel: filepath.Base(paths.Dir),
-			engine.StoreLabel:   filepath.Dir(paths.Dir),
-		},
-		Runtime: profile.Runtime,
-		Mounts:  slices.Concat(defaults, planned),
-		Memory:  profile.Limits.Memory,
-		CPUs:    profile.Limits.CPUs,
-		PIDs:    profile.Limits.PIDs,
+		Labels:   sessionLabels(paths),
+		Runtime:  profile.Runtime,
+		Mounts:   slices.Concat(defaults, planned),
+		Memory:   profile.Limits.Memory,
+		CPUs:     profile.Limits.CPUs,
+		PIDs:     profile.Limits.PIDs,
+	}
+}
+
+// isGuestMount reports whether m is the guest or its lifeline, which every container needs.
+func isGuestMount(m engine.Mount) bool {
+	return m.Target == wire.GuestPath || m.Target == wire.LifelinePath
+}
+
+// sessionLabels returns the labels by which a session's containers are found after a crash.
+func sessionLabels(paths session.Paths) map[string]string {
+	return map[string]string{
+		engine.SessionLabel: filepath.Base(paths.Dir),
+		engine.StoreLabel:   filepath.Dir(paths.Dir),
 	}
 }
 

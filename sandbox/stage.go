@@ -15,7 +15,8 @@ import (
 	"github.com/sandbox/sandbox/profiles"
 )
 
-// prepare does all that a policy needs and that disturbs no running container. grants carry over to its gateway.
+// prepare returns a policy's stage without its workspace: the images, the gateway and the agent. None of that disturbs a
+// container that is running. The new gateway also allows the hosts in grants.
 func (s *Session) prepare(ctx context.Context, resolved policy.Resolved, grants []string) (stage, error) {
 	image, err := s.prepareImage(ctx, resolved)
 	if err != nil {
@@ -67,27 +68,35 @@ func (s *Session) openWorkspace(ctx context.Context, resolved policy.Resolved) (
 
 // announce records that a stage has come into force.
 func (s *Session) announce(change event.Profile, st stage) error {
-	stored, task := withoutValues(st.policy.Profile), s.title(s.cfg.Task)
+	stored := withoutValues(st.policy.Profile)
+	task := s.title(s.cfg.Task)
 	err := s.record.Update(func(meta *session.Meta) {
 		meta.Opened = s.opened.UTC()
 		if s.cfg.Kind == session.KindExec {
 			meta.LatestCommand = task
 		}
-		meta.Profile, meta.ProfileRef, meta.Trusted = stored, st.policy.ProfileRef, st.policy.Trusted
+		meta.Profile = stored
+		meta.ProfileRef = st.policy.ProfileRef
+		meta.Trusted = st.policy.Trusted
 		meta.ProfileNamed = st.policy.ProfileOrigin == policy.FromUser
-		meta.Status, meta.Updated, meta.Error, meta.Discarded = session.Running, time.Now().UTC(), "", false
+		meta.Status = session.Running
+		meta.Updated = time.Now().UTC()
+		meta.Error = ""
+		meta.Discarded = false
 		if meta.Container == nil {
 			meta.Container = &session.Container{Engine: s.engine.Info(), Image: st.image.Name}
 		} else if change.From == "" {
-			// Should we die now, the next start must look for a container.
+			// The session is being continued. Should we die from here on, the next start must look for a container.
 			last := *meta.Container
-			last.Exit, meta.Container = "", &last
+			last.Exit = ""
+			meta.Container = &last
 		}
 	})
 	if err != nil {
 		return err
 	}
-	change.Image, change.Session = st.image.Name, s.record.Meta().ID
+	change.Image = st.image.Name
+	change.Session = s.record.Meta().ID
 	s.sink.Emit(change)
 	for _, notice := range st.image.Notices {
 		s.sink.Notice(notice)
@@ -100,11 +109,16 @@ func (s *Session) announce(change event.Profile, st stage) error {
 
 // withoutValues returns a profile that may be stored: the user may have given a secret as a variable's value.
 func withoutValues(profile profiles.Profile) profiles.Profile {
-	names := make(map[string]string, len(profile.Env.Set))
-	for name := range profile.Env.Set {
-		names[name] = ""
-	}
-	profile.Env.Set = names
+	profile.Env.Set = namesOnly(profile.Env.Set)
 	profile.Services = servicesWithoutValues(profile.Services)
 	return profile
+}
+
+// namesOnly returns a copy of variables in which every value is empty.
+func namesOnly(variables map[string]string) map[string]string {
+	names := make(map[string]string, len(variables))
+	for name := range variables {
+		names[name] = ""
+	}
+	return names
 }

@@ -42,7 +42,11 @@ func unseenSource(err error, mounts []engine.Mount) (source string) {
 		return ""
 	}
 	for _, m := range mounts {
-		if _, missing := os.Lstat(m.Source); missing == nil && len(m.Source) > len(source) && strings.Contains(err.Error(), m.Source) {
+		// An error that quotes a path also quotes the folders above it, so the longest source is the one that is meant.
+		if len(m.Source) <= len(source) || !strings.Contains(err.Error(), m.Source) {
+			continue
+		}
+		if _, err := os.Lstat(m.Source); err == nil {
 			source = m.Source
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
 	"github.com/sandbox/sandbox/internal/policy"
@@ -23,7 +22,7 @@ func (s *Session) Switch(ctx context.Context, to policy.Resolved) error {
 	if s.stopped != nil {
 		return ErrClosed
 	}
-	old, c := s.now()
+	old, c := s.current()
 	if err := s.stayOnCluster(old.policy.Profile, &to.Profile); err != nil {
 		return err
 	}
@@ -31,6 +30,7 @@ func (s *Session) Switch(ctx context.Context, to policy.Resolved) error {
 		return err
 	}
 	differences := policy.Compare(old.policy.Profile, to.Profile)
+	// The session's grants are kept, unless the new profile is tighter in any way.
 	var grants []string
 	if !slices.ContainsFunc(differences, func(d policy.Difference) bool { return d.Tighter }) {
 		grants = old.network.gateway.Grants()
@@ -44,7 +44,8 @@ func (s *Session) Switch(ctx context.Context, to policy.Resolved) error {
 	for _, d := range differences {
 		change.Changes = append(change.Changes, d.String())
 	}
-	if err = s.retire(ctx, old, c); err == nil {
+	err = s.retire(ctx, old, c)
+	if err == nil {
 		err = s.confirmGone(ctx, c)
 	}
 	if err == nil {
@@ -53,17 +54,18 @@ func (s *Session) Switch(ctx context.Context, to policy.Resolved) error {
 	}
 	if err != nil {
 		_ = next.network.close()
-		return errors.Join(err, s.revive(context.WithoutCancel(ctx), old, c))
+		return errors.Join(err, s.replaceIfEnded(context.WithoutCancel(ctx), old, c))
 	}
 	return old.network.close()
 }
 
-// confirmGone has the engine's word, beside the guest's, that nothing runs under the old profile any more.
+// confirmGone makes sure that nothing runs under the old profile any more. The guest's word is not enough, so it waits
+// for the engine to report the container's exit, and otherwise has the engine remove it.
 func (s *Session) confirmGone(ctx context.Context, c *container) error {
 	if c.err != nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, exitTimeout)
 	defer cancel()
 	if _, err := c.process.Wait(ctx); err != nil {
 		return s.destroy(c)
@@ -93,7 +95,7 @@ func (s *Session) enter(ctx context.Context, st stage, change event.Profile, fre
 		st.workspace.Close()
 		return errors.Join(err, stopErr)
 	}
-	s.set(st, c)
+	s.setCurrent(st, c)
 	return nil
 }
 
@@ -140,10 +142,13 @@ func moveContent(from, to string) error {
 	return nil
 }
 
-// loosens reports whether the home folder must not come along. One more allowed host is no more than a grant, which
-// a session can get at any time, and a higher limit or a service puts nothing new within reach.
+// loosens reports whether a profile gives more than an earlier one did, so that files written under the earlier one must
+// not come along. Two kinds of difference do not count. One more host in the same profile is like a grant, which a
+// session can get at any time. A higher limit or a service puts nothing new within reach.
 func loosens(from, to profiles.Profile) bool {
 	return slices.ContainsFunc(policy.Compare(from, to), func(d policy.Difference) bool {
-		return d.Looser && !strings.HasPrefix(d.Field, "limits.") && d.Field != "services" && (d.Field != "network.allow" || from.Name != to.Name)
+		isLikeAGrant := d.Field == "network.allow" && from.Name == to.Name
+		reachesNothingNew := strings.HasPrefix(d.Field, "limits.") || d.Field == "services"
+		return d.Looser && !isLikeAGrant && !reachesNothingNew
 	})
 }

@@ -17,8 +17,9 @@ type timeline struct {
 
 	mu      sync.Mutex
 	refused event.Refusals
-	// joined has the ids of the calls that other terminals have under way, and watchers the sinks of those terminals.
-	joined   map[string]bool
+	// joined has the ids of the calls that other terminals have under way.
+	joined map[string]bool
+	// watchers has the sinks of those terminals.
 	watchers map[*event.Sink]bool
 	// broken ends when the journal cannot be written, with that as its cause.
 	broken context.Context
@@ -47,13 +48,15 @@ func (t *timeline) add(e event.Event) {
 			(*watcher)(e)
 		}
 	}
-	if !t.ofJoined(e) && t.reader != nil && !event.IsDetail(e) {
-		t.reader(concealed(e, t.record.Secrets()))
+	shownElsewhere := t.trackJoined(e)
+	if t.reader != nil && !shownElsewhere && !event.IsDetail(e) {
+		t.reader(redacted(e, t.record.Secrets()))
 	}
 }
 
-// ofJoined reports whether e belongs to a command of another terminal, which shows it there. It needs the lock.
-func (t *timeline) ofJoined(e event.Event) bool {
+// trackJoined reports whether e belongs to a command of another terminal, and keeps t.joined up to date. It must see every
+// event. The caller holds t.mu.
+func (t *timeline) trackJoined(e event.Event) bool {
 	switch {
 	case e.Output != nil:
 		return t.joined[e.Output.ToolID]
@@ -79,22 +82,26 @@ func (t *timeline) watch(sink event.Sink) (stop func()) {
 	}
 }
 
-// concealed returns e without the secrets in what it quotes from the container, since a terminal may be a CI's log. A
-// result's own text has been through this, and a secret that is printed in two pieces is found only by the journal.
-func concealed(e event.Event, secrets redact.Secrets) event.Event {
+// redacted takes the secrets out of a command's output and an edit's diff, since the reader may write to a CI's log.
+// [Session.Recorded] has done the same for the text of a result. A secret that is printed in two pieces is missed here:
+// only the journal finds it.
+func redacted(e event.Event, secrets redact.Secrets) event.Event {
 	switch {
 	case e.Output != nil:
 		output := *e.Output
-		output.Text, e.Output = secrets.String(output.Text), &output
+		output.Text = secrets.String(output.Text)
+		e.Output = &output
 	case e.Tool != nil:
 		tool := *e.Tool
-		tool.Diff, e.Tool = secrets.String(tool.Diff), &tool
+		tool.Diff = secrets.String(tool.Diff)
+		e.Tool = &tool
 	}
 	return e
 }
 
-// WhileRecording returns a context that also ends when the journal fails: no work goes on unrecorded. Later work
-// gets another try. It also ends, and for good, when `sandbox stop` asks.
+// WhileRecording returns a context for one piece of work. It ends when the journal cannot be written, so that no work
+// goes on unrecorded; the next piece of work tries the journal again. It also ends when `sandbox stop` asks, and so does
+// every later one.
 func (s *Session) WhileRecording(ctx context.Context) (context.Context, context.CancelFunc) {
 	t := s.timeline
 	t.mu.Lock()

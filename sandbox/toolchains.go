@@ -28,7 +28,11 @@ func usersToolchain(resolved policy.Resolved, kind string) (hometools.Toolchain,
 	pin, _ := hometools.Pin(resolved.Workspace, kind)
 	t, found := hometools.Home{Dir: resolved.Dirs.Home, Getenv: os.Getenv}.Choose(kind, pin)
 	mounted := slices.ContainsFunc(resolved.Profile.Mounts, func(m profiles.Mount) bool { return dirs.Within(dirs.Resolve(m.Source), t.Root) })
-	return t, found && !mounted && !dirs.Within("/usr", t.Root) && images.Request{Config: resolved}.ToolchainProblem(t) == ""
+	if !found || mounted || dirs.Within("/usr", t.Root) {
+		return t, false
+	}
+	problem := images.Request{Config: resolved}.ToolchainProblem(t)
+	return t, problem == ""
 }
 
 // neededKinds lists the kinds of toolchain that the project's files call for, or that the steps name.
@@ -52,7 +56,7 @@ func (p *Plan) offerToolchains(ctx context.Context, steps []project.Step) error 
 	var offered []hometools.Toolchain
 	for _, kind := range neededKinds(p.Policy.Workspace, steps) {
 		t, found := usersToolchain(p.Policy, kind)
-		if !found || p.Policy.Declined(t) && !p.Config.Toolchains {
+		if !found || (p.Policy.Declined(t) && !p.Config.Toolchains) {
 			continue
 		}
 		if pin, file := hometools.Pin(p.Policy.Workspace, kind); pin != "" && !t.Is(pin) {
@@ -119,8 +123,9 @@ func nameAll(toolchains []hometools.Toolchain) string {
 
 // noteToolchains tells the user, once for each kind, that a command will not run the toolchain that it would outside.
 func (s *Session) noteToolchains(command string) {
-	st, _ := s.now()
-	if !st.policy.UsesSaved() || s.cfg.Kind == session.KindSetup || !st.image.IsHost() && !st.image.IsStandard() {
+	st, _ := s.current()
+	isOurImage := st.image.IsHost() || st.image.IsStandard()
+	if !isOurImage || !st.policy.UsesSaved() || s.cfg.Kind == session.KindSetup {
 		return
 	}
 	kinds := hometools.KindsIn(command)

@@ -15,13 +15,14 @@ import (
 
 // inContainer runs do against a container that answers, and explains that container's death if it comes meanwhile.
 func inContainer[T any](ctx context.Context, s *Session, do func(*container) (T, error)) (T, error) {
-	c, err := s.answering(ctx)
+	c, err := s.liveContainer(ctx)
 	if err != nil {
 		var none T
 		return none, err
 	}
 	var result T
-	if err = c.twin.push(ctx); err == nil {
+	err = c.files.push(ctx)
+	if err == nil {
 		result, err = do(c)
 	}
 	if errors.Is(err, link.ErrLost) {
@@ -47,30 +48,37 @@ func (s *Session) RunTool(ctx context.Context, toolID string, args tools.Args) (
 	return inContainer(ctx, s, func(c *container) (tools.Result, error) {
 		switch args.(type) {
 		case tools.WebFetch:
-			defer s.busy.begin(args.ToolName() + " " + args.Subject())()
+			done := s.busy.begin(args.ToolName() + " " + args.Subject())
+			defer done()
 			return c.link.Call(ctx, toolID, args)
 		case tools.RunShellCommand:
-			defer s.busy.begin(args.Subject())()
-			s.noteToolchains(args.Subject())
-			result, err := c.link.Call(ctx, toolID, args)
-			err = c.twin.after(ctx, err)
-			c.disk.Check()
-			if err == nil && result.Error == "" {
-				if note := s.notes.takeAbout(diskLimit); note != "" {
-					result.Output += "\n" + note
-				}
-			}
-			if result.ExitCode != nil && *result.ExitCode != 0 {
-				s.hint(result.Output + result.Error)
-			}
-			return result, err
+			return s.runShellCommand(ctx, c, toolID, args)
 		case tools.ReadJob, tools.StopJob:
 			result, err := c.link.Call(ctx, toolID, args)
-			return result, c.twin.after(ctx, err)
+			return result, c.files.after(ctx, err)
 		default:
 			return c.link.Call(ctx, toolID, args)
 		}
 	})
+}
+
+// runShellCommand runs the tool of that name. If the command hit the disk limit, its result says so.
+func (s *Session) runShellCommand(ctx context.Context, c *container, toolID string, args tools.Args) (tools.Result, error) {
+	done := s.busy.begin(args.Subject())
+	defer done()
+	s.noteToolchains(args.Subject())
+	result, err := c.link.Call(ctx, toolID, args)
+	err = c.files.after(ctx, err)
+	c.disk.Check()
+	if err == nil && result.Error == "" {
+		if note := s.notes.takeAbout(diskLimit); note != "" {
+			result.Output += "\n" + note
+		}
+	}
+	if result.ExitCode != nil && *result.ExitCode != 0 {
+		s.hint(result.Output + result.Error)
+	}
+	return result, err
 }
 
 // ReadWithin is RunTool for a tool that reads files, with a lower limit on the bytes of their text.
@@ -80,7 +88,7 @@ func (s *Session) ReadWithin(ctx context.Context, args tools.Args, limit int) (t
 
 // hint tells the user and the model what to do about a failure that comes of being in a sandbox.
 func (s *Session) hint(output string) {
-	st, _ := s.now()
+	st, _ := s.current()
 	if hint := hintFor(st.image, output); hint != "" && s.notes.isNewHint(hint) {
 		s.sink.Notice(hint)
 		s.notes.add("The user has been told: " + hint)
@@ -96,7 +104,7 @@ func (s *Session) PlanEdit(ctx context.Context, args tools.Args) (wire.EditPlan,
 func (s *Session) CommitEdit(ctx context.Context, args tools.Args, hash string) (tools.Result, error) {
 	return inContainer(ctx, s, func(c *container) (tools.Result, error) {
 		result, err := c.link.Commit(ctx, args, hash)
-		return result, c.twin.after(ctx, err)
+		return result, c.files.after(ctx, err)
 	})
 }
 
@@ -108,7 +116,9 @@ func (s *Session) Instructions(ctx context.Context, query wire.ContextQuery) ([]
 // RunProgram is [Session.Exec] for a program that has a record of its own, such as an MCP server.
 func (s *Session) RunProgram(ctx context.Context, cmd wire.Command) (int, error) {
 	return inContainer(ctx, s, func(c *container) (int, error) {
-		defer s.busy.begin(strings.Join(cmd.Argv, " "))()
+		done := s.busy.begin(strings.Join(cmd.Argv, " "))
+		defer done()
+		// The end of the program's errors is kept, to be searched for a hint.
 		stderr := &bounded.Tail{Limit: 4 << 10}
 		if cmd.Stderr == nil {
 			cmd.Stderr = io.Discard
@@ -119,7 +129,7 @@ func (s *Session) RunProgram(ctx context.Context, cmd wire.Command) (int, error)
 			cmd.Stdout = io.MultiWriter(stderr, cmd.Stdout)
 		}
 		code, err := c.link.Exec(ctx, cmd)
-		err = c.twin.after(ctx, err)
+		err = c.files.after(ctx, err)
 		c.disk.Check()
 		if err == nil && code != 0 {
 			s.hint(stderr.String())
@@ -128,7 +138,7 @@ func (s *Session) RunProgram(ctx context.Context, cmd wire.Command) (int, error)
 	})
 }
 
-// RunQuietly is RunProgram for a question of our own, whose failure is no news for the user.
+// RunQuietly runs a command of our own that only asks about the container. It is not recorded, and its failure gives no hint.
 func (s *Session) RunQuietly(ctx context.Context, cmd wire.Command) (int, error) {
 	cmd.Stderr = io.Discard
 	return inContainer(ctx, s, func(c *container) (int, error) { return c.link.Exec(ctx, cmd) })

@@ -39,7 +39,7 @@ type Undone struct {
 }
 
 // Undo takes back the session's last apply, or what it did to the folder under a live profile, as `sandbox undo` does.
-// This snapshot does not follow: take a new one to see the changes that are pending again.
+// This snapshot stays as it is: take a new one to see the changes that are pending again.
 func (c *Changes) Undo(ctx context.Context, opts UndoOptions) (Undone, error) {
 	done, err := c.review.Undo(ctx, opts)
 	undone := Undone{Files: publicFiles(done.Files), Kept: done.Kept}
@@ -96,18 +96,22 @@ func (r *Review) Undo(ctx context.Context, opts UndoOptions) (workspace.TakenBac
 
 // recordUndone brings the session's record up to date. One that another process runs lists its changes when it ends.
 func (r *Review) recordUndone(ctx context.Context, files []workspace.Change) error {
-	var record *session.Session
-	if r.owner != nil && !r.owner.closed.Load() {
-		record = r.owner.record
-	} else {
-		var err error
-		if record, err = r.store.Open(r.ID, redact.Secrets{}); errors.Is(err, session.ErrInUse) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		defer record.Close()
+	if r.isOpenHere() {
+		return r.recordUndoneIn(ctx, r.owner.record, files)
 	}
+	record, err := r.store.Open(r.ID, redact.Secrets{})
+	if errors.Is(err, session.ErrInUse) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer record.Close()
+	return r.recordUndoneIn(ctx, record, files)
+}
+
+// recordUndoneIn takes files off the record's list of applied ones, and lists the pending changes anew.
+func (r *Review) recordUndoneIn(ctx context.Context, record *session.Session, files []workspace.Change) error {
 	left, err := r.Files.Changes(ctx)
 	if err != nil {
 		return err

@@ -44,8 +44,11 @@ func parseUser(text string) (*nofollow.Owner, error) {
 
 // chooseUser reads --user, and checks it against the engine and the folder.
 func (s *Session) chooseUser(plan *Plan) (err error) {
-	if s.user, err = parseUser(s.cfg.User); s.user == nil {
+	if s.user, err = parseUser(s.cfg.User); err != nil {
 		return err
+	}
+	if s.user == nil {
+		return nil
 	}
 	if info := s.engine.Info(); info.Rootless || !info.Native {
 		return fault.New(fault.Usage, errors.New("--user needs an engine that runs as root on this machine's own Linux"), "Leave it out, or choose another --engine.")
@@ -84,9 +87,11 @@ func (s *Session) runAsUser(spec *engine.Spec, paths session.Paths) error {
 	}
 	spec.User = &engine.User{UID: s.user.UID, GID: s.user.GID}
 	beneath := slices.ContainsFunc(spec.Mounts, func(m engine.Mount) bool { return dirs.Within(rootsHome, m.Target) })
-	if !beneath || slices.ContainsFunc(spec.Mounts, func(m engine.Mount) bool { return m.Target == rootsHome }) {
+	covered := slices.ContainsFunc(spec.Mounts, func(m engine.Mount) bool { return m.Target == rootsHome })
+	if !beneath || covered {
 		return nil
 	}
+	// An empty folder that everybody may enter takes its place.
 	cover := scratchPath(paths, "root")
 	if err := os.Mkdir(cover, 0o755); err != nil {
 		return err
@@ -105,8 +110,8 @@ func (s *Session) handOver(mounts []engine.Mount, paths session.Paths) error {
 		if err := os.WriteFile(marker, nil, 0o600); err != nil {
 			return err
 		}
-	} else if ownerOf(marker) < 0 {
-		return nil
+	} else if _, err := os.Lstat(marker); err != nil {
+		return nil //nolint:nilerr // without the marker, no other user ever had the files
 	}
 	top, err := nofollow.Open(s.record.Dir)
 	if err != nil {

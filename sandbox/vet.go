@@ -10,7 +10,6 @@ import (
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/project"
 	"github.com/sandbox/sandbox/internal/session"
-	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/internal/wire"
 )
 
@@ -48,8 +47,11 @@ type Vetted struct {
 // error. If ctx ends, the result tells of what ran until then. It is for this module's commands only.
 func Vet(ctx context.Context, cfg Config, argv []string) (Vetted, error) {
 	plan, err := NewPlan(Config{
-		Options: Options{Workspace: cfg.Workspace, Profile: cfg.Profile, Image: cfg.Image, Engine: cfg.Engine, Credentials: cfg.Credentials, Fresh: true, Events: cfg.Events},
-		Kind:    session.KindVet, Task: strings.TrimSpace("vet " + strings.Join(argv, " ")), Progress: cfg.Progress,
+		Options: Options{
+			Workspace: cfg.Workspace, Profile: cfg.Profile, Image: cfg.Image, Engine: cfg.Engine,
+			Credentials: cfg.Credentials, Fresh: true, Events: cfg.Events,
+		},
+		Kind: session.KindVet, Task: strings.TrimSpace("vet " + strings.Join(argv, " ")), Progress: cfg.Progress,
 	})
 	if err != nil {
 		return Vetted{}, err
@@ -69,9 +71,7 @@ func Vet(ctx context.Context, cfg Config, argv []string) (Vetted, error) {
 		err = s.runVetCommands(ctx, vetted.Commands)
 	}
 	summary, stopErr := s.Stop(ctx)
-	if summary.Changes != nil {
-		summary.Changes.Close()
-	}
+	summary.closeChanges()
 	err = errors.Join(err, stopErr)
 	vetted.Meta = s.record.Meta()
 	return vetted, errors.Join(err, s.Close(ctx, err))
@@ -79,7 +79,7 @@ func Vet(ctx context.Context, cfg Config, argv []string) (Vetted, error) {
 
 func vetCommands(root string, argv []string) (commands []VetCommand) {
 	line := func(command string, stage project.Stage) VetCommand {
-		return VetCommand{Command: command, Stage: stage, argv: []string{"sh", "-c", command}}
+		return VetCommand{Command: command, Stage: stage, argv: shellCommand(command)}
 	}
 	if len(argv) == 1 {
 		return []VetCommand{line(argv[0], project.StageGiven)}
@@ -114,7 +114,7 @@ func (s *Session) runVetCommands(ctx context.Context, commands []VetCommand) err
 	// A script may leave its work to a process in the background. `kill -0 -1` succeeds while there is any.
 	linger, cancel := context.WithTimeout(ctx, lingerTime)
 	defer cancel()
-	_, _ = s.RunQuietly(linger, wire.Command{Argv: []string{"sh", "-c", "while kill -0 -1; do sleep 0.2; done"}})
+	_, _ = s.RunQuietly(linger, wire.Command{Argv: shellCommand("while kill -0 -1; do sleep 0.2; done")})
 	if ctx.Err() == nil && linger.Err() != nil {
 		s.sink.Warn(fmt.Sprintf("programs were still running %s after the last command, and were ended", lingerTime))
 	}
@@ -122,20 +122,13 @@ func (s *Session) runVetCommands(ctx context.Context, commands []VetCommand) err
 }
 
 func (s *Session) runVetCommand(ctx context.Context, command *VetCommand) error {
-	bounded, limit := ctx, s.Policy().Profile.Limits.CommandTimeout
-	if limit > 0 {
-		var cancel context.CancelFunc
-		bounded, cancel = context.WithTimeout(ctx, limit)
-		defer cancel()
-	}
-	fmt.Fprintln(s.cfg.Progress, "$ "+termtext.Line(command.Command))
-	lines := &indentedLines{out: s.cfg.Progress}
-	code, err := s.Exec(bounded, wire.Command{Argv: command.argv, Stdout: lines, Stderr: lines})
-	lines.flush()
+	limited, cancel, limit := s.withCommandTimeout(ctx)
+	defer cancel()
+	code, _, err := s.execWithProgress(limited, command.Command, command.argv)
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case bounded.Err() != nil:
+	case limited.Err() != nil:
 		command.Problem = "it was ended after " + limit.String()
 	case errors.Is(err, ErrLost):
 		command.Problem = err.Error()

@@ -17,8 +17,10 @@ import (
 type watcher struct {
 	session *Session
 	stage   stage
-	// decoys has the decoys' names, and places the reasons of the lasting places, by the container's paths.
-	decoys, places map[string]string
+	// decoys maps a path in the container to the name of the decoy there.
+	decoys map[string]string
+	// places maps a path in the container to the reason why a write to it is recorded.
+	places map[string]string
 }
 
 // newWatcher takes a container's mounts. It returns nil unless the stage has decoys.
@@ -32,17 +34,22 @@ func (s *Session) newWatcher(st stage, mounts []engine.Mount) *watcher {
 			w.decoys[mounts[i].Target] = file.Name
 		}
 	}
-	for root, places := range map[string][]lastingPlace{wire.HomePath: lastingInHome, st.policy.Workspace: lastingInWorkspace(st.policy)} {
-		for _, place := range places {
-			for _, rel := range place.paths {
-				w.places[path.Join(root, rel)] = place.reason
-				if s.remote != nil {
-					w.places[path.Join(wire.MirrorPath, folderName(root), rel)] = place.reason // The same place, by its second name.
-				}
+	w.addPlaces(wire.HomePath, persistenceInHome)
+	w.addPlaces(st.policy.Workspace, persistenceInWorkspace(st.policy))
+	return w
+}
+
+// addPlaces watches for writes to places beneath the container's folder root.
+func (w *watcher) addPlaces(root string, places []persistencePlace) {
+	for _, place := range places {
+		for _, rel := range place.paths {
+			w.places[path.Join(root, rel)] = place.reason
+			if w.session.remote != nil {
+				// A remote container has the same folder a second time, for the mirror.
+				w.places[path.Join(wire.MirrorPath, folderName(root), rel)] = place.reason
 			}
 		}
 	}
-	return w
 }
 
 // watch returns what the guest is to look for, or nil.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/hostfs/dirs"
+	"github.com/sandbox/sandbox/internal/hostfs/textfile"
 	"github.com/sandbox/sandbox/internal/wire"
 )
 
@@ -25,7 +26,7 @@ func userZone() wire.Zone {
 	if !filepath.IsAbs(file) {
 		file = filepath.Join(database, file)
 	}
-	data, err := os.ReadFile(file)
+	data, err := textfile.Read(file)
 	if err != nil || !strings.HasPrefix(string(data), "TZif") {
 		return wire.Zone{}
 	}
@@ -33,7 +34,8 @@ func userZone() wire.Zone {
 	_, zone.Name, _ = strings.Cut(dirs.Resolve(file), "/zoneinfo/")
 	// The file's last line is the rule for the present.
 	text := strings.TrimSuffix(string(data), "\n")
-	if rule := text[strings.LastIndexByte(text, '\n')+1:]; zoneRule.MatchString(rule) {
+	rule := text[strings.LastIndexByte(text, '\n')+1:]
+	if zoneRule.MatchString(rule) {
 		zone.Rule = rule
 	}
 	return zone

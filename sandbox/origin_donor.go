@@ -18,10 +18,12 @@ import (
 // donorKinds are the sessions that --from may name. A set-up's files have moved to its environment.
 var donorKinds = []session.Kind{session.KindRun, session.KindInteractive, session.KindExec, session.KindMCP, session.KindAgent, session.KindLibrary}
 
-// donor is the session that --from names. It is held open, so that it cannot go on while it is copied.
+// donor is a session whose home folder and ignored files a new one starts from: the one that --from names, or the set-up
+// before a check. It is held open, so that it cannot be continued while it is copied.
 type donor struct {
 	record *session.Session
-	made   []workspace.Place
+	// made has the ignored files and folders that it created.
+	made []workspace.Place
 }
 
 func openDonor(ctx context.Context, ref string, resolved policy.Resolved) (*donor, error) {
@@ -66,6 +68,7 @@ func checkDonor(meta session.Meta, resolved policy.Resolved) error {
 	return nil
 }
 
+// list fills in d.made, after it has given the donor back the files that it shares with its environment.
 func (d *donor) list(ctx context.Context, resolved policy.Resolved) error {
 	if held := environment.In(resolved.Dirs.State).Load(d.record.Dir); held != nil {
 		if err := held.Restore(ctx, skipHidden(d.record.Meta().Profile)); err != nil {
@@ -92,11 +95,12 @@ func (d *donor) give(ctx context.Context, sessionDir string, ws *workspace.Works
 	if err != nil {
 		return err
 	}
-	hides, inWorkspace := workspace.Hides(resolved.Profile.Workspace), skipHidden(resolved.Profile)
+	hides := workspace.Hides(resolved.Profile.Workspace)
+	hiddenInWorkspace := skipHidden(resolved.Profile)
 	skip := func(tree environment.Tree, rel string) bool {
 		// Programs keep their secrets near the top of a home folder. Deeper down are the caches of other people's packages.
 		nearTop := tree == homeTree && rel != "" && strings.Count(rel, "/") < 2
-		return inWorkspace(tree, rel) || nearTop && hides(rel)
+		return hiddenInWorkspace(tree, rel) || (nearTop && hides(rel))
 	}
 	return environment.CopyBetween(ctx, d.record.Dir, treesOf(d.made), sessionDir, treesOf(places), skip)
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/sandbox/sandbox/internal/wire"
 )
 
-// canFillBeside reports whether a new session's container can be started without a look at the environment's files.
-func (s *Session) canFillBeside(plan *Plan, st stage) bool {
+// canFillWhileStarting reports whether a new session's container can be started without a look at the environment's files.
+func (s *Session) canFillWhileStarting(plan *Plan, st stage) bool {
 	if s.origin.copy == nil || plan.Continued != nil || !s.engine.Info().Native {
 		return false
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/policy"
 	"github.com/sandbox/sandbox/internal/session"
-	"github.com/sandbox/sandbox/internal/session/redact"
 	"github.com/sandbox/sandbox/internal/workspace"
 	"github.com/sandbox/sandbox/profiles"
 )
@@ -64,10 +63,13 @@ func (s *Session) chooseOrigin(ctx context.Context, plan *Plan) (err error) {
 		s.origin.donor = plan.donor
 		return nil
 	case s.cfg.From != "":
-		if s.origin.donor, err = openDonor(ctx, s.cfg.From, *cmp.Or(plan.preparedFor, &plan.Policy)); err == nil {
-			s.origin.label = "files of session " + s.origin.donor.record.Meta().ID
+		// A set-up hands the files on, so they must suit the policy of the sessions that it is for.
+		receiver := cmp.Or(plan.preparedFor, &plan.Policy)
+		if s.origin.donor, err = openDonor(ctx, s.cfg.From, *receiver); err != nil {
+			return err
 		}
-		return err
+		s.origin.label = "files of session " + s.origin.donor.record.Meta().ID
+		return nil
 	case s.cfg.Fresh || plan.Policy.URL != nil:
 		return nil
 	}
@@ -75,7 +77,9 @@ func (s *Session) chooseOrigin(ctx context.Context, plan *Plan) (err error) {
 	if state.Usable() {
 		s.origin.copy, err = store.Begin(ctx, state.Record, s.record.Dir)
 		if errors.Is(err, environment.ErrDamaged) {
-			state.Skipped, err = err.Error(), nil
+			// The session starts without it, and the advice below says why.
+			state.Skipped = err.Error()
+			err = nil
 		}
 	}
 	if s.origin.copy != nil {
@@ -92,7 +96,10 @@ func (s *Session) hasEnvironment(resolved policy.Resolved, image images.Image) b
 	if s.record.Meta().Container != nil {
 		return environment.In(resolved.Dirs.State).Load(s.record.Dir) != nil
 	}
-	return s.cfg.From != "" || s.cfg.uninstalled || !s.cfg.Fresh && CheckEnvironment(resolved, image).Usable()
+	if s.cfg.From != "" || s.cfg.uninstalled {
+		return true
+	}
+	return !s.cfg.Fresh && CheckEnvironment(resolved, image).Usable()
 }
 
 func environmentLabel(r environment.Record) string {
@@ -166,57 +173,4 @@ func skipHidden(profile profiles.Profile) environment.Skip {
 	return func(tree environment.Tree, rel string) bool {
 		return tree.Place != "" && hides(filepath.Join(tree.Place, rel))
 	}
-}
-
-// freeSpace clears away the copies of ended sessions. Nobody waits for this: what is left undone, a later session does.
-func (s *Session) freeSpace(resolved policy.Resolved, first *container) {
-	s.slimEndedSessions(resolved)
-	// Removing a copy costs as much as making one, and would take the processor and the disk from the start.
-	<-first.started
-	_ = environment.In(resolved.Dirs.State).EmptyTrash() // `sandbox prune` reports what stays.
-}
-
-// slimEndedSessions has the folder's other sessions give up what they share with their environment. The one that `exec`
-// would continue is spared.
-func (s *Session) slimEndedSessions(resolved policy.Resolved) {
-	if s.origin.copy == nil {
-		return
-	}
-	sessions := session.In(resolved.Dirs.State)
-	_ = s.origin.copy.Slim(s.life, resolved.Workspace, resolved.ProfileRef, func(dir string) bool {
-		meta, err := sessions.Read(filepath.Base(dir))
-		// After a crash, its container may be there still.
-		if err != nil || sessions.InUse(meta.ID) || meta.Container == nil || meta.Container.Exit == "" {
-			return false
-		}
-		if meta.Kind != session.KindExec || meta.Discarded {
-			return true
-		}
-		last, err := lastOfKind(resolved, session.KindExec)
-		return err == nil && last.ID != meta.ID
-	})
-}
-
-// restoreShared gives a stored session back the files that it shares with its environment, and keeps them there until
-// release is called.
-func (r *Review) restoreShared(ctx context.Context) (release func(), err error) {
-	held := environment.In(filepath.Dir(r.store.Dir)).Load(r.store.Paths(r.ID).Dir)
-	if held == nil || r.store.InUse(r.ID) {
-		return func() {}, nil
-	}
-	record, err := r.store.Open(r.ID, redact.Secrets{})
-	if err != nil {
-		return nil, err
-	}
-	if err := held.Restore(ctx, skipHidden(r.Profile)); err != nil {
-		return nil, errors.Join(fmt.Errorf("bring back the files that session %s shares with its environment: %w", r.ID, err), record.Close())
-	}
-	return func() { _ = record.Close() }, nil
-}
-
-// trashCopy spares the user the wait for the removal of a session's copy of an environment. If it fails, the files are
-// removed in the usual way.
-func trashCopy(record *session.Session, home bool) {
-	state := filepath.Dir(filepath.Dir(record.Dir))
-	_ = environment.In(state).TrashCopy(context.Background(), record.Dir, home)
 }
