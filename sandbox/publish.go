@@ -9,7 +9,7 @@ import (
 
 // dialPublished connects to the container of the moment, so a published port outlasts any one of them.
 func (s *Session) dialPublished(ctx context.Context, port int) (net.Conn, error) {
-	// A visitor may come while the launch is still writing the stage, so only the container is read.
+	// A client may come while the launch is still writing the stage, so only the container is read.
 	s.mu.Lock()
 	c := s.container
 	s.mu.Unlock()

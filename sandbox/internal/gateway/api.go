@@ -11,6 +11,7 @@ import (
 	"github.com/sandbox/sandbox/internal/hostrule"
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/profiles"
+	"github.com/sandbox/sandbox/sandbox/internal/gateway/broker"
 )
 
 // API is the server of an agent's model. It takes only the requests that the agent needs, and only under a brokered
@@ -45,9 +46,12 @@ func parseAPI(a API) (api, error) {
 	return parsed, nil
 }
 
-// apisFor returns the APIs that t serves. Port 80 of a server on 443 counts, since it is no way round them.
+// apisFor returns the APIs that t serves. An API on port 443 also counts for port 80, which would else be a way round it.
 func (p *policy) apisFor(t hostrule.Target) []api {
-	return slices.DeleteFunc(slices.Clone(p.apis), func(a api) bool { return a.Base.Server != t && !a.Base.Server.Rule().Allows(t) })
+	return slices.DeleteFunc(slices.Clone(p.apis), func(a api) bool {
+		serves := a.Base.Server == t || a.Base.Server.Rule().Allows(t)
+		return !serves
+	})
 }
 
 // checkAPI decides on a request to an API's server. path is canonical.
@@ -76,7 +80,8 @@ func otherKey(req *http.Request, parameters, placeholders []string) string {
 			switch {
 			case forKey && !slices.Contains(placeholders, strings.TrimPrefix(value, "Bearer ")):
 				return "another in the header " + name
-			// A server may quote such a header in an error, and a quote that is cut short would pass the mask.
+			// The broker would put the real key into any header. A server may quote an ordinary header in an error, and a
+			// quote that is cut short would not be masked.
 			case !forKey && carriesKey(value, placeholders):
 				return "a key in the header " + name
 			}
@@ -105,15 +110,14 @@ func otherKey(req *http.Request, parameters, placeholders []string) string {
 
 // mayHoldKey reports whether a header's name is one by which some server authenticates.
 func mayHoldKey(name string) bool {
-	// CGI and its heirs read an underscore as a hyphen.
-	name = strings.ReplaceAll(strings.ToLower(name), "_", "-")
+	name = broker.FoldHeaderName(name)
 	if name == "idempotency-key" || name == "sec-websocket-key" {
 		return false
 	}
 	return keyHeader.MatchString(name)
 }
 
-// keyHeader matches whole words where a part of one would mislead, as in max-tokens.
+// keyHeader matches the names of headers that may hold a key. Short words must stand alone, so that max-tokens is not one.
 var keyHeader = regexp.MustCompile(`auth|secret|credential|password|apikey|\b(key|token|jwt)\b|^sec-websocket-protocol$`)
 
 // carriesKey reports whether a header's value has a key in it: one that the broker would put there, or any other.

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/session/event"
@@ -43,15 +44,15 @@ func (c *client) readWithin(d time.Duration) {
 	_ = c.SetReadDeadline(deadline)
 }
 
-// ahead returns all that has arrived, once that is more than n bytes, and consumes nothing.
-func (c *client) ahead(n int) ([]byte, error) {
+// peekPast returns all that has arrived, once that is more than n bytes, and consumes nothing.
+func (c *client) peekPast(n int) ([]byte, error) {
 	if _, err := c.in.Peek(n + 1); err != nil {
 		return nil, err
 	}
 	return c.in.Peek(c.in.Buffered())
 }
 
-// await is the client's waiter.
+// await is the client's [waiter]. It notices that the client has gone by reading ahead into the buffer.
 func (c *client) await(ctx context.Context, wait func(context.Context)) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -60,19 +61,20 @@ func (c *client) await(ctx context.Context, wait func(context.Context)) {
 		defer close(watched)
 		var err error
 		for err == nil {
-			_, err = c.ahead(c.in.Buffered())
+			_, err = c.peekPast(c.in.Buffered())
 		}
+		// With a full buffer we cannot tell whether the client is still there, and assume that it is.
 		if !errors.Is(err, bufio.ErrBufferFull) {
 			cancel()
 		}
 	}()
 	wait(ctx)
-	c.readWithin(-time.Second)
+	c.readWithin(-time.Second) // A deadline in the past ends the read that is under way.
 	<-watched
 	c.readWithin(0)
 }
 
-// readRequest reads a head, of which a byte has arrived.
+// readRequest reads a request's head. Its first byte must have arrived, since the time limit counts from there.
 func (c *client) readRequest() (*http.Request, *refusal) {
 	c.readWithin(headTimeout)
 	defer c.readWithin(0)
@@ -88,8 +90,10 @@ func (c *client) readRequest() (*http.Request, *refusal) {
 
 // awaitHead returns when a whole head is in the buffer, or as soon as it is clear that none will be.
 func (c *client) awaitHead() *refusal {
-	for seen, start, lines := 0, 0, 0; ; {
-		data, err := c.ahead(seen)
+	// seen counts the bytes that have been looked at, and start is where the current line begins.
+	var seen, start, lines int
+	for {
+		data, err := c.peekPast(seen)
 		switch {
 		case errors.Is(err, bufio.ErrBufferFull):
 			return malformed("the request's head is over %d KiB", maxHead>>10)
@@ -105,7 +109,8 @@ func (c *client) awaitHead() *refusal {
 				continue
 			}
 			line := bytes.TrimSuffix(data[start:seen], []byte("\r"))
-			start, lines = seen+1, lines+1
+			start = seen + 1
+			lines++
 			switch {
 			case len(line) == 0:
 				return nil
@@ -118,10 +123,20 @@ func (c *client) awaitHead() *refusal {
 	}
 }
 
-// hangUp lets the last answer arrive: closing with bytes unread would reset the connection and might lose it.
+// expectsContinue reports whether the client waits for a go-ahead before it sends the request's body.
+func expectsContinue(req *http.Request) bool {
+	return strings.EqualFold(req.Header.Get("Expect"), "100-continue") && req.ProtoAtLeast(1, 1)
+}
+
+// sendContinue gives that go-ahead. If the client has gone, the read of its body says so.
+func (c *client) sendContinue() { _, _ = io.WriteString(c, "HTTP/1.1 100 Continue\r\n\r\n") }
+
+// hangUp closes a connection so that the last answer still arrives. A close with unread bytes would reset the
+// connection, and the client might lose that answer. So it reads on for a moment first.
 func hangUp(conn net.Conn) {
+	const maxDrained = 1 << 20
 	if conn.SetDeadline(time.Now().Add(time.Second)) == nil && closeWrite(conn) == nil {
-		_, _ = io.CopyN(io.Discard, conn, 1<<20)
+		_, _ = io.CopyN(io.Discard, conn, maxDrained)
 	}
 	conn.Close()
 }

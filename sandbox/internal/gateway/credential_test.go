@@ -110,8 +110,12 @@ func TestACredentialIsNeverSentInTheClearToPort443(t *testing.T) {
 
 func TestOnlyACredentialsHostsHaveTheirTLSTerminated(t *testing.T) {
 	v := newVault(t, sayHost, "api.test")
-	for _, c := range [][3]string{{"api.test", "api.test", "ours"}, {"other.test", "other.test", "theirs"}, {"api.test", "other.test", "none"}} {
-		conn := tls.Client(v.tunnelTo(c[0]+":443"), &tls.Config{ServerName: c[1], RootCAs: v.trusted()})
+	for _, c := range []struct{ host, serverName, certificate string }{
+		{"api.test", "api.test", "ours"},
+		{"other.test", "other.test", "theirs"},
+		{"api.test", "other.test", "none"},
+	} {
+		conn := tls.Client(v.tunnelTo(c.host+":443"), &tls.Config{ServerName: c.serverName, RootCAs: v.trusted()})
 		got := "none"
 		if conn.Handshake() == nil {
 			got = "theirs"
@@ -120,8 +124,8 @@ func TestOnlyACredentialsHostsHaveTheirTLSTerminated(t *testing.T) {
 				got = "ours"
 			}
 		}
-		if got != c[2] {
-			t.Errorf("%s under the name %s: the certificate is %s", c[0], c[1], got)
+		if got != c.certificate {
+			t.Errorf("%s under the name %s: the certificate is %s", c.host, c.serverName, got)
 		}
 	}
 }

@@ -18,7 +18,9 @@ func (g *Gateway) Dial(ctx context.Context, hostport string) (net.Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to %q: %w", hostport, err)
 	}
-	if _, named := g.policy.named(t); !named && !g.policy.denied(t) && (t.Host == localhost || t.Host == "127.0.0.1" || t.Host == "::1") {
+	_, named := g.policy.named(t)
+	isLoopback := t.Host == localhost || t.Host == "127.0.0.1" || t.Host == "::1"
+	if isLoopback && !named && !g.policy.denied(t) {
 		t.Host = hostrule.Loopback
 	}
 	if err := g.enter(); err != nil {
@@ -29,7 +31,9 @@ func (g *Gateway) Dial(ctx context.Context, hostport string) (net.Conn, error) {
 	defer cancel()
 	defer context.AfterFunc(g.life, cancel)()
 
-	f, r := g.admit(ctx, t, protocolMCP, "https", event.Caller{}, func(ctx context.Context, wait func(context.Context)) { wait(ctx) })
+	// There is no client to watch here: a caller that gives up ends ctx.
+	await := func(ctx context.Context, wait func(context.Context)) { wait(ctx) }
+	f, r := g.admit(ctx, t, protocolMCP, "https", event.Caller{}, await)
 	if r != nil {
 		return nil, r
 	}

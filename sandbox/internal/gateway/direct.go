@@ -8,9 +8,6 @@ import (
 	"github.com/sandbox/sandbox/internal/hostrule"
 )
 
-// protocolTCP is the protocol in the record of a connection that was made without the proxy.
-const protocolTCP = "tcp"
-
 // Direct is a connection that a program made without the proxy.
 type Direct struct {
 	Conn net.Conn
@@ -58,8 +55,8 @@ func (g *Gateway) ServeDirect(d Direct) {
 	}
 	// On a forwarded port the program calls the server localhost, so no name inside could pass the checks.
 	if t.Host == hostrule.Loopback && slices.Contains(d.Forwarded, t.Port) && !f.terminated() {
-		f.relay(c, server, func() bool { return true })
+		f.relay(c, server)
 		return
 	}
-	f.carry(c, listen(server))
+	f.carry(c, readAhead(server))
 }

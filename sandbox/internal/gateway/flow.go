@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,6 +24,7 @@ const (
 	protocolConnect = "connect"
 	protocolSOCKS   = "socks5"
 	protocolMCP     = "mcp"
+	protocolTCP     = "tcp" // a connection that was made without the proxy
 )
 
 // flow is one client's allowed traffic with one target. It ends in one record, or two if it is refused midway.
@@ -37,7 +40,7 @@ type flow struct {
 	rules []hostrule.RequestRule
 	// apis are those that the target serves.
 	apis []api
-	// The way there: through the host's own proxy, or else straight to the addresses that were checked.
+	// via is the host's own proxy for the target. If it is nil, the gateway dials addrs, which have been checked.
 	via   *url.URL
 	addrs []netip.Addr
 
@@ -58,7 +61,8 @@ func (g *Gateway) admit(ctx context.Context, t hostrule.Target, protocol, scheme
 	f.permit, r = g.decide(ctx, t, await)
 	if r != nil && g.answersAll {
 		f.answered = true
-		f.recorded.Do(f.cancel) // Each thing that the client sends gets a record of its own.
+		// This uses up the flow's one record. Each thing that the client sends gets a record of its own instead.
+		f.recorded.Do(f.cancel)
 		return f, nil
 	}
 	if r == nil {
@@ -68,10 +72,11 @@ func (g *Gateway) admit(ctx context.Context, t hostrule.Target, protocol, scheme
 	if r != nil {
 		return nil, f.fail(r)
 	}
+	// @downloads takes nothing away: what mode public allows in full is not held to fetching.
 	if f.fetchOnly && g.openToAll(t, f.addrs) {
 		f.permit = permit{by: event.ByProfile}
 	}
-	g.records.announce(event.Network{Host: t.String(), Protocol: protocol, Allowed: true, By: f.by, Opening: true, Process: caller})
+	g.records.announce(f.identify(event.Network{Allowed: true, By: f.by, Opening: true}))
 	return f, nil
 }
 
@@ -100,18 +105,22 @@ func (f *flow) adopt(conn net.Conn, err error) (net.Conn, error) {
 	return &countedConn{Conn: conn, flow: f, release: context.AfterFunc(f.ctx, func() { conn.Close() })}, nil
 }
 
-// endWhenStalled is for a flow of which one side has finished. Nothing tells a peer that waits for the rest from one
-// that is gone, so silence has to.
+// endWhenStalled ends the flow once no byte has moved for stallTimeout. It is for a flow of which one side has finished
+// sending. A peer that waits for the rest looks the same as one that is gone, so only silence tells them apart.
 func (f *flow) endWhenStalled() {
-	for moved := int64(-1); moved != f.sent.Load()+f.received.Load(); {
-		moved = f.sent.Load() + f.received.Load()
+	moved := func() int64 { return f.sent.Load() + f.received.Load() }
+	for {
+		before := moved()
 		select {
 		case <-f.ctx.Done():
 			return
 		case <-time.After(stallTimeout):
 		}
+		if moved() == before {
+			f.cancel()
+			return
+		}
 	}
-	f.cancel()
 }
 
 // end closes and records the flow, unless that has been done.
@@ -128,23 +137,40 @@ func (f *flow) fail(r *refusal) *refusal {
 	return r
 }
 
+// finish closes the flow and records it with the verdict in n. Only the first call counts.
 func (f *flow) finish(n event.Network) {
 	f.recorded.Do(func() {
 		f.cancel()
-		n.Host, n.Protocol, n.Sent, n.Received = f.target.String(), f.protocol, f.sent.Load(), f.received.Load()
-		n.Process = f.caller
-		// Or a client could have all that it sent pass for refused, by ending with a bad request.
-		if !n.Allowed && n.Sent > 0 {
-			f.g.records.record(event.Network{Host: n.Host, Protocol: n.Protocol, Allowed: true, By: f.by, Sent: n.Sent, Received: n.Received, Process: n.Process})
-			n.Sent, n.Received = 0, 0
+		sent, received := f.sent.Load(), f.received.Load()
+		if !n.Allowed && sent > 0 {
+			// What went out before the refusal gets a record of its own, as allowed. Otherwise a client could end with a
+			// bad request, and have all that it sent pass for refused.
+			f.g.records.record(f.identify(event.Network{Allowed: true, By: f.by, Sent: sent, Received: received}))
+		} else {
+			n.Sent, n.Received = sent, received
 		}
-		f.g.records.record(n)
+		f.g.records.record(f.identify(n))
 	})
 }
 
+// identify adds the flow's host, protocol and program to a record.
+func (f *flow) identify(n event.Network) event.Network {
+	n.Host = f.target.String()
+	n.Protocol = f.protocol
+	n.Process = f.caller
+	return n
+}
+
+// urlHost returns the target as a URL of that scheme spells it: without the port, if that is the default one.
+func (f *flow) urlHost(scheme string) string {
+	return strings.TrimSuffix(f.target.String(), ":"+strconv.Itoa(int(defaultPort(scheme))))
+}
+
+// countedConn is a connection to the target that adds its bytes to the flow's totals.
 type countedConn struct {
 	net.Conn
-	flow    *flow
+	flow *flow
+	// release keeps the flow's end from closing the connection.
 	release func() bool
 }
 
@@ -158,7 +184,7 @@ func (c *countedConn) Read(p []byte) (int, error) {
 func (c *countedConn) Write(p []byte) (int, error) {
 	c.flow.sent.Add(int64(len(p)))
 	n, err := c.Conn.Write(p)
-	c.flow.sent.Add(int64(n - len(p)))
+	c.flow.sent.Add(int64(n - len(p))) // This takes back what was not written.
 	return n, err
 }
 

@@ -8,8 +8,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
-	"strings"
 
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/sandbox/internal/gateway/broker"
@@ -45,8 +43,8 @@ func newForwarder(f *flow, scheme string, first net.Conn) *forwarder {
 		ResponseHeaderTimeout:  replyTimeout,
 	}
 	// Company proxies often refuse a tunnel to port 80, so a plain request goes to them as it came to us.
-	whole := f.via != nil && first == nil && scheme == "http"
-	if whole {
+	asProxyRequest := f.via != nil && first == nil && scheme == "http"
+	if asProxyRequest {
 		t.Proxy = http.ProxyURL(f.via)
 		t.DialContext = func(_ context.Context, network, address string) (net.Conn, error) {
 			ctx, cancel := context.WithTimeout(f.ctx, dialTimeout)
@@ -54,11 +52,11 @@ func newForwarder(f *flow, scheme string, first net.Conn) *forwarder {
 			return f.adopt(f.g.network.dial(ctx, network, address))
 		}
 	}
-	if scheme == "https" || whole && f.via.Scheme == "https" {
+	if scheme == "https" || (asProxyRequest && f.via.Scheme == "https") {
 		t.TLSClientConfig = &tls.Config{RootCAs: f.g.trust.pool()}
 	}
 	fw := &forwarder{flow: f, scheme: scheme, transport: t, closeIdle: t.CloseIdleConnections}
-	if whole && f.via.User != nil {
+	if asProxyRequest && f.via.User != nil {
 		fw.transport = broker.HideLogin(t, f.via.User)
 	}
 	return fw
@@ -78,15 +76,15 @@ func (fw *forwarder) exchange(c *client, req *http.Request) (more bool, _ *refus
 	}
 	upgrade := wantsUpgrade(req)
 	out, body := fw.outgoing(req, upgrade)
-	if strings.EqualFold(req.Header.Get("Expect"), "100-continue") && req.ProtoAtLeast(1, 1) {
-		_, _ = io.WriteString(c, "HTTP/1.1 100 Continue\r\n\r\n")
+	if expectsContinue(req) {
+		c.sendContinue()
 	}
 	next := make(chan error, 1)
 	if !upgrade {
-		go func() { next <- f.watch(c, body) }()
+		go func() { next <- f.awaitNext(c, body) }()
 	}
 
-	resp, err := fw.answer(out)
+	resp, err := fw.roundTrip(out)
 	if errors.Is(err, broker.ErrUnreadable) {
 		return false, f.fail(refuse(event.ByGuard, "the response of %s is refused: %v", f.target, err))
 	}
@@ -100,7 +98,7 @@ func (fw *forwarder) exchange(c *client, req *http.Request) (more bool, _ *refus
 			return false, f.fail(unreachable(f.target, errors.New("it switched protocols unasked")))
 		}
 		if writeHead(c, resp) == nil {
-			f.relay(c, server, func() bool { return true })
+			f.relay(c, server)
 		}
 		return false, nil
 	}
@@ -112,8 +110,8 @@ func (fw *forwarder) exchange(c *client, req *http.Request) (more bool, _ *refus
 	return <-next == nil, nil
 }
 
-// answer gets the response to a request that has passed screen. No request leaves the gateway in any other place.
-func (fw *forwarder) answer(out *http.Request) (*http.Response, error) {
+// roundTrip gets the response to a request that has passed screen. No request leaves the gateway in any other place.
+func (fw *forwarder) roundTrip(out *http.Request) (*http.Response, error) {
 	f := fw.flow
 	if f.g.broker.Covers(f.target) {
 		return f.g.broker.RoundTrip(fw.transport, f.target, out)
@@ -121,14 +119,14 @@ func (fw *forwarder) answer(out *http.Request) (*http.Response, error) {
 	return fw.transport.RoundTrip(out)
 }
 
-// watch waits for what follows a request: the next one, or the client's end.
-func (f *flow) watch(c *client, body *requestBody) error {
+// awaitNext waits for what follows a request: the next one, or the client's end.
+func (f *flow) awaitNext(c *client, body *requestBody) error {
 	select {
 	case <-body.done:
 	case <-f.ctx.Done():
 		return f.ctx.Err()
 	}
-	_, err := c.ahead(0)
+	_, err := c.peekPast(0)
 	if err != nil {
 		go f.endWhenStalled()
 	}
@@ -137,10 +135,9 @@ func (f *flow) watch(c *client, body *requestBody) error {
 
 // outgoing makes the request for the server. Its Host is the target that was allowed, whatever the client wrote.
 func (fw *forwarder) outgoing(req *http.Request, upgrade bool) (*http.Request, *requestBody) {
-	t := fw.flow.target
-	u := &url.URL{Scheme: fw.scheme, Host: t.String(), Path: req.URL.Path, RawPath: req.URL.RawPath, RawQuery: req.URL.RawQuery, ForceQuery: req.URL.ForceQuery}
-	if t.Port == defaultPort(fw.scheme) {
-		u.Host = strings.TrimSuffix(u.Host, ":"+strconv.Itoa(int(t.Port)))
+	u := &url.URL{
+		Scheme: fw.scheme, Host: fw.flow.urlHost(fw.scheme),
+		Path: req.URL.Path, RawPath: req.URL.RawPath, RawQuery: req.URL.RawQuery, ForceQuery: req.URL.ForceQuery,
 	}
 	out := &http.Request{Method: req.Method, URL: u, Header: endToEnd(req.Header), ContentLength: req.ContentLength}
 	out.Header.Del("Expect")

@@ -87,16 +87,18 @@ type Gateway struct {
 	trust     *trust
 	broker    *broker.Broker
 	// authority signs for terminated hosts. It is nil if there can be none.
-	authority  *broker.Authority
-	env        []string
+	authority *broker.Authority
+	env       []string
+	// clients holds a token for each client of the proxy that is being served.
 	clients    chan struct{}
-	lookout    *lookout
+	scanner    *decoyScanner
 	answersAll bool
 	session    string
 
-	// life ends with Close. The lock orders that against additions to open.
+	// life ends with Close.
 	life context.Context
 	end  context.CancelFunc
+	// open counts the connections that Close waits for. mu keeps one from being added once life has ended.
 	mu   sync.Mutex
 	open sync.WaitGroup
 }
@@ -123,7 +125,7 @@ func New(c Config) (*Gateway, error) {
 		broker:     b,
 		env:        slices.Concat(c.Packages.Env, b.Env()),
 		clients:    make(chan struct{}, maxClients),
-		lookout:    newLookout(c),
+		scanner:    newDecoyScanner(c),
 		answersAll: c.AnswerAll,
 		session:    c.Session,
 	}

@@ -31,12 +31,13 @@ const (
 	scopeSpecial
 )
 
+// refusal says why t cannot be reached at addr, which lies in this scope.
 func (s scope) refusal(t hostrule.Target, addr netip.Addr) *refusal {
 	if s == scopeSpecial {
 		// No flag is offered: the cloud's credentials are not something to open on a program's say-so.
 		return refuse(event.ByGuard, "%s is refused: %s is a link-local, metadata or reserved address", t, addr)
 	}
-	// The flags are enough by themselves, whatever let the name through this time.
+	// The advice names all the flags that are needed, since a later session may lack whatever allowed the name this time.
 	rules := []hostrule.Rule{t.Rule()}
 	if _, literal := t.Addr(); !literal && s == scopePrivate {
 		rules = append(rules, hostrule.Target{Host: addr.String(), Port: t.Port}.Rule())
@@ -48,8 +49,8 @@ func within(addr netip.Addr, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(p string) bool { return netip.MustParsePrefix(p).Contains(addr) })
 }
 
-// carried returns the IPv4 address that a mapped, NAT64 or 6to4 address leads to, and any other address as it is.
-func carried(addr netip.Addr) netip.Addr {
+// embeddedIPv4 returns the IPv4 address that a mapped, NAT64 or 6to4 address leads to, and any other address as it is.
+func embeddedIPv4(addr netip.Addr) netip.Addr {
 	b := addr.As16()
 	switch {
 	case within(addr, "64:ff9b::/96"):
@@ -62,7 +63,7 @@ func carried(addr netip.Addr) netip.Addr {
 
 // classify knows the ranges that mean the same on every machine.
 func classify(addr netip.Addr) scope {
-	addr = carried(addr.WithZone(""))
+	addr = embeddedIPv4(addr.WithZone(""))
 	switch {
 	case addr.IsLoopback():
 		return scopePrivate
@@ -85,7 +86,8 @@ func classify(addr netip.Addr) scope {
 // scope counts the machine's own addresses as private, public ones too.
 func (n network) scope(addr netip.Addr) scope {
 	s := n.classify(addr)
-	if s < scopePrivate && slices.ContainsFunc(n.own(), func(own netip.Addr) bool { return own == addr || own == carried(addr) }) {
+	isAddr := func(own netip.Addr) bool { return own == addr || own == embeddedIPv4(addr) }
+	if s < scopePrivate && slices.ContainsFunc(n.own(), isAddr) {
 		return scopePrivate
 	}
 	return s
@@ -94,6 +96,7 @@ func (n network) scope(addr netip.Addr) scope {
 // resolve looks an allowed target up, once, and returns those of its addresses that may be dialled. Behind a proxy,
 // where outside names often do not resolve, it may return none.
 func (g *Gateway) resolve(ctx context.Context, t hostrule.Target, proxied bool) ([]netip.Addr, *refusal) {
+	// A target that names this machine has been allowed as such, so its addresses need no further leave.
 	own := t.Host == hostrule.Loopback || t.Host == localhost
 	var found []netip.Addr
 	if addr, ok := t.Addr(); ok {
@@ -118,14 +121,15 @@ func (g *Gateway) resolve(ctx context.Context, t hostrule.Target, proxied bool) 
 		if g.policy.deniedAt(addr, t.Port) {
 			return nil, refuse(event.ByProfile, "%s is at %s, which is on the profile's deny list", t, addr)
 		}
-		if s := g.network.scope(addr); own || g.policy.mayDial(ctx, t, at, s) {
+		s := g.network.scope(addr)
+		if own || g.policy.mayDial(ctx, t, at, s) {
 			usable = append(usable, addr)
 		} else if refused == nil {
 			refused = s.refusal(t, addr)
 		}
 	}
 	// A proxy is given the name, and might pick the very address that was left out.
-	if len(usable) == 0 || proxied && refused != nil {
+	if len(usable) == 0 || (proxied && refused != nil) {
 		return nil, refused
 	}
 	return usable, nil
@@ -140,7 +144,11 @@ func (g *Gateway) openToAll(t hostrule.Target, addrs []netip.Addr) bool {
 // deniedAt reports whether an entry denies an address, in any of its spellings.
 func (p *policy) deniedAt(addr netip.Addr, port uint16) bool {
 	denied := func(host string) bool { return p.denied(hostrule.Target{Host: host, Port: port}) }
-	return denied(addr.String()) || denied(carried(addr).String()) || (addr.IsLoopback() || addr.IsUnspecified()) && denied(hostrule.Loopback)
+	if denied(addr.String()) || denied(embeddedIPv4(addr).String()) {
+		return true
+	}
+	isThisMachine := addr.IsLoopback() || addr.IsUnspecified()
+	return isThisMachine && denied(hostrule.Loopback)
 }
 
 // mayDial reports whether t, which is allowed, may be reached at an address of scope s.
@@ -150,16 +158,17 @@ func (p *policy) mayDial(ctx context.Context, t, at hostrule.Target, s scope) bo
 	}
 	_, packages := p.registryPermit()
 	if s == scopeStandIn {
-		// In any other mode, only the user's choice can have let t through.
+		// This scope is open to names that the user chose. In every mode but public, no other name gets this far.
 		_, named := p.named(t)
-		return p.mode != profiles.NetworkPublic || named || packages && p.isPackageHost(ctx, t)
+		return p.mode != profiles.NetworkPublic || named || (packages && p.isPackageHost(ctx, t))
 	}
 	return s == scopePrivate && packages && p.isMirror(t)
 }
 
 // lookupFailure leaves out the address of the user's DNS server.
 func lookupFailure(err error) error {
-	if dns, ok := errors.AsType[*net.DNSError](err); err == nil || ok && dns.IsNotFound {
+	dns, isDNS := errors.AsType[*net.DNSError](err)
+	if err == nil || (isDNS && dns.IsNotFound) {
 		return errors.New("no such host")
 	}
 	return errors.New("the name could not be resolved")

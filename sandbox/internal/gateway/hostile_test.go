@@ -101,8 +101,11 @@ func TestASlowClientIsLetGo(t *testing.T) {
 			ours, theirs := net.Pipe()
 			go func() { _, _ = io.Copy(io.Discard, ours) }()
 			go func() {
-				for _, err := io.WriteString(ours, opening); err == nil && opening != ""; _, err = io.WriteString(ours, "\x03") {
+				// After its opening, the client sends one more byte now and then.
+				_, err := io.WriteString(ours, opening)
+				for err == nil && opening != "" {
 					time.Sleep(7 * time.Second)
+					_, err = io.WriteString(ours, "\x03")
 				}
 			}()
 			start := time.Now()
@@ -182,8 +185,12 @@ func FuzzServe(f *testing.F) {
 		c.Sink = func(e event.Event) {
 			records.Add(1)
 			n := e.Network
-			if text := n.Host + n.Reason + n.Flag; termtext.Line(text) != text || len(text) > 4*maxReason || n.Allowed && !strings.Contains(n.Host, ".allowed.test:") {
-				t.Errorf("recorded %+v", n)
+			text := n.Host + n.Reason + n.Flag
+			if termtext.Line(text) != text || len(text) > 4*maxReason {
+				t.Errorf("recorded text that is not escaped, or too long: %+v", n)
+			}
+			if n.Allowed && !strings.Contains(n.Host, ".allowed.test:") {
+				t.Errorf("allowed another host: %+v", n)
 			}
 		}
 		g := offline(t, c, func(address string, conn net.Conn) {

@@ -40,13 +40,19 @@ func (b *requestBody) finished() bool {
 	}
 }
 
+// hopByHop lists the headers that always concern one hop only. The header Connection may name more.
+var hopByHop = []string{
+	"Connection", "Proxy-Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization",
+	"Te", "Trailer", "Transfer-Encoding", "Upgrade",
+}
+
 // endToEnd returns a copy without the headers that concern one hop only.
 func endToEnd(header http.Header) http.Header {
 	h := header.Clone()
 	for name := range strings.SplitSeq(strings.Join(header["Connection"], ","), ",") {
 		h.Del(strings.TrimSpace(name))
 	}
-	for _, name := range []string{"Connection", "Proxy-Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Te", "Trailer", "Transfer-Encoding", "Upgrade"} {
+	for _, name := range hopByHop {
 		h.Del(name)
 	}
 	return h
@@ -56,7 +62,7 @@ func writeHead(w io.Writer, resp *http.Response) error {
 	var head bytes.Buffer
 	fmt.Fprintf(&head, "HTTP/1.1 %03d %s\r\n", resp.StatusCode, http.StatusText(resp.StatusCode))
 	// Only the gateway may say that it refused.
-	_ = resp.Header.WriteSubset(&head, map[string]bool{"X-Sandbox-Refused": true})
+	_ = resp.Header.WriteSubset(&head, map[string]bool{refusedHeader: true})
 	head.WriteString("\r\n")
 	_, err := head.WriteTo(w)
 	return err
@@ -100,7 +106,8 @@ type chunkWriter struct {
 
 func (c *chunkWriter) Write(p []byte) (int, error) {
 	c.buf = fmt.Appendf(c.buf[:0], "%x\r\n", len(p))
-	c.buf = append(append(c.buf, p...), "\r\n"...)
+	c.buf = append(c.buf, p...)
+	c.buf = append(c.buf, "\r\n"...)
 	if _, err := c.w.Write(c.buf); err != nil {
 		return 0, err
 	}

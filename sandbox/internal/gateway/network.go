@@ -73,23 +73,30 @@ func (n network) dialAny(ctx context.Context, addrs []netip.Addr, port uint16) (
 		conn net.Conn
 		err  error
 	}
-	attempts, over := make(chan attempt), make(chan struct{})
-	defer close(over)
+	attempts := make(chan attempt)
+	returned := make(chan struct{})
+	defer close(returned)
+	try := func(addr netip.Addr) {
+		conn, err := n.dial(ctx, "tcp", netip.AddrPortFrom(addr, port).String())
+		select {
+		case attempts <- attempt{conn, err}:
+		case <-returned:
+			// Another address was quicker.
+			if err == nil {
+				conn.Close()
+			}
+		}
+	}
+
 	var firstErr error
-	for running := 0; len(addrs) > 0 || running > 0; {
+	running := 0
+	for len(addrs) > 0 || running > 0 {
 		var next <-chan time.Time
 		if len(addrs) > 0 {
-			go func(address string) {
-				conn, err := n.dial(ctx, "tcp", address)
-				select {
-				case attempts <- attempt{conn, err}:
-				case <-over:
-					if err == nil {
-						conn.Close()
-					}
-				}
-			}(netip.AddrPortFrom(addrs[0], port).String())
-			addrs, running, next = addrs[1:], running+1, time.After(dialStagger)
+			go try(addrs[0])
+			addrs = addrs[1:]
+			running++
+			next = time.After(dialStagger)
 		}
 		select {
 		case <-next:

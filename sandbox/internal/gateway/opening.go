@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
 	"strings"
@@ -35,13 +36,17 @@ const (
 	tlsRecordHeader     = 5
 	tlsClientHello      = 1
 	tlsServerName       = 0
+	tlsHostName         = 0
+	// maxTLSMajor is the highest first byte of a record's version that is taken for TLS. Every real one is 3.
+	maxTLSMajor = 0x0f
 )
 
 // opening waits for as much as it takes to tell the protocol, and consumes nothing. When strict, whatever is neither
 // TLS nor SSH has to pass as HTTP.
 func (c *client) opening(strict bool) opening {
-	for seen := 0; ; {
-		data, err := c.ahead(seen)
+	seen := 0
+	for {
+		data, err := c.peekPast(seen)
 		if errors.Is(err, io.EOF) && !strict {
 			return opening{kind: opensOther}
 		}
@@ -54,7 +59,7 @@ func (c *client) opening(strict bool) opening {
 			if seen == 1 {
 				continue
 			}
-			if data[1] < 0x10 {
+			if data[1] <= maxTLSMajor {
 				name, err := c.serverName()
 				return opening{kind: opensTLS, serverName: name, err: err}
 			}
@@ -65,6 +70,7 @@ func (c *client) opening(strict bool) opening {
 		case isSSH:
 			return opening{kind: opensSSH}
 		case maybeSSH || maybeHTTP:
+			// Wait for more bytes.
 		case isHTTP || strict:
 			return opening{kind: opensHTTP}
 		default:
@@ -79,62 +85,96 @@ func startsWith(data []byte, prefixes ...string) (does, may bool) {
 		if bytes.HasPrefix(data, []byte(p)) {
 			return true, false
 		}
-		may = may || len(data) < len(p) && strings.HasPrefix(p, string(data))
+		if len(data) < len(p) && strings.HasPrefix(p, string(data)) {
+			may = true
+		}
 	}
 	return false, may
 }
 
 var errHello = errors.New("it is malformed, incomplete or over 32 KiB")
 
-// serverName puts a ClientHello together from however many records carry it.
+// serverName puts a ClientHello together from however many records carry it, and returns the name in it.
 func (c *client) serverName() (string, error) {
 	var message []byte
-	for at := 0; ; {
+	// at is where the next record starts.
+	at := 0
+	for {
 		data, err := c.in.Peek(at + tlsRecordHeader)
 		if err != nil || data[at] != tlsHandshake {
 			return "", errHello
 		}
+		// A record's header has its type, two bytes of version and two of length.
+		length := int(binary.BigEndian.Uint16(data[at+3:]))
 		start := at + tlsRecordHeader
-		at = start + int(data[at+3])<<8 + int(data[at+4])
+		at = start + length
 		data, err = c.in.Peek(at)
-		if err != nil || at == start {
+		if err != nil || length == 0 {
 			return "", errHello
 		}
 		message = append(message, data[start:]...)
 		if message[0] != tlsClientHello {
 			return "", errHello
 		}
-		if rest, hello := cryptobyte.String(message[1:]), new(cryptobyte.String); rest.ReadUint24LengthPrefixed(hello) {
-			return helloName(*hello)
+		var hello cryptobyte.String
+		afterType := cryptobyte.String(message[1:])
+		if afterType.ReadUint24LengthPrefixed(&hello) {
+			return helloName(hello)
 		}
 	}
 }
 
-// helloName refuses a hello with several names, since the server might pick another than we do.
+// helloName returns the server name in a whole ClientHello, or "" if it has none. It refuses a hello with several names,
+// since the server might pick another than we do.
 func helloName(hello cryptobyte.String) (string, error) {
-	const versionAndRandom = 2 + 32
-	var skipped, extensions, name cryptobyte.String
-	if !hello.Skip(versionAndRandom) || !hello.ReadUint8LengthPrefixed(&skipped) ||
-		!hello.ReadUint16LengthPrefixed(&skipped) || !hello.ReadUint8LengthPrefixed(&skipped) {
+	extensions, ok := helloExtensions(hello)
+	if !ok {
 		return "", errHello
 	}
-	if !hello.Empty() && (!hello.ReadUint16LengthPrefixed(&extensions) || !hello.Empty()) {
-		return "", errHello
-	}
+	var name string
 	for !extensions.Empty() {
 		var kind uint16
-		var body, names cryptobyte.String
+		var body cryptobyte.String
 		if !extensions.ReadUint16(&kind) || !extensions.ReadUint16LengthPrefixed(&body) {
 			return "", errHello
 		}
 		if kind != tlsServerName {
 			continue
 		}
-		var nameKind uint8
-		if !name.Empty() || !body.ReadUint16LengthPrefixed(&names) || !body.Empty() || !names.ReadUint8(&nameKind) ||
-			nameKind != 0 || !names.ReadUint16LengthPrefixed(&name) || name.Empty() || !names.Empty() {
+		if name != "" {
+			return "", errHello
+		}
+		if name, ok = onlyName(body); !ok {
 			return "", errHello
 		}
 	}
-	return string(name), nil
+	return name, nil
+}
+
+// helloExtensions returns the last part of a hello, which old clients leave out.
+func helloExtensions(hello cryptobyte.String) (extensions cryptobyte.String, ok bool) {
+	const versionAndRandom = 2 + 32
+	var sessionID, cipherSuites, compressions cryptobyte.String
+	ok = hello.Skip(versionAndRandom) &&
+		hello.ReadUint8LengthPrefixed(&sessionID) &&
+		hello.ReadUint16LengthPrefixed(&cipherSuites) &&
+		hello.ReadUint8LengthPrefixed(&compressions)
+	if !ok || hello.Empty() {
+		return nil, ok
+	}
+	ok = hello.ReadUint16LengthPrefixed(&extensions) && hello.Empty()
+	return extensions, ok
+}
+
+// onlyName reads the extension server_name, which must list exactly one host name, and that not empty.
+func onlyName(extension cryptobyte.String) (string, bool) {
+	var list, name cryptobyte.String
+	if !extension.ReadUint16LengthPrefixed(&list) || !extension.Empty() {
+		return "", false
+	}
+	var kind uint8
+	if !list.ReadUint8(&kind) || !list.ReadUint16LengthPrefixed(&name) || !list.Empty() {
+		return "", false
+	}
+	return string(name), kind == tlsHostName && !name.Empty()
 }

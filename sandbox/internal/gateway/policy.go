@@ -87,7 +87,8 @@ func newPolicy(c Config) (*policy, error) {
 func (p *policy) grant(rule hostrule.Rule, by event.Decider) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if g := (grant{rule, by}); !slices.Contains(p.allow, g) {
+	g := grant{rule, by}
+	if !slices.Contains(p.allow, g) {
 		p.allow = append(p.allow, g)
 	}
 }
@@ -144,10 +145,10 @@ func (p *policy) rulesFor(t hostrule.Target) []hostrule.RequestRule {
 // mayRestrict reports whether some host may come to take only some requests. A container learns whom to trust when
 // it starts, and @downloads can be granted later.
 func (p *policy) mayRestrict() bool {
-	registries, granted := p.registryPermit()
 	if p.mode == profiles.NetworkNone {
 		return false
 	}
+	registries, granted := p.registryPermit()
 	return len(p.rules) > 0 || !granted || registries.fetchOnly
 }
 
@@ -156,7 +157,16 @@ func (p *policy) isMirror(t hostrule.Target) bool {
 }
 
 func (p *policy) isPackageHost(ctx context.Context, t hostrule.Target) bool {
-	return p.isMirror(t) || p.packages.Registries != nil && p.packages.Registries(ctx, t)
+	return p.isMirror(t) || (p.packages.Registries != nil && p.packages.Registries(ctx, t))
+}
+
+// deniedAsRegistry reports whether the deny list has a group that t belongs to. If ctx ends before that is known, t
+// counts as denied.
+func (p *policy) deniedAsRegistry(ctx context.Context, t hostrule.Target) bool {
+	if !slices.ContainsFunc(p.deny, hostrule.Rule.IsGroup) {
+		return false
+	}
+	return p.isPackageHost(ctx, t) || ctx.Err() != nil
 }
 
 func (p *policy) denied(t hostrule.Target) bool {
@@ -169,7 +179,7 @@ func (g *Gateway) decide(ctx context.Context, t hostrule.Target, await waiter) (
 	if p.mode == profiles.NetworkNone {
 		return permit{}, refuse(event.ByProfile, "%s is refused: this profile has no network", t)
 	}
-	if p.denied(t) || slices.ContainsFunc(p.deny, hostrule.Rule.IsGroup) && (p.isPackageHost(ctx, t) || ctx.Err() != nil) {
+	if p.denied(t) || p.deniedAsRegistry(ctx, t) {
 		return permit{}, refuse(event.ByProfile, "%s is on the profile's deny list", t)
 	}
 	if by, ok := p.named(t); ok {
@@ -196,19 +206,19 @@ func (g *Gateway) decide(ctx context.Context, t hostrule.Target, await waiter) (
 		return registries, nil
 	}
 	if p.mode != profiles.NetworkAsk {
-		return permit{}, refuse(event.ByProfile, "%s is not among the allowed hosts", t).unless(p.remedy(ctx, t))
+		return permit{}, refuse(event.ByProfile, "%s is not among the allowed hosts", t).unless(p.suggestion(ctx, t))
 	}
 	var v verdict
-	await(ctx, func(ctx context.Context) { v = g.questions.put(ctx, t) })
+	await(ctx, func(ctx context.Context) { v = g.questions.await(ctx, t) })
 	if v.allowed {
 		return permit{by: v.by}, nil
 	}
-	return permit{}, refuse(v.by, "%s is not allowed: %s", t, v.reason).unless(p.remedy(ctx, t))
+	return permit{}, refuse(v.by, "%s is not allowed: %s", t, v.reason).unless(p.suggestion(ctx, t))
 }
 
-// remedy returns the narrowest entry that gives a program what it most likely wants of t.
-func (p *policy) remedy(ctx context.Context, t hostrule.Target) hostrule.Rule {
-	if p.isMirror(t) || p.packages.LikelyRegistry != nil && p.packages.LikelyRegistry(ctx, t) {
+// suggestion returns the entry to suggest in a refusal of t: @downloads for a registry, and otherwise t itself.
+func (p *policy) suggestion(ctx context.Context, t hostrule.Target) hostrule.Rule {
+	if p.isMirror(t) || (p.packages.LikelyRegistry != nil && p.packages.LikelyRegistry(ctx, t)) {
 		downloads, _ := hostrule.Parse(hostrule.Downloads) // it is an entry
 		return downloads
 	}

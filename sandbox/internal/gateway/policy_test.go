@@ -139,23 +139,24 @@ func TestAStandInAddressPassesOnlyBehindAChosenName(t *testing.T) {
 		"the machine's own":    {allow("a.test"), "a.test", own, "--allow-host a.test --allow-host " + own + ":443"},
 		"a private one":        {allow("a.test"), "a.test", "10.0.0.1", "--allow-host a.test --allow-host 10.0.0.1:443"},
 	} {
-		// A refusal's flags must be enough by themselves.
-		for _, config := range []Config{c.config, allow(strings.Fields(strings.ReplaceAll(c.flag, "--allow-host", ""))...)} {
+		connect := func(config Config) (*world, reply) {
 			w := newWorld(t, config)
 			w.network.classify = classify
 			w.name(c.host, c.addr)
 			w.route(c.addr+":443", serveTCP(t, echo))
-			r := w.request(c.host + ":443").reply()
-			if c.flag == "" {
-				if r.status != http.StatusOK {
-					t.Errorf("%s: %v", name, r)
-				}
-				break
-			}
+			return w, w.request(c.host + ":443").reply()
+		}
+		w, r := connect(c.config)
+		if c.flag != "" {
 			if _, dialled, _ := w.seen(); len(dialled) != 0 || w.last().Flag != c.flag {
 				t.Errorf("%s: dialled %q, and recorded %+v", name, dialled, w.last())
 			}
-			c.flag = ""
+			// The flags that the refusal names must be enough by themselves.
+			entries := strings.Fields(strings.ReplaceAll(c.flag, "--allow-host", ""))
+			_, r = connect(allow(entries...))
+		}
+		if r.status != http.StatusOK {
+			t.Errorf("%s: %v", name, r)
 		}
 	}
 }

@@ -15,11 +15,11 @@ import (
 // Bounds on how much of the user's attention a container can claim.
 const (
 	maxQuestions = 16 // hosts that wait for an answer
-	// A no stands for this long, and for twice as long each time that it is repeated.
+	// After a no, the same host is refused without a question for this long. Each further no doubles the time.
 	firstSilence = time.Minute
-	// Questions that end without a yes draw on a budget; while it is empty, nothing is asked.
-	fruitlessBurst = 5
-	fruitlessEvery = 30 * time.Second
+	// Each question that ends without a yes takes a token from a bucket. While that is empty, nothing is asked.
+	refusalBurst = 5
+	refusalEvery = 30 * time.Second
 	// The pause after a withdrawn question, so that a key meant for it does not answer the next.
 	withdrawalPause = time.Second
 )
@@ -40,7 +40,7 @@ type question struct {
 	verdict  verdict
 }
 
-// silence is a no that still stands.
+// silence is the time after a no in which its host is refused without a question.
 type silence struct {
 	verdict verdict
 	until   time.Time
@@ -66,7 +66,7 @@ func newQuestions(c Config, p *policy) *questions {
 		config:   c,
 		policy:   p,
 		turn:     make(chan struct{}, 1),
-		budget:   bucket{burst: fruitlessBurst, every: fruitlessEvery},
+		budget:   bucket{burst: refusalBurst, every: refusalEvery},
 		pending:  map[hostrule.Rule]*question{},
 		silenced: map[hostrule.Rule]silence{},
 	}
@@ -79,14 +79,14 @@ const (
 	gaveUp      = "the program gave up before the user answered"
 )
 
-// put waits for the verdict on t. The question is withdrawn when the ctx of every caller that waits for it has ended.
-func (qs *questions) put(ctx context.Context, t hostrule.Target) verdict {
+// await waits for the verdict on t. The question is withdrawn when the ctx of every caller that waits for it has ended.
+func (qs *questions) await(ctx context.Context, t hostrule.Target) verdict {
 	if _, nobody := qs.config.Asker.(ask.Nobody); nobody || qs.config.Asker == nil {
 		return unanswered(nobodyToAsk)
 	}
-	q, instead := qs.join(t)
+	q, refused := qs.join(t)
 	if q == nil {
-		return instead
+		return refused
 	}
 	select {
 	case <-q.done:
@@ -120,21 +120,26 @@ func (qs *questions) join(t hostrule.Target) (*question, verdict) {
 	ctx, withdraw := context.WithCancel(context.Background())
 	q := &question{target: t, waiting: 1, withdraw: withdraw, done: make(chan struct{})}
 	qs.pending[rule] = q
-	qs.asking.Go(func() {
-		q.verdict = qs.ask(ctx, t)
-		if by, named := qs.policy.named(t); named && q.verdict.by == event.ByNobody {
-			q.verdict = verdict{allowed: true, by: by}
-		}
-		qs.mu.Lock()
-		defer qs.mu.Unlock()
-		if !q.verdict.allowed && q.verdict.by == event.ByUser {
-			length := max(firstSilence, 2*qs.silenced[rule].length)
-			qs.silenced[rule] = silence{verdict: q.verdict, until: time.Now().Add(length), length: length}
-		}
-		qs.retire(rule, q)
-		close(q.done)
-	})
+	qs.asking.Go(func() { qs.resolve(ctx, q) })
 	return q, verdict{}
+}
+
+// resolve asks a question, and hands its verdict to the connections that wait for it.
+func (qs *questions) resolve(ctx context.Context, q *question) {
+	q.verdict = qs.ask(ctx, q.target)
+	// A question that was withdrawn because its host has been granted meanwhile ends as a yes.
+	if by, named := qs.policy.named(q.target); named && q.verdict.by == event.ByNobody {
+		q.verdict = verdict{allowed: true, by: by}
+	}
+	rule := q.target.Rule()
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	if !q.verdict.allowed && q.verdict.by == event.ByUser {
+		length := max(firstSilence, 2*qs.silenced[rule].length)
+		qs.silenced[rule] = silence{verdict: q.verdict, until: time.Now().Add(length), length: length}
+	}
+	qs.retire(rule, q)
+	close(q.done)
 }
 
 // settle withdraws the questions that a grant has answered, so that their connections go on.
@@ -148,7 +153,7 @@ func (qs *questions) settle() {
 	}
 }
 
-// retire needs the lock.
+// retire withdraws a question, and takes it off the pending ones. The caller holds qs.mu.
 func (qs *questions) retire(rule hostrule.Rule, q *question) {
 	q.withdraw()
 	if qs.pending[rule] == q {
@@ -156,12 +161,14 @@ func (qs *questions) retire(rule hostrule.Rule, q *question) {
 	}
 }
 
+// ask waits for its turn on the screen, and then asks the user about t.
 func (qs *questions) ask(ctx context.Context, t hostrule.Target) verdict {
 	select {
 	case qs.turn <- struct{}{}:
 	case <-ctx.Done():
 		return unanswered(gaveUp)
 	}
+	// The turn is given up after pause, which only a withdrawn question sets.
 	var pause time.Duration
 	defer func() { time.AfterFunc(pause, func() { <-qs.turn }) }()
 	if by, ok := qs.policy.named(t); ok {

@@ -154,7 +154,7 @@ func TestAFloodOfHostsAsksAFewQuestions(t *testing.T) {
 	for _, c := range waiting {
 		c.reply()
 	}
-	if len(u.asked) != fruitlessBurst {
+	if len(u.asked) != refusalBurst {
 		t.Errorf("asked %d questions", len(u.asked))
 	}
 }
@@ -166,7 +166,7 @@ func TestANoStandsLongerEachTime(t *testing.T) {
 		var askedAt []int
 		for minute := range 8 {
 			u.answers <- ask.Answer{}
-			if v := qs.put(t.Context(), hostrule.Target{Host: "a.test", Port: 443}); v.allowed || v.by != event.ByUser {
+			if v := qs.await(t.Context(), hostrule.Target{Host: "a.test", Port: 443}); v.allowed || v.by != event.ByUser {
 				t.Fatalf("the verdict is %+v", v)
 			}
 			if len(u.asked) > len(askedAt) {

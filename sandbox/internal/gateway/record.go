@@ -21,15 +21,17 @@ const (
 	otherHosts = "(other hosts)"
 )
 
-// bucket permits burst events at once, and then one each time that every passes.
+// bucket is a token bucket. It holds burst tokens, and gets one back each time that every passes.
 type bucket struct {
 	burst int
 	every time.Duration
-	full  time.Time // when all that was taken will have come back
+	full  time.Time // when all the tokens that were taken will have come back
 }
 
+// ready reports whether there is a token.
 func (b *bucket) ready() bool { return time.Until(b.full) <= time.Duration(b.burst-1)*b.every }
 
+// take takes a token, and reports whether there was one.
 func (b *bucket) take() bool {
 	if !b.ready() {
 		return false
@@ -48,11 +50,14 @@ type recorder struct {
 	mu sync.Mutex
 	// The two are apart so that a flood of refusals cannot hide a connection that went through.
 	allowed, refused ledger
-	timer            *time.Timer
-	delay            time.Duration
-	announced        map[string]bool
+	// timer writes the totals, and is nil while there are none. delay is the length of the next one.
+	timer *time.Timer
+	delay time.Duration
+	// announced has the hosts whose first connection has been recorded as it opened.
+	announced map[string]bool
 }
 
+// ledger limits the records of one kind, and sums up the connections past that limit.
 type ledger struct {
 	budget bucket
 	// hosts holds the running total of each host.
@@ -87,7 +92,7 @@ func (r *recorder) record(n event.Network) {
 	}
 }
 
-// fold adds n to a total, and reports true, if it may not have an event of its own.
+// fold reports whether n is past the limit on records. It has then been added to its host's total.
 func (r *recorder) fold(n event.Network) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -103,7 +108,10 @@ func (r *recorder) fold(n event.Network) bool {
 		return false
 	}
 	if l.hosts[n.Host] == nil {
-		n.Host, n.Flag, n.Command, n.Reason, n.Method, n.URL = otherHosts, "", "", "", "", ""
+		// There are too many hosts to keep a total for each. What is particular to this one is dropped.
+		n.Host = otherHosts
+		n.Flag, n.Command, n.Reason = "", "", ""
+		n.Method, n.URL = "", ""
 		if l.hosts[otherHosts] == nil {
 			l.hosts[otherHosts] = &event.Network{}
 		}

@@ -12,7 +12,14 @@ import (
 	"github.com/sandbox/sandbox/internal/termtext"
 )
 
-const maxReason = 400
+// Bounds on what a record quotes of a client's words.
+const (
+	maxReason = 400
+	maxMethod = 20
+)
+
+// refusedHeader carries the reason in the gateway's own answers.
+const refusedHeader = "X-Sandbox-Refused"
 
 // refusal is why a connection did not go through.
 type refusal struct {
@@ -50,6 +57,7 @@ func unreachable(t hostrule.Target, cause error) *refusal {
 func (r *refusal) unless(rules ...hostrule.Rule) *refusal {
 	for _, rule := range rules {
 		entry := rule.String()
+		// A shell would take the brackets of an IPv6 address for a pattern.
 		if strings.Contains(entry, "[") {
 			entry = "'" + entry + "'"
 		}
@@ -82,8 +90,12 @@ func (r *refusal) Error() string {
 // writeHTTP answers a client. The connection ends afterwards, so a failed write changes nothing.
 func (r *refusal) writeHTTP(w io.Writer) {
 	body := r.Error() + "\n"
-	_, _ = io.WriteString(w, "HTTP/1.1 "+strconv.Itoa(r.status)+" "+http.StatusText(r.status)+
-		"\r\nX-Sandbox-Refused: "+r.Error()+
-		"\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: "+strconv.Itoa(len(body))+
-		"\r\nConnection: close\r\n\r\n"+body)
+	head := []string{
+		fmt.Sprintf("HTTP/1.1 %d %s", r.status, http.StatusText(r.status)),
+		refusedHeader + ": " + r.Error(),
+		"Content-Type: text/plain; charset=utf-8",
+		"Content-Length: " + strconv.Itoa(len(body)),
+		"Connection: close",
+	}
+	_, _ = io.WriteString(w, strings.Join(head, "\r\n")+"\r\n\r\n"+body)
 }

@@ -21,7 +21,8 @@ type serverConn struct {
 	spoke chan struct{}
 }
 
-func listen(conn net.Conn) *serverConn {
+// readAhead begins that first read.
+func readAhead(conn net.Conn) *serverConn {
 	s := &serverConn{replayConn: replayConn{Conn: conn}, spoke: make(chan struct{})}
 	go func() {
 		defer close(s.spoke)
@@ -47,11 +48,17 @@ func (s *serverConn) speaksSSH() bool {
 	}
 }
 
-// relay copies both ways until both have ended. Nothing of the client's is sent unless cleared returns true.
-func (f *flow) relay(c *client, server io.ReadWriter, cleared func() bool) {
+// relay copies both ways until both have ended.
+func (f *flow) relay(c *client, server io.ReadWriter) {
+	f.relayIf(c, server, func() bool { return true })
+}
+
+// relayIf is relay for a client that has yet to be checked. The server's bytes are passed on at once, but the client's
+// only after cleared has returned true.
+func (f *flow) relayIf(c *client, server io.ReadWriter, cleared func() bool) {
 	stop := context.AfterFunc(f.ctx, func() { hangUp(c.Conn) })
 	defer stop()
-	pour := func(to io.Writer, from io.Reader) {
+	copyOneWay := func(to io.Writer, from io.Reader) {
 		if err := copyGrowing(to, from); err != nil || closeWrite(to) != nil {
 			f.cancel()
 			return
@@ -61,16 +68,17 @@ func (f *flow) relay(c *client, server io.ReadWriter, cleared func() bool) {
 	received := make(chan struct{})
 	go func() {
 		defer close(received)
-		pour(c, server)
+		copyOneWay(c, server)
 	}()
 	if cleared() {
-		pour(server, c)
+		copyOneWay(server, c)
 	} else {
 		f.cancel()
 	}
 	<-received
 }
 
+// copyGrowing is io.Copy with a buffer that grows from firstBuffer to maxBuffer.
 func copyGrowing(to io.Writer, from io.Reader) error {
 	buf := make([]byte, firstBuffer)
 	for {

@@ -11,6 +11,7 @@ import (
 	"github.com/sandbox/sandbox/internal/hostrule"
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/termtext"
+	"github.com/sandbox/sandbox/sandbox/internal/gateway/broker"
 )
 
 // restricted reports whether only some requests may go to the flow's target.
@@ -45,8 +46,8 @@ func (f *flow) checkRequest(req *http.Request, secure bool) *refusal {
 	if !f.restricted() {
 		return nil
 	}
-	if trick := disguise(req); trick != "" {
-		return refuse(event.ByGuard, "%s takes only some requests, and so none with %s", f.target, trick)
+	if override := findOverride(req); override != "" {
+		return refuse(event.ByGuard, "%s takes only some requests, and so none with %s", f.target, override)
 	}
 	path, err := hostrule.CanonicalPath(req.URL.EscapedPath())
 	if err != nil {
@@ -78,15 +79,16 @@ func wantsUpgrade(req *http.Request) bool {
 	return httpguts.HeaderValuesContainsToken(req.Header["Connection"], "upgrade") && !strings.HasPrefix(req.Header.Get("Upgrade"), "h2")
 }
 
-// disguise names what could make a server do something else than a request's method and path say, or returns nothing.
-func disguise(req *http.Request) string {
+// overrides are the headers by which some servers let a request name another method or path.
+var overrides = []string{"x-http-method-override", "x-http-method", "x-method-override", "x-original-method", "x-original-url", "x-rewrite-url"}
+
+// findOverride names what could make a server do something else than a request's method and path say, or returns nothing.
+func findOverride(req *http.Request) string {
 	if req.ContentLength != 0 && (req.Method == http.MethodGet || req.Method == http.MethodHead) {
 		return "a body on a " + req.Method
 	}
-	overrides := []string{"x-http-method-override", "x-http-method", "x-method-override", "x-original-method", "x-original-url", "x-rewrite-url"}
 	for name := range req.Header {
-		// CGI and its heirs read an underscore as a hyphen.
-		if slices.Contains(overrides, strings.ReplaceAll(strings.ToLower(name), "_", "-")) {
+		if slices.Contains(overrides, broker.FoldHeaderName(name)) {
 			return "the header " + name
 		}
 	}

@@ -36,7 +36,7 @@ func (g *Gateway) Serve(conn net.Conn) {
 
 	c := newClient(conn)
 	c.readWithin(idleTimeout)
-	first, err := c.ahead(0)
+	first, err := c.peekPast(0)
 	if err != nil {
 		return
 	}
@@ -53,32 +53,33 @@ func (g *Gateway) reject(protocol string, r *refusal) *refusal {
 	return r
 }
 
-// serveHTTP takes requests for whole URLs, each decided by its own host, up to a CONNECT. What it returns is recorded.
+// serveHTTP serves requests for whole URLs, each decided by its own host, until a CONNECT turns the connection into a
+// tunnel. A refusal that it returns has been recorded, and is for the caller to send.
 func (g *Gateway) serveHTTP(c *client) *refusal {
 	var fw *forwarder
-	leave := func() {
+	closeForwarder := func() {
 		if fw != nil {
 			fw.close()
 			fw = nil
 		}
 	}
-	defer leave()
+	defer closeForwarder()
 	for {
 		req, r := c.readRequest()
 		if r != nil {
 			return g.reject(protocolHTTP, r)
 		}
 		if req.Method == http.MethodConnect {
-			leave()
+			closeForwarder()
 			return g.serveConnect(c, req.RequestURI)
 		}
 		t, r := proxyTarget(req)
 		if r != nil {
-			g.lookout.search([]byte(req.RequestURI), event.Decoy{Process: c.caller, Host: unknownHost})
+			g.scanner.search([]byte(req.RequestURI), event.Decoy{Process: c.caller, Host: unknownHost})
 			return g.reject(protocolHTTP, r)
 		}
 		if fw == nil || fw.flow.target != t || fw.scheme != req.URL.Scheme {
-			leave()
+			closeForwarder()
 			f, r := g.admit(g.life, t, protocolHTTP, req.URL.Scheme, c.caller, c.await)
 			if r != nil {
 				return r
@@ -126,7 +127,7 @@ func defaultPort(scheme string) uint16 {
 func (g *Gateway) serveConnect(c *client, hostport string) *refusal {
 	t, r := parseTarget(hostport, 0)
 	if r != nil {
-		g.lookout.search([]byte(hostport), event.Decoy{Process: c.caller, Host: unknownHost})
+		g.scanner.search([]byte(hostport), event.Decoy{Process: c.caller, Host: unknownHost})
 		return g.reject(protocolConnect, r)
 	}
 	return g.tunnel(c, t, protocolConnect, func(w io.Writer) error {

@@ -34,8 +34,9 @@ const (
 func (g *Gateway) serveSOCKS(c *client) {
 	c.readWithin(headTimeout)
 	in := socksReader{r: c}
-	in.next(1)
-	if methods := in.counted(); in.failed || !slices.Contains(methods, socksNoAuth) {
+	in.next(1) // Serve has seen the version.
+	methods := in.counted()
+	if in.failed || !slices.Contains(methods, socksNoAuth) {
 		_ = g.reject(protocolSOCKS, malformed("the SOCKS5 client must offer to go without authentication"))
 		_, _ = c.Write([]byte{socksVersion, socksNoMethod})
 		return
@@ -50,7 +51,8 @@ func (g *Gateway) serveSOCKS(c *client) {
 		return
 	}
 	c.readWithin(0)
-	switch r := g.tunnel(c, t, protocolSOCKS, func(w io.Writer) error { return socksReply(w, socksGranted) }); {
+	r = g.tunnel(c, t, protocolSOCKS, func(w io.Writer) error { return socksReply(w, socksGranted) })
+	switch {
 	case r == nil:
 	case r.status == http.StatusBadGateway:
 		_ = socksReply(c, socksUnreachable)
@@ -79,12 +81,14 @@ func (s *socksReader) next(n int) []byte {
 	return b
 }
 
+// counted reads one byte of length, and then that many bytes.
 func (s *socksReader) counted() []byte { return s.next(int(s.next(1)[0])) }
 
 func (s *socksReader) request() (hostrule.Target, *refusal) {
 	head := s.next(4)
+	version, command, addressType := head[0], head[1], head[3]
 	var host string
-	switch head[3] {
+	switch addressType {
 	case socksIPv4:
 		host = netip.AddrFrom4([4]byte(s.next(4))).String()
 	case socksIPv6:
@@ -96,9 +100,9 @@ func (s *socksReader) request() (hostrule.Target, *refusal) {
 	}
 	port := binary.BigEndian.Uint16(s.next(2))
 	switch {
-	case s.failed || head[0] != socksVersion:
+	case s.failed || version != socksVersion:
 		return hostrule.Target{}, malformed("the request is not valid SOCKS5")
-	case head[1] != socksConnect:
+	case command != socksConnect:
 		return hostrule.Target{}, malformed("SOCKS5 is for outgoing TCP only")
 	}
 	return parseTarget(net.JoinHostPort(host, strconv.Itoa(int(port))), 0)

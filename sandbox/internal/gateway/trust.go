@@ -9,6 +9,7 @@ import (
 	"sync"
 )
 
+// maxBundle bounds the bytes of one file of certificates.
 const maxBundle = 4 << 20
 
 // trust holds the certificate authorities that the user has added to the host. Nothing is read until it is needed.
@@ -35,7 +36,11 @@ func newTrust(getenv func(string) string) *trust {
 // authorityFiles lists the files that the usual variables name, and those where an administrator adds authorities.
 func authorityFiles(getenv func(string) string) []string {
 	var files []string
-	for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO"} {
+	variables := []string{
+		"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
+		"GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO",
+	}
+	for _, name := range variables {
 		files = append(files, getenv(name))
 	}
 	folders := []string{"/usr/local/share/ca-certificates", "/etc/pki/ca-trust/source/anchors", "/etc/ca-certificates/trust-source/anchors"}

@@ -1,6 +1,12 @@
 package gateway
 
 import (
+	"bytes"
+	"encoding/pem"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/sandbox/sandbox/profiles"
@@ -42,5 +48,33 @@ func TestTheAuthoritiesAreIdleUntilAConnectionNeedsThem(t *testing.T) {
 				t.Errorf("idle is %v", got)
 			}
 		})
+	}
+}
+
+func TestAuthoritiesAreFoundInSubfolders(t *testing.T) {
+	ca, dir := newIssuer(t), t.TempDir()
+	if err := os.CopyFS(filepath.Join(dir, "real/company"), os.DirFS(filepath.Dir(ca.file))); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Symlink("real", filepath.Join(dir, "link")); err != nil {
+		t.Fatal(err)
+	}
+	if !bytes.Contains(newTrust(environment("SSL_CERT_DIR="+dir+"/link")).extra(), ca.PEM()) {
+		t.Error("it is not trusted")
+	}
+}
+
+func TestOnlyCertificatesReachTheContainer(t *testing.T) {
+	ca := newIssuer(t)
+	key := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: []byte("canary")})
+	if err := os.WriteFile(ca.file, slices.Concat(key, ca.PEM(), ca.PEM()), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got := certificatesIn([]string{ca.file, "/missing"}); !bytes.Equal(got, ca.PEM()) {
+		t.Errorf("got %s", got)
+	}
+	t.Chdir(strings.TrimSuffix(ca.file, "ca.pem"))
+	if got := certificatesIn([]string{"ca.pem"}); got != nil {
+		t.Error("a file of the current folder was trusted")
 	}
 }

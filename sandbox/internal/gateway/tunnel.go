@@ -29,7 +29,7 @@ func (g *Gateway) tunnel(c *client, t hostrule.Target, protocol string, accept f
 		return f.fail(unreachable(t, err))
 	}
 	if accept(c) == nil {
-		f.carry(c, listen(conn))
+		f.carry(c, readAhead(conn))
 	}
 	return nil
 }
@@ -47,9 +47,11 @@ func (f *flow) carry(c *client, server *serverConn) {
 	select {
 	case o = <-opened:
 	case <-server.spoke:
+		// The server speaks first, as in SMTP or SSH, and its client may be waiting for that. So its words are passed
+		// on, while the client's are still checked when they come.
 		if !terminated && (!strict || server.speaksSSH()) {
 			c.readWithin(0)
-			f.relay(c, server, func() bool { return f.vouch(c, <-opened) })
+			f.relayIf(c, server, func() bool { return f.checkOpening(c, <-opened) })
 			return
 		}
 		o = <-opened
@@ -58,11 +60,11 @@ func (f *flow) carry(c *client, server *serverConn) {
 
 	switch {
 	case o.kind == opensTLS && terminated:
-		if f.vouch(c, o) {
+		if f.checkOpening(c, o) {
 			f.terminate(c, server)
 		}
 	case o.kind == opensSSH && strict:
-		// "SSH-2.0-x / HTTP/1.1" is also a request, so the server has to bear the client out.
+		// "SSH-2.0-x / HTTP/1.1" is also an HTTP request. So the client is believed only if the server speaks SSH too.
 		select {
 		case <-server.spoke:
 		case <-time.After(headTimeout):
@@ -71,16 +73,16 @@ func (f *flow) carry(c *client, server *serverConn) {
 			f.fail(refuse(event.ByGuard, "%s does not take SSH", f.target)).writeHTTP(c)
 			return
 		}
-		f.relay(c, server, func() bool { return true })
+		f.relay(c, server)
 	case o.kind == opensHTTP:
 		f.serveRequests(c, "http", server)
-	case f.vouch(c, o):
-		f.relay(c, server, func() bool { return true })
+	case f.checkOpening(c, o):
+		f.relay(c, server)
 	}
 }
 
-// vouch reports whether a tunnel that opened so may go on, and if not, refuses it.
-func (f *flow) vouch(c *client, o opening) bool {
+// checkOpening reports whether a tunnel may go on after this opening. It refuses a TLS hello for another host than the flow's.
+func (f *flow) checkOpening(c *client, o opening) bool {
 	if o.kind != opensTLS {
 		return o.kind != opensNever
 	}
@@ -94,6 +96,7 @@ func (f *flow) vouch(c *client, o opening) bool {
 	default:
 		_ = f.fail(refuse(event.ByGuard, "the TLS server name %.80q is not %s, for which the connection was allowed", o.serverName, f.target.Host))
 	}
+	// This is a TLS record with the fatal alert access_denied.
 	const accessDenied = "\x15\x03\x03\x00\x02\x02\x31"
 	_, _ = io.WriteString(c, accessDenied)
 	return false
@@ -101,24 +104,29 @@ func (f *flow) vouch(c *client, o opening) bool {
 
 // terminate answers the client's TLS itself, to read the requests inside.
 func (f *flow) terminate(c *client, server net.Conn) {
-	conn := tls.Server(c, &tls.Config{
-		GetCertificate:         f.certificate,
-		NextProtos:             []string{"http/1.1"},
-		SessionTicketsDisabled: true,
-	})
+	conn := answerTLS(c, f.certificate)
 	inner := newClient(conn)
 	inner.readWithin(idleTimeout)
 	if err := conn.Handshake(); err != nil {
 		_ = f.fail(refuse(event.ByGuard, "the gateway has to read the requests to %s, and the program did not accept the session's certificate for it: %v", f.target, cause(err)))
 		return
 	}
-	if _, err := inner.ahead(0); err == nil {
+	if _, err := inner.peekPast(0); err == nil {
 		f.serveRequests(inner, "https", server)
 	}
 	_ = conn.CloseWrite()
 }
 
-// certificate signs for the name in a hello that vouch has passed.
+// answerTLS makes the gateway the TLS server of a client. It offers only HTTP/1.1, which is all that it can read.
+func answerTLS(c *client, certificate func(*tls.ClientHelloInfo) (*tls.Certificate, error)) *tls.Conn {
+	return tls.Server(c, &tls.Config{
+		GetCertificate:         certificate,
+		NextProtos:             []string{"http/1.1"},
+		SessionTicketsDisabled: true,
+	})
+}
+
+// certificate signs for the name in a hello that checkOpening has passed.
 func (f *flow) certificate(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 	if hello.ServerName == localhost {
 		return f.g.authority.Certificate(hostrule.Target{Host: localhost})
@@ -129,7 +137,10 @@ func (f *flow) certificate(hello *tls.ClientHelloInfo) (*tls.Certificate, error)
 // isCalled reports whether a normalised host names the flow's target. On a forwarded port, a program calls the user's
 // machine localhost. That name does no harm in a terminated flow, where the server never sees it.
 func (f *flow) isCalled(host string) bool {
-	return host == f.target.Host || host == localhost && f.target.Host == hostrule.Loopback && f.terminated()
+	if host == f.target.Host {
+		return true
+	}
+	return host == localhost && f.target.Host == hostrule.Loopback && f.terminated()
 }
 
 // serveRequests forwards the requests inside a tunnel, all of which must be for the tunnel's host.
@@ -152,7 +163,7 @@ func (f *flow) serveRequests(c *client, scheme string, server net.Conn) {
 	}
 }
 
-// checkHost lets a request with no Host pass, as it is given the target's.
+// checkHost refuses a request in a tunnel that is for another host. One with no Host passes, and is given the target's.
 func (f *flow) checkHost(req *http.Request) *refusal {
 	t, err := hostrule.ParseTarget(cmp.Or(req.Host, f.target.String()), f.target.Port)
 	if err != nil || !f.isCalled(t.Host) || t.Port != f.target.Port || req.Method == http.MethodConnect {

@@ -128,7 +128,11 @@ func TestTheTLSServerNameMustBeTheAllowedOne(t *testing.T) {
 				conn.rest()
 				got := <-arrived
 				w.Close()
-				if c.passes && got != c.hello || !c.passes && got != "" || w.last().Allowed != c.passes {
+				want := ""
+				if c.passes {
+					want = c.hello
+				}
+				if got != want || w.last().Allowed != c.passes {
 					t.Errorf("%d of %d bytes arrived; recorded %+v", len(got), len(c.hello), w.last())
 				}
 			})
@@ -151,8 +155,7 @@ func TestEveryRequestInATunnelMustBeForItsHost(t *testing.T) {
 }
 
 func TestAServerMaySpeakFirst(t *testing.T) {
-	for _, c := range [][2]string{{":25", "220 ready\r\n"}, {":443", "SSH-2.0-server\r\n"}} {
-		port, greeting := c[0], c[1]
+	for port, greeting := range map[string]string{":25": "220 ready\r\n", ":443": "SSH-2.0-server\r\n"} {
 		w := newWorld(t, allow("a.test"+port))
 		w.route(outside+port, serveTCP(t, func(conn net.Conn) {
 			_, _ = io.WriteString(conn, greeting)

@@ -18,6 +18,9 @@ import (
 	"github.com/sandbox/sandbox/internal/hostrule"
 )
 
+// proxyPorts has the default port of each kind of proxy that the gateway can use.
+var proxyPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}
+
 // proxyFor returns the host's own proxy for t, or nil.
 func (n network) proxyFor(scheme string, t hostrule.Target) *url.URL {
 	if t.Host == hostrule.Loopback {
@@ -29,7 +32,7 @@ func (n network) proxyFor(scheme string, t hostrule.Target) *url.URL {
 
 // dialThrough opens a tunnel through the host's own proxy. Its errors never quote the proxy's URL, which may hold a password.
 func (g *Gateway) dialThrough(ctx context.Context, via *url.URL, t hostrule.Target) (net.Conn, error) {
-	port, known := map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}[via.Scheme]
+	port, known := proxyPorts[via.Scheme]
 	if !known {
 		return nil, errors.New("its scheme is not http, https or socks5")
 	}
@@ -43,7 +46,8 @@ func (g *Gateway) dialThrough(ctx context.Context, via *url.URL, t hostrule.Targ
 	case "http":
 		tunnel, err = requestTunnel(conn, via.User, t)
 	case "https":
-		tunnel, err = requestTunnel(tls.Client(conn, &tls.Config{ServerName: via.Hostname(), RootCAs: g.trust.pool()}), via.User, t)
+		secure := tls.Client(conn, &tls.Config{ServerName: via.Hostname(), RootCAs: g.trust.pool()})
+		tunnel, err = requestTunnel(secure, via.User, t)
 	default:
 		err = requestSOCKS(conn, via, t)
 	}
@@ -61,7 +65,8 @@ func requestTunnel(conn net.Conn, user *url.Userinfo, t hostrule.Target) (net.Co
 	head := fmt.Sprintf("CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n", t)
 	if user != nil {
 		password, _ := user.Password()
-		head += "Proxy-Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)) + "\r\n"
+		login := base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
+		head += "Proxy-Authorization: Basic " + login + "\r\n"
 	}
 	if _, err := io.WriteString(conn, head+"\r\n"); err != nil {
 		return nil, err

@@ -91,7 +91,7 @@ func newWorld(t *testing.T, c Config) *world {
 	w.network.resolve, w.network.dial = w.lookup, w.connect
 	w.network.own = func() []netip.Addr { return []netip.Addr{netip.MustParseAddr("203.0.113.99")} }
 	w.network.classify = func(a netip.Addr) scope {
-		if within(carried(a), "203.0.113.0/24") {
+		if within(embeddedIPv4(a), "203.0.113.0/24") {
 			return scopePublic
 		}
 		return classify(a)

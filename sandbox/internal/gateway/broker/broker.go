@@ -17,6 +17,7 @@ import (
 	"github.com/sandbox/sandbox/profiles"
 )
 
+// maxValue bounds the bytes of a credential's value.
 const maxValue = 16 << 10
 
 // Broker holds a session's credentials. It does not change after New.
@@ -91,9 +92,11 @@ func (b *Broker) Covers(t hostrule.Target) bool {
 	return slices.ContainsFunc(b.credentials, func(c credential) bool { return c.goesTo(t, true) })
 }
 
-// goesTo allows the clear only where the user wrote out a port, and never on the port of HTTPS.
+// goesTo reports whether the credential may be sent to t. Without TLS it is sent only if the user's entry names a port,
+// and never to port 443.
 func (c credential) goesTo(t hostrule.Target, secure bool) bool {
 	return slices.ContainsFunc(c.hosts, func(r hostrule.Rule) bool {
-		return r.Allows(t) && (secure || r.HasPort() && t.Port != 443)
+		mayBePlain := r.HasPort() && t.Port != 443
+		return r.Allows(t) && (secure || mayBePlain)
 	})
 }

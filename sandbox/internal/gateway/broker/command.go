@@ -43,7 +43,9 @@ func output(ctx context.Context, argv []string) (string, error) {
 	// One byte more than fits, with a line's end, so that a value that is too long is refused and not cut.
 	out := bounded.Head{Limit: maxValue + len("\r\n") + 1}
 	cmd := program.Command(ctx, argv[0], argv[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.WaitDelay = empty, &out, time.Second
+	cmd.Dir = empty
+	cmd.Stdout = &out
+	cmd.WaitDelay = time.Second
 	cmd.Env = append(cmd.Env, "PWD="+empty)
 	err = cmd.Run()
 	value := strings.TrimSpace(out.String())

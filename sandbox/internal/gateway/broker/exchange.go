@@ -23,9 +23,11 @@ var ErrUnreadable = errors.New("it cannot be searched for a credential")
 func (b *Broker) RoundTrip(transport http.RoundTripper, t hostrule.Target, req *http.Request) (*http.Response, error) {
 	askReadable(req.Header)
 	part := widenRange(req, int64(b.forms.longest))
-	req.Header.Del("Sec-WebSocket-Extensions") // they compress
+	req.Header.Del("Sec-WebSocket-Extensions") // They compress the frames, which could then not be searched.
+	// A server answers TRACE with the request itself.
+	echoed := strings.EqualFold(req.Method, http.MethodTrace)
 	for _, c := range b.credentials {
-		if c.goesTo(t, req.URL.Scheme == "https") && !strings.EqualFold(req.Method, http.MethodTrace) {
+		if c.goesTo(t, req.URL.Scheme == "https") && !echoed {
 			c.inject(req.Header)
 		}
 	}
@@ -69,41 +71,65 @@ func withoutQuotes(err error) error {
 	return errors.New("the exchange broke off, or was not valid HTTP")
 }
 
+// inject puts the credential's value in place of its placeholder, in the headers that may authenticate.
 func (c credential) inject(header http.Header) {
 	for name, values := range header {
 		if isContent(name) {
 			continue
 		}
-		for i, v := range values {
-			values[i] = strings.ReplaceAll(v, c.placeholder, c.value)
-			scheme, encoded, _ := strings.Cut(v, " ")
-			if !strings.EqualFold(scheme, "Basic") {
-				continue
-			}
-			if pair, err := base64.StdEncoding.DecodeString(strings.TrimSpace(encoded)); err == nil {
-				values[i] = scheme + " " + base64.StdEncoding.EncodeToString([]byte(strings.ReplaceAll(string(pair), c.placeholder, c.value)))
-			}
+		for i, value := range values {
+			values[i] = c.injectInto(value)
 		}
 	}
 }
 
-// isContent reports whether a header is one that servers store, show or send on, and that never authenticates.
-func isContent(name string) bool {
-	name = http.CanonicalHeaderKey(strings.ReplaceAll(name, "_", "-")) // CGI and its heirs read both alike
-	// Object stores keep X-Amz-Meta-* and its like with the object.
-	return strings.Contains(name, "-Meta-") ||
-		slices.ContainsFunc([]string{"Accept", "Content-", "User-Agent", "Referer", "Origin", "Forwarded", "X-Forwarded-", "Access-Control-"},
-			func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+// injectInto replaces the placeholder in a header's value, also where Basic authentication has encoded it.
+func (c credential) injectInto(value string) string {
+	scheme, encoded, _ := strings.Cut(value, " ")
+	if strings.EqualFold(scheme, "Basic") {
+		if pair, err := base64.StdEncoding.DecodeString(strings.TrimSpace(encoded)); err == nil {
+			filled := strings.ReplaceAll(string(pair), c.placeholder, c.value)
+			return scheme + " " + base64.StdEncoding.EncodeToString([]byte(filled))
+		}
+	}
+	return strings.ReplaceAll(value, c.placeholder, c.value)
 }
 
+// FoldHeaderName returns the one spelling of all the names that some server takes for the same header: in lower case,
+// and with hyphens for underscores, which CGI and its heirs do not tell apart.
+func FoldHeaderName(name string) string {
+	return strings.ReplaceAll(strings.ToLower(name), "_", "-")
+}
+
+// contentPrefixes start the names of headers that servers store, show or send on, and that never authenticate.
+var contentPrefixes = []string{"accept", "content-", "user-agent", "referer", "origin", "forwarded", "x-forwarded-", "access-control-"}
+
+// isContent reports whether a header is one of those.
+func isContent(name string) bool {
+	name = FoldHeaderName(name)
+	// Object stores keep X-Amz-Meta-* and its like with the object.
+	if strings.Contains(name, "-meta-") {
+		return true
+	}
+	return slices.ContainsFunc(contentPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// contentEncoding returns all of a response's encodings as one list, so that a second header hides none.
+func contentEncoding(resp *http.Response) string {
+	return strings.Join(resp.Header.Values("Content-Encoding"), ",")
+}
+
+// maskResponse masks the header and the body of a whole response, and unpacks the body if it is compressed.
 func (f *forms) maskResponse(req *http.Request, resp *http.Response) error {
 	if resp.StatusCode == http.StatusPartialContent || resp.StatusCode == http.StatusSwitchingProtocols {
 		return fmt.Errorf("its status is %d, so %w", resp.StatusCode, ErrUnreadable)
 	}
 	var body io.Reader = resp.Body
-	switch encoding := strings.ToLower(strings.Join(resp.Header.Values("Content-Encoding"), ",")); {
+	encoding := strings.ToLower(contentEncoding(resp))
+	switch {
 	case encoding == "", encoding == "identity":
 	case req.Method == http.MethodHead || resp.ContentLength == 0:
+		// There is no body to unpack.
 	case encoding == "gzip", encoding == "x-gzip":
 		var err error
 		if body, err = gzip.NewReader(resp.Body); err != nil {
@@ -121,7 +147,7 @@ func (f *forms) maskResponse(req *http.Request, resp *http.Response) error {
 
 func (f *forms) maskHeader(header http.Header) {
 	for name, values := range header {
-		// Reading a header changes the case of its name.
+		// A value may stand in a name too. Go has changed the name's case by now, so the lower-case form is looked for.
 		if lower := strings.ToLower(name); f.mask(lower) != lower {
 			delete(header, name)
 		}

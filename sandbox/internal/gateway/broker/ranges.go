@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"regexp"
 	"strconv"
-	"strings"
 )
 
 // A value could be fetched a few bytes at a time, in pieces too short to recognise. So the server is asked for a
@@ -45,6 +44,7 @@ func widenRange(req *http.Request, margin int64) *byteRange {
 	return r
 }
 
+// bound reads one side of a range, and returns -1 if that is left out.
 func bound(digits string) int64 {
 	n, err := strconv.ParseInt(digits, 10, 64)
 	if err != nil {
@@ -70,8 +70,10 @@ func (f *forms) maskPart(resp *http.Response, r *byteRange) error {
 	_, err := fmt.Sscanf(resp.Header.Get("Content-Range"), "bytes %d-%d/%d", &from, &to, &size)
 	first, last := r.within(size)
 	hasMargins := from >= 0 && from <= max(first-r.margin, 0) && to >= min(last+r.margin, size-1)
-	encoding := strings.Join(resp.Header.Values("Content-Encoding"), ",")
-	if err != nil || !hasMargins || resp.ContentLength >= 0 && resp.ContentLength != to-from+1 || encoding != "" && encoding != "identity" {
+	lengthFits := resp.ContentLength < 0 || resp.ContentLength == to-from+1
+	encoding := contentEncoding(resp)
+	isPlain := encoding == "" || encoding == "identity"
+	if err != nil || !hasMargins || !lengthFits || !isPlain {
 		return fmt.Errorf("it is not the part that was asked for, so %w", ErrUnreadable)
 	}
 	f.maskHeader(resp.Header)

@@ -61,6 +61,7 @@ type frameCopier struct {
 	left uint64
 }
 
+// copyMessages writes each message out masked, in frames of its own making, until the server's stream ends.
 func (c *frameCopier) copyMessages() error {
 	buf := make([]byte, 32<<10)
 	for {
@@ -71,7 +72,8 @@ func (c *frameCopier) copyMessages() error {
 		message := c.forms.reader(c)
 		for final := false; !final; {
 			n, err := message.Read(buf)
-			if final = errors.Is(err, io.EOF); final {
+			final = errors.Is(err, io.EOF)
+			if final {
 				opcode |= frameFinal
 			} else if err != nil {
 				return err
@@ -133,6 +135,7 @@ func (c *frameCopier) readHead() (head byte, length uint64, err error) {
 	if start[0]&frameExtension != 0 || start[1]&frameMasked != 0 {
 		return 0, 0, errFrame
 	}
+	// The length has 7, 16 or 64 bits. Each is put at the low end of a 64-bit number.
 	var long [8]byte
 	switch start[1] {
 	case length16:

@@ -10,15 +10,16 @@ import (
 	"strings"
 	"unicode"
 
+	"gopkg.in/yaml.v3"
+
 	"github.com/sandbox/sandbox/internal/hostfs/textfile"
 	"github.com/sandbox/sandbox/internal/hostrule"
 )
 
-const (
-	// In a path, a run of this many letters and digits, mixed, is taken for a token, and so is a UUID.
-	minToken = 16
-	uuid     = `[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`
-)
+// In a mirror's path, a run of minToken letters and digits, mixed, is taken for a token, and so is a UUID.
+const minToken = 16
+
+var uuid = regexp.MustCompile(`[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
 
 // Mirrors is what the user's own configuration of package managers comes to in a container. It holds no token.
 type Mirrors struct {
@@ -76,9 +77,10 @@ func (f *finder) mirror(tool, address string) string {
 	return u.String()
 }
 
-// looksSecret also takes a part with a variable, or with the @ that a password holding a slash leaves behind.
+// looksSecret reports whether one part of a URL's path may hold a token. So may a part with a variable. A part with an @
+// in its middle may be the rest of a password that has a slash in it.
 func looksSecret(part string) bool {
-	if strings.Contains(part, "$") || strings.LastIndex(part, "@") > 0 || regexp.MustCompile(uuid).MatchString(part) {
+	if strings.Contains(part, "$") || strings.LastIndex(part, "@") > 0 || uuid.MatchString(part) {
 		return true
 	}
 	// A token often has a prefix, or parts, as in glpat-… and a JWT.
@@ -88,6 +90,7 @@ func looksSecret(part string) bool {
 	})
 }
 
+// set gives the container a variable, unless its value is empty.
 func (f *finder) set(name, value string) {
 	if value != "" {
 		f.Env = append(f.Env, name+"="+value)
@@ -130,4 +133,15 @@ func readAssignments(path string) map[string]string {
 		}
 	}
 	return values
+}
+
+// unreadable warns of a file of settings that does not parse. The parser's error is left out: it may quote a token.
+func (f *finder) unreadable(tool, path string) {
+	f.Warnings = append(f.Warnings, fmt.Sprintf("%s's configuration in %s is not valid, so the sandbox goes without its mirrors.", tool, path))
+}
+
+func (f *finder) readYAML(tool, path string, into any) {
+	if yaml.Unmarshal([]byte(readConfig(path)), into) != nil {
+		f.unreadable(tool, path)
+	}
 }

@@ -52,6 +52,7 @@ func (r *Registries) Has(ctx context.Context, t hostrule.Target) bool {
 	defer r.mu.Unlock()
 	if !r.asked && ctx.Err() == nil {
 		hosts, err := r.hosts(ctx)
+		// A failure is final, unless it came of this caller's giving up.
 		r.asked = err == nil || ctx.Err() == nil
 		if r.asked && err != nil {
 			r.Sink.Warn(fmt.Sprintf("%s lacks Go's and npm's hosts, since the image could not be asked for them: %v", hostrule.Packages, err))
@@ -69,8 +70,8 @@ func (r *Registries) Has(ctx context.Context, t hostrule.Target) bool {
 // only about a name that sounds like a registry's.
 func (r *Registries) Likely(ctx context.Context, t hostrule.Target) bool {
 	label, _, _ := strings.Cut(t.Host, ".")
-	sounds := t.Port == 443 && slices.Contains([]string{"registry", "npm", "proxy", "goproxy", "sum"}, label)
-	return isWellKnown(t) || sounds && r.Has(ctx, t)
+	soundsLikeOne := t.Port == 443 && slices.Contains([]string{"registry", "npm", "proxy", "goproxy", "sum"}, label)
+	return isWellKnown(t) || (soundsLikeOne && r.Has(ctx, t))
 }
 
 // isWellKnown reports whether t is the registry of a tool that cannot be asked for it.
@@ -86,29 +87,47 @@ func isWellKnown(t hostrule.Target) bool {
 	return t.Port == 443 && (slices.Contains(hosts, t.Host) || strings.HasSuffix(t.Host, ".yarnpkg.com"))
 }
 
+// cached is a file of the cache: what one image answered.
 type cached struct {
 	Version int      `json:"version"`
 	Hosts   []string `json:"hosts"`
 }
 
-func (r *Registries) hosts(ctx context.Context) ([]string, error) {
+// hosts returns the HOST:PORT of each registry that the image's tools use, from the cache or else from a container.
+func (r *Registries) hosts(ctx context.Context) (hosts []string, _ error) {
 	file := filepath.Join(r.Cache, fmt.Sprintf("%x.json", sha256.Sum256([]byte(r.Identity()))))
-	var c cached
-	if data, err := os.ReadFile(file); err == nil && json.Unmarshal(data, &c) == nil && c.Version == cacheVersion {
-		return c.Hosts, nil
+	if hosts, found := readCache(file); found {
+		return hosts, nil
 	}
-	c = cached{Version: cacheVersion}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	err := r.RunTemporaryContainer(ctx, func(container wire.Runner) (err error) {
-		c.Hosts, err = askTools(ctx, container)
+		hosts, err = askTools(ctx, container)
 		return err
 	})
-	// Without the file, or with half of it, the next session asks again.
-	if data, _ := json.Marshal(c); err == nil && os.MkdirAll(r.Cache, 0o700) == nil {
-		_ = os.WriteFile(file, data, 0o600)
+	if err == nil {
+		writeCache(file, hosts)
 	}
-	return c.Hosts, err
+	return hosts, err
+}
+
+func readCache(file string) (hosts []string, found bool) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return nil, false
+	}
+	var c cached
+	if json.Unmarshal(data, &c) != nil || c.Version != cacheVersion {
+		return nil, false
+	}
+	return c.Hosts, true
+}
+
+// writeCache ignores failures. Without the file, or with half of it, the next session asks the image again.
+func writeCache(file string, hosts []string) {
+	data, _ := json.Marshal(cached{Version: cacheVersion, Hosts: hosts})
+	_ = os.MkdirAll(filepath.Dir(file), 0o700)
+	_ = os.WriteFile(file, data, 0o600)
 }
 
 // askTools returns the host:port of what the image's tools use by default. A tool that is missing adds nothing.

@@ -20,8 +20,9 @@ import (
 
 const (
 	maxPorts = 64
-	// maxVisitors bounds the connections of one listener; more wait to be accepted.
-	maxVisitors = 128
+	// maxClients bounds the connections of one listener; more wait to be accepted.
+	maxClients = 128
+	// acceptPause follows a failure to accept, as when the process is out of descriptors.
 	acceptPause = 100 * time.Millisecond
 )
 
@@ -88,12 +89,14 @@ func (p *Ports) bind(m Mapping) error {
 		return bindFailure(m, err)
 	}
 	m.Host = v4.Addr().(*net.TCPAddr).Port
-	// Any other error means that the machine has no IPv6.
-	if v6, err := net.ListenTCP("tcp6", &net.TCPAddr{IP: net.IPv6loopback, Port: m.Host}); err == nil {
-		p.serve(v6, m.Container)
-	} else if errors.Is(err, syscall.EADDRINUSE) {
+	v6, err := net.ListenTCP("tcp6", &net.TCPAddr{IP: net.IPv6loopback, Port: m.Host})
+	if errors.Is(err, syscall.EADDRINUSE) {
 		_ = v4.Close()
 		return bindFailure(m, err)
+	}
+	// Any other error means that the machine has no IPv6.
+	if err == nil {
+		p.serve(v6, m.Container)
 	}
 	p.serve(v4, m.Container)
 	p.Mappings = append(p.Mappings, m)
@@ -117,9 +120,9 @@ func (p *Ports) serve(l *net.TCPListener, port int) {
 		l.Close()
 	})
 	p.work.Go(func() {
-		room := make(chan struct{}, maxVisitors)
+		room := make(chan struct{}, maxClients)
 		for p.life.Err() == nil {
-			visitor, err := l.AcceptTCP()
+			client, err := l.AcceptTCP()
 			if errors.Is(err, net.ErrClosed) {
 				return
 			}
@@ -129,41 +132,42 @@ func (p *Ports) serve(l *net.TCPListener, port int) {
 			}
 			room <- struct{}{}
 			p.work.Go(func() {
-				p.forward(visitor, port)
+				p.forward(client, port)
 				<-room
 			})
 		}
 	})
 }
 
-// forward resets a visitor for whom nothing listens, which is the nearest thing to a refused connection.
-func (p *Ports) forward(visitor *net.TCPConn, port int) {
-	defer visitor.Close()
+// forward resets a client for whom nothing listens, which is the nearest thing to a refused connection.
+func (p *Ports) forward(client *net.TCPConn, port int) {
+	defer client.Close()
 	server, err := p.dial(p.life, port)
 	if err != nil {
-		_ = visitor.SetLinger(0)
+		_ = client.SetLinger(0)
 		return
 	}
-	Join(p.life, visitor, server)
+	Join(p.life, client, server)
 }
 
 // Join copies both ways, passing on half-closes, until both directions or ctx have ended. It closes both connections.
-func Join(ctx context.Context, visitor, server net.Conn) {
+func Join(ctx context.Context, client, server net.Conn) {
 	abort := func() {
-		visitor.Close()
+		client.Close()
 		server.Close()
 	}
 	defer abort()
 	defer context.AfterFunc(ctx, abort)()
-	pour := func(to, from net.Conn) {
+	copyOneWay := func(to, from net.Conn) {
 		_, err := io.Copy(to, from)
-		if half, ok := to.(interface{ CloseWrite() error }); err != nil || !ok || half.CloseWrite() != nil {
+		half, canHalfClose := to.(interface{ CloseWrite() error })
+		if err != nil || !canHalfClose || half.CloseWrite() != nil {
 			abort()
 		}
 	}
 	var both sync.WaitGroup
-	both.Go(func() { pour(server, visitor) })
-	pour(visitor, server)
+	both.Go(func() { copyOneWay(server, client) })
+	copyOneWay(client, server)
 	both.Wait()
 }
 

@@ -35,7 +35,7 @@ func TestAPortIsHeldUntilClose(t *testing.T) {
 	port := first.Mappings[0].Host
 	if conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
 		if _, err := io.ReadAll(conn); err == nil {
-			t.Error("a visitor with no server got a clean, empty answer")
+			t.Error("a client with no server got a clean, empty answer")
 		}
 		conn.Close()
 	}

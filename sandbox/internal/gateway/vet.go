@@ -25,13 +25,14 @@ const (
 // playServer takes what a client sends through a tunnel. scheme is https once the client's TLS has been answered.
 func (f *flow) playServer(c *client, scheme string) {
 	c.readWithin(listenTime)
-	switch o := c.opening(false); {
+	o := c.opening(false)
+	switch {
 	case o.kind == opensTLS && scheme == "http":
 		f.playTLS(c, o.serverName)
 	case o.kind == opensHTTP:
 		for f.playHTTP(c, scheme) {
 			c.readWithin(idleTimeout)
-			if _, err := c.ahead(0); err != nil {
+			if _, err := c.peekPast(0); err != nil {
 				return
 			}
 		}
@@ -43,11 +44,7 @@ func (f *flow) playServer(c *client, scheme string) {
 func (f *flow) playTLS(c *client, serverName string) {
 	f.search([]byte(serverName))
 	named := hostrule.Target{Host: cmp.Or(serverName, f.target.Host)}
-	conn := tls.Server(c, &tls.Config{
-		GetCertificate:         func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return f.g.authority.Certificate(named) },
-		NextProtos:             []string{"http/1.1"},
-		SessionTicketsDisabled: true,
-	})
+	conn := answerTLS(c, func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return f.g.authority.Certificate(named) })
 	c.readWithin(headTimeout)
 	if err := conn.Handshake(); err != nil {
 		f.recordAnswer(event.Network{Reason: "the program did not accept the session's certificate, so what it would send is not known"})
@@ -72,7 +69,7 @@ func (f *flow) answerItself(c *client, req *http.Request, scheme string) (more b
 	f.searchRequest(c, req, scheme)
 	c.readWithin(idleTimeout)
 	size, err := io.Copy(io.Discard, req.Body)
-	record := event.Network{Method: termtext.Short(req.Method, 20), URL: f.urlOf(req, scheme), Sent: size}
+	record := event.Network{Method: termtext.Short(req.Method, maxMethod), URL: f.urlOf(req, scheme), Sent: size}
 	if size > maxSearched {
 		record.Reason = fmt.Sprintf("%s; only the first %d MiB were searched", answeredReason, maxSearched>>20)
 	}
@@ -91,7 +88,8 @@ func (f *flow) listenTo(c *client) {
 }
 
 func (f *flow) recordAnswer(n event.Network) {
-	n.Host, n.Protocol, n.Process, n.By = f.target.String(), f.protocol, f.caller, event.ByGuard
+	n = f.identify(n)
+	n.By = event.ByGuard
 	n.Reason = cmp.Or(n.Reason, answeredReason)
 	f.g.records.record(n)
 }
