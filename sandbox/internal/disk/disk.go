@@ -18,6 +18,8 @@ const (
 	walkShare = 50
 	// slack lets a command run, and delete files, after the limit was hit.
 	slack = 1 << 20
+	// quickWalk is the longest walk that is worth making at the end of a command without a reason.
+	quickWalk = 10 * time.Millisecond
 )
 
 // Watch follows the size of some folders.
@@ -29,7 +31,8 @@ type Watch struct {
 	// measured closes when the first walk is over.
 	measured chan struct{}
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	// look walks the folders, and reports whether it got to their end. It is nil until the first walk is over.
 	look     func() (walk, bool)
 	exceeded func(used int64)
 	first    walk
@@ -107,8 +110,9 @@ func (w *Watch) Enforce(exceeded func(used int64)) {
 }
 
 // Check looks at once, if that is quick or the file system has shrunk enough to make a hit likely.
-func (w *Watch) Check() { w.check(10 * time.Millisecond) }
+func (w *Watch) Check() { w.check(quickWalk) }
 
+// check walks the folders if a walk is due and the last took less than quick, or if the limit has likely been hit.
 func (w *Watch) check(quick time.Duration) {
 	w.mu.Lock()
 	if w.look == nil || w.exceeded == nil {
@@ -118,7 +122,8 @@ func (w *Watch) check(quick time.Duration) {
 	look, last := w.look, w.last
 	likely := w.used(last)+shrinkage(last.free, w.free()) > w.ceiling
 	w.mu.Unlock()
-	if due := last.took < quick && time.Since(last.ended) > walkShare*last.took; !due && !likely {
+	due := last.took < quick && time.Since(last.ended) > walkShare*last.took
+	if !due && !likely {
 		return
 	}
 	if m, ok := look(); ok {
@@ -126,6 +131,7 @@ func (w *Watch) check(quick time.Duration) {
 	}
 }
 
+// judge takes a new measurement, and calls exceeded if it is over the ceiling.
 func (w *Watch) judge(m walk) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -142,8 +148,8 @@ func (w *Watch) judge(m walk) {
 	}
 }
 
-// used is the growth since the start. Where a folder has been locked against us since, the file system's own count
-// stands in.
+// used is the growth since the start. A container can hide files from the walk by taking our access to their folder away.
+// Then the free space that the file system has lost counts instead, if that is more.
 func (w *Watch) used(m walk) int64 {
 	used := m.size - w.first.size
 	if m.partial && !w.first.partial {

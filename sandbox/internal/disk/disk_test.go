@@ -36,11 +36,7 @@ func TestOnlyGrowthCounts(t *testing.T) {
 	defer watch.Close()
 	hits := make(chan int64, 10)
 	watch.Enforce(func(used int64) { hits <- used })
-	for measured := false; !measured; time.Sleep(time.Millisecond) {
-		watch.mu.Lock()
-		measured = watch.look != nil
-		watch.mu.Unlock()
-	}
+	watch.AwaitMeasure()
 	write(t, filepath.Join(dir, "after"), 3<<20)
 	select {
 	case used := <-hits:

@@ -8,8 +8,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxDepth bounds the descriptors that a walk holds.
-const maxDepth = 200
+const (
+	// maxDepth bounds the descriptors that a walk holds.
+	maxDepth = 200
+	// blockSize is the unit in which stat counts a file's blocks.
+	blockSize = 512
+	// namesAtOnce bounds how much of a huge folder is in memory.
+	namesAtOnce = 512
+)
 
 // size adds up the space that the folders' files take. It goes from descriptor to descriptor and follows no symlink,
 // so a container that changes the tree meanwhile cannot lead it elsewhere.
@@ -42,7 +48,7 @@ func (s *sizer) add(ctx context.Context, parent int, name string, depth int) {
 		s.linked[stat.Ino] = struct{}{}
 	}
 	// An empty file takes an inode, and those run out too.
-	s.total += max(stat.Blocks, 1) * 512
+	s.total += max(stat.Blocks, 1) * blockSize
 	switch {
 	case !isDir:
 	case depth == maxDepth:
@@ -61,7 +67,7 @@ func (s *sizer) addEntries(ctx context.Context, parent int, name string, depth i
 	dir := os.NewFile(uintptr(fd), name)
 	defer dir.Close()
 	for ctx.Err() == nil {
-		names, err := dir.Readdirnames(512)
+		names, err := dir.Readdirnames(namesAtOnce)
 		for _, name := range names {
 			s.add(ctx, fd, name, depth+1)
 		}
@@ -71,6 +77,7 @@ func (s *sizer) addEntries(ctx context.Context, parent int, name string, depth i
 	}
 }
 
+// missed notes a file that we may not look at. One that has gone meanwhile takes no space, and does not count.
 func (s *sizer) missed(err error) {
 	s.partial = s.partial || errors.Is(err, unix.EACCES)
 }

@@ -43,10 +43,10 @@ func operations() map[string]operation {
 }
 
 func TestHonestAnswersAreTaken(t *testing.T) {
+	// These operations go on after their first reply.
+	lastFrames := map[string]wire.Frames{"context": frame(wire.KindEnd, ""), "exec": frame(wire.KindExit, `{"status":3}`)}
 	for name, op := range operations() {
-		l := newLiar(t, longTimeouts(), Handlers{}, says(reply("{}"), map[string]wire.Frames{
-			"context": frame(wire.KindEnd, ""), "exec": frame(wire.KindExit, `{"status":3}`),
-		}[name]))
+		l := newLiar(t, longTimeouts(), Handlers{}, says(reply("{}"), lastFrames[name]))
 		if err := op(t.Context(), l.Link); err != nil || l.Err() != nil {
 			t.Errorf("%s: %v, %v", name, err, l.Err())
 		}

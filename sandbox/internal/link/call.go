@@ -14,12 +14,18 @@ import (
 	"github.com/sandbox/sandbox/tools"
 )
 
-// maxText is several times the text that any tool gives.
-const maxText = 1 << 20
+const (
+	// maxText is several times the text that any tool gives.
+	maxText = 1 << 20
+	// maxMIMEType bounds the name of a media type.
+	maxMIMEType = 255
+	// fetchFactor lengthens the time for a web_fetch, since the user may be thinking over whether to allow the host.
+	fetchFactor = 12
+)
 
 // Call runs any of the guest's tools but the edits. A command's Output events reach the Sink before it returns. When
 // ctx ends during a command, its processes end, and the output so far is the Result, with a nil error.
-func (l *Link) Call(ctx context.Context, toolID string, args tools.Args) (result tools.Result, err error) {
+func (l *Link) Call(ctx context.Context, toolID string, args tools.Args) (tools.Result, error) {
 	request, err := toolRequest(wire.Request{Op: wire.OpCall, ToolID: toolID}, args)
 	if err != nil {
 		return wire.Failure(err), nil
@@ -31,8 +37,22 @@ func (l *Link) Call(ctx context.Context, toolID string, args tools.Args) (result
 	case tools.ReadJob:
 		limit += wire.JobWait(args.WaitSeconds)
 	case tools.WebFetch:
-		limit *= 12 // the user may be thinking over whether to allow the host
+		limit *= fetchFactor
 	}
+	return l.awaitResult(ctx, request, limit)
+}
+
+// Read is Call for a tool that reads files, with a lower limit on the bytes of their text.
+func (l *Link) Read(ctx context.Context, args tools.Args, limit int) (tools.Result, error) {
+	request, err := toolRequest(wire.Request{Op: wire.OpCall, MaxText: limit}, args)
+	if err != nil {
+		return wire.Failure(err), nil
+	}
+	return l.awaitResult(ctx, request, l.timeouts.answer)
+}
+
+// awaitResult sends the request of a tool that prints nothing on the way, and returns its result.
+func (l *Link) awaitResult(ctx context.Context, request wire.Frames, limit time.Duration) (result tools.Result, err error) {
 	err = l.exchange(ctx, request, limit, func(stream *wire.Stream) (err error) {
 		result, err = readResult(stream, nil)
 		return err
@@ -40,27 +60,14 @@ func (l *Link) Call(ctx context.Context, toolID string, args tools.Args) (result
 	return result, err
 }
 
-// Read is Call for a tool that reads files, with a lower limit on the bytes of their text.
-func (l *Link) Read(ctx context.Context, args tools.Args, limit int) (result tools.Result, err error) {
-	raw, err := json.Marshal(args)
-	if err != nil {
-		return wire.Failure(err), nil
-	}
-	request, err := encode(wire.Request{Op: wire.OpCall, Tool: args.ToolName(), Args: raw, MaxText: limit})
-	if err != nil {
-		return wire.Failure(err), nil
-	}
-	err = l.exchange(ctx, request, l.timeouts.answer, func(stream *wire.Stream) (err error) {
-		result, err = readResult(stream, nil)
-		return err
-	})
-	return result, err
-}
-
+// command runs a shell command, and passes its output on as it comes. The end of ctx asks the guest to end the command,
+// whose result is still waited for.
 func (l *Link) command(ctx context.Context, toolID string, request wire.Frames, timeout time.Duration) (tools.Result, error) {
-	defer l.commands.add()()
+	done := l.commands.add()
+	defer done()
 	var p progress
-	defer l.watch(ctx, timeout, &p)()
+	stopWatchdog := l.watch(ctx, timeout, &p)
+	defer stopWatchdog()
 	stream, err := l.send(ctx, request)
 	if err != nil {
 		return tools.Result{}, l.failure(ctx, err)
@@ -84,16 +91,12 @@ func (l *Link) Plan(ctx context.Context, args tools.Args) (plan wire.EditPlan, e
 }
 
 // Commit makes a planned edit, if the plan's hash still holds.
-func (l *Link) Commit(ctx context.Context, args tools.Args, hash string) (result tools.Result, err error) {
+func (l *Link) Commit(ctx context.Context, args tools.Args, hash string) (tools.Result, error) {
 	request, err := toolRequest(wire.Request{Op: wire.OpCommit, Hash: hash}, args)
 	if err != nil {
 		return wire.Failure(err), nil
 	}
-	err = l.exchange(ctx, request, l.timeouts.answer, func(stream *wire.Stream) (err error) {
-		result, err = readResult(stream, nil)
-		return err
-	})
-	return result, err
+	return l.awaitResult(ctx, request, l.timeouts.answer)
 }
 
 // Context returns instruction files of the workspace.
@@ -103,7 +106,8 @@ func (l *Link) Context(ctx context.Context, query wire.ContextQuery) (files []wi
 		return nil, err
 	}
 	err = l.exchange(ctx, request, l.timeouts.answer, func(stream *wire.Stream) error {
-		for size := 0; ; {
+		size := 0
+		for {
 			frame, err := stream.Receive()
 			if err != nil || frame.Kind == wire.KindEnd {
 				return err
@@ -125,18 +129,6 @@ func (l *Link) Context(ctx context.Context, query wire.ContextQuery) (files []wi
 	return files, nil
 }
 
-// exchange sends a request and has read take the answer. The end of ctx abandons it.
-func (l *Link) exchange(ctx context.Context, request wire.Frames, limit time.Duration, read func(*wire.Stream) error) error {
-	defer l.watch(ctx, limit, &progress{})()
-	stream, err := l.send(ctx, request)
-	if err != nil {
-		return l.failure(ctx, err)
-	}
-	defer stream.Close()
-	defer context.AfterFunc(ctx, func() { _ = stream.Close() })()
-	return l.failure(ctx, read(stream))
-}
-
 func toolRequest(request wire.Request, args tools.Args) (wire.Frames, error) {
 	encoded, err := json.Marshal(args)
 	if err != nil {
@@ -149,7 +141,8 @@ func toolRequest(request wire.Request, args tools.Args) (wire.Frames, error) {
 // readResult reads up to a Reply. Only a command, for which output is not nil, may print on the way.
 func readResult(stream *wire.Stream, output func(event.Stream, []byte)) (tools.Result, error) {
 	var media []tools.Media
-	for size := 0; ; {
+	size := 0
+	for {
 		frame, err := stream.Receive()
 		switch {
 		case err != nil:
@@ -161,7 +154,7 @@ func readResult(stream *wire.Stream, output func(event.Stream, []byte)) (tools.R
 		case frame.Kind == wire.KindMedia && output == nil:
 			mime, data, found := bytes.Cut(frame.Payload, []byte{0})
 			size += len(frame.Payload)
-			if !found || len(mime) > 255 || size > wire.MaxMessage || len(media) == wire.MaxMedia {
+			if !found || len(mime) > maxMIMEType || size > wire.MaxMessage || len(media) == wire.MaxMedia {
 				return tools.Result{}, fmt.Errorf("%w: too much media, or malformed", wire.ErrProtocol)
 			}
 			media = append(media, tools.Media{MIMEType: validText(mime), Data: slices.Clone(data)})

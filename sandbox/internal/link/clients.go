@@ -48,18 +48,10 @@ func (l *Link) serveClient(stream *wire.Stream) {
 
 // Expect tells a guest without the filter that programs may now connect to a port.
 func (l *Link) Expect(ctx context.Context, port uint16) error {
-	stream, err := l.begin(ctx, wire.Request{Op: wire.OpExpect, Port: int(port)}, &wire.Reply{})
-	if err != nil {
-		return err
-	}
-	return stream.Close()
+	return l.ask(ctx, wire.Request{Op: wire.OpExpect, Port: int(port)}, &wire.Reply{})
 }
 
 // UseAuthorities tells the guest that processes which start from now on need the authorities of its Setup.
 func (l *Link) UseAuthorities(ctx context.Context) error {
-	stream, err := l.begin(ctx, wire.Request{Op: wire.OpUseAuthorities}, &wire.Reply{})
-	if err != nil {
-		return err
-	}
-	return stream.Close()
+	return l.ask(ctx, wire.Request{Op: wire.OpUseAuthorities}, &wire.Reply{})
 }

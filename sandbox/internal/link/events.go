@@ -68,11 +68,17 @@ func (l *Link) handleEvent(frame wire.Frame) error {
 	return nil
 }
 
+// jobOutput takes a frame that starts with the job's number, in four bytes. Jobs count from 1.
 func (l *Link) jobOutput(from event.Stream, frame wire.Frame) error {
-	if len(frame.Payload) < 4 || binary.BigEndian.Uint32(frame.Payload) == 0 {
+	const numberSize = 4
+	if len(frame.Payload) < numberSize {
 		return frame.Unexpected()
 	}
-	l.output(event.Output{Job: int(binary.BigEndian.Uint32(frame.Payload)), Stream: from}, frame.Payload[4:])
+	job := binary.BigEndian.Uint32(frame.Payload)
+	if job == 0 {
+		return frame.Unexpected()
+	}
+	l.output(event.Output{Job: int(job), Stream: from}, frame.Payload[numberSize:])
 	return nil
 }
 
@@ -99,7 +105,8 @@ func validText(text []byte) string {
 
 // KillAll ends every process but the guest. It returns when they are gone and their output has reached the Sink.
 func (l *Link) KillAll(ctx context.Context) error {
-	defer l.watch(ctx, l.timeouts.grace, &l.events.progress)()
+	stopWatchdog := l.watch(ctx, l.timeouts.grace, &l.events.progress)
+	defer stopWatchdog()
 	commands := l.commands.list()
 	answered := make(chan struct{})
 	l.events.mu.Lock()

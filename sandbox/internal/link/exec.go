@@ -14,7 +14,7 @@ import (
 // killed is the status of a command whose context ended.
 const killed = 128 + int(syscall.SIGKILL)
 
-// Exec implements proc.Runner. When ctx ends it returns 137 and the context's error. When a write to Stdout or
+// Exec implements [wire.Runner]. When ctx ends it returns 137 and the context's error. When a write to Stdout or
 // Stderr fails, the process finds that pipe closed.
 func (l *Link) Exec(ctx context.Context, cmd wire.Command) (int, error) {
 	spec := wire.Exec{Dir: cmd.Dir, Env: cmd.Env, Stdin: cmd.Stdin != nil}
@@ -51,25 +51,6 @@ func (l *Link) Exec(ctx context.Context, cmd wire.Command) (int, error) {
 	return status, nil
 }
 
-// begin sends a request and takes its first answer, for the operations that go on without a limit after that.
-func (l *Link) begin(ctx context.Context, request wire.Request, reply any) (*wire.Stream, error) {
-	frames, err := encode(request)
-	if err != nil {
-		return nil, err
-	}
-	defer l.watch(ctx, l.timeouts.answer, &progress{})()
-	stream, err := l.send(ctx, frames)
-	if err != nil {
-		return nil, l.failure(ctx, err)
-	}
-	defer context.AfterFunc(ctx, func() { _ = stream.Close() })()
-	if err := receive(stream, reply); err != nil {
-		_ = stream.Close()
-		return nil, l.failure(ctx, err)
-	}
-	return stream, nil
-}
-
 // relay copies output until the process ends.
 func (l *Link) relay(ctx context.Context, stream *wire.Stream, pid int, cmd wire.Command) (int, error) {
 	writers := map[wire.Kind]io.Writer{wire.KindStdout: cmd.Stdout, wire.KindStderr: cmd.Stderr}
@@ -83,12 +64,7 @@ func (l *Link) relay(ctx context.Context, stream *wire.Stream, pid int, cmd wire
 		}
 		w, isOutput := writers[frame.Kind]
 		if !isOutput {
-			var exit wire.Exit
-			err = frame.Decode(wire.KindExit, &exit)
-			if err == nil && (exit.Status < 0 || exit.Status > 255) {
-				err = fmt.Errorf("%w: exit status %d", wire.ErrProtocol, exit.Status)
-			}
-			return exit.Status, err
+			return exitStatus(frame)
 		}
 		if w == nil {
 			continue
@@ -107,9 +83,19 @@ func (l *Link) steer(ctx context.Context, pid int, cmd wire.Command) {
 	cmd.Steer(ctx, onSignal, onResize)
 }
 
-// control has no error of its own: a failure ends the link, and Exec reports that.
+// control sends a running process a signal, a new size or the end of a pipe. It has no error of its own: a failure ends the link, and Exec reports that.
 func (l *Link) control(ctx context.Context, c wire.Control) {
-	if stream, err := l.begin(ctx, wire.Request{Op: wire.OpControl, Control: &c}, &wire.Reply{}); err == nil {
-		_ = stream.Close()
+	_ = l.ask(ctx, wire.Request{Op: wire.OpControl, Control: &c}, &wire.Reply{})
+}
+
+// exitStatus reads the frame that ends a process's stream.
+func exitStatus(frame wire.Frame) (int, error) {
+	var exit wire.Exit
+	if err := frame.Decode(wire.KindExit, &exit); err != nil {
+		return 0, err
 	}
+	if exit.Status < 0 || exit.Status > 255 {
+		return 0, fmt.Errorf("%w: exit status %d", wire.ErrProtocol, exit.Status)
+	}
+	return exit.Status, nil
 }

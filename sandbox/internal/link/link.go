@@ -51,8 +51,8 @@ func Open(ctx context.Context, conn io.ReadWriteCloser, setup wire.Setup, h Hand
 	return open(ctx, conn, setup, h, timeouts{answer: 5 * time.Minute, stall: time.Minute, grace: 10 * time.Second})
 }
 
-func open(ctx context.Context, conn io.ReadWriteCloser, setup wire.Setup, h Handlers, p timeouts) (*Link, wire.Hello, error) {
-	l := &Link{session: wire.Host(conn, p.stall), setup: setup, handlers: h, timeouts: p, dials: make(chan struct{}, maxDials)}
+func open(ctx context.Context, conn io.ReadWriteCloser, setup wire.Setup, h Handlers, t timeouts) (*Link, wire.Hello, error) {
+	l := &Link{session: wire.Host(conn, t.stall), setup: setup, handlers: h, timeouts: t, dials: make(chan struct{}, maxDials)}
 	l.loops.Go(l.acceptClients)
 	hello, err := l.greet(ctx)
 	if err != nil {
@@ -63,20 +63,29 @@ func open(ctx context.Context, conn io.ReadWriteCloser, setup wire.Setup, h Hand
 	return l, hello, nil
 }
 
+// greet sends the setup and reads the guest's greeting. Their stream stays open, for the guest's events.
 func (l *Link) greet(ctx context.Context) (hello wire.Hello, err error) {
-	defer context.AfterFunc(ctx, func() { l.session.Fail(ctx.Err()) })()
-	defer time.AfterFunc(l.timeouts.stall, func() { l.session.Fail(errSilent) }).Stop()
+	stopOnCancel := context.AfterFunc(ctx, func() { l.session.Fail(ctx.Err()) })
+	defer stopOnCancel()
+	timeout := time.AfterFunc(l.timeouts.stall, func() { l.session.Fail(errSilent) })
+	defer timeout.Stop()
 	request, err := encode(wire.Request{Op: wire.OpSetup, Setup: &l.setup})
 	if err != nil {
 		return hello, err
 	}
-	if l.events.stream, err = l.send(ctx, request); err == nil {
+	l.events.stream, err = l.send(ctx, request)
+	if err == nil {
 		err = receive(l.events.stream, &hello)
 	}
-	if limits := hello.Limits; err == nil && (len(hello.Shell) > wire.MaxNote || limits.Memory < 0 || limits.CPUs < 0 || limits.PIDs < 0) {
+	if err == nil && isImpossible(hello) {
 		err = fmt.Errorf("%w: impossible greeting", wire.ErrProtocol)
 	}
 	return hello, l.failure(ctx, err)
+}
+
+func isImpossible(hello wire.Hello) bool {
+	limits := hello.Limits
+	return len(hello.Shell) > wire.MaxNote || limits.Memory < 0 || limits.CPUs < 0 || limits.PIDs < 0
 }
 
 // Done is closed when the link has ended, for whatever reason.
@@ -96,48 +105,4 @@ func (l *Link) Close() error {
 	err := l.session.Close()
 	l.loops.Wait()
 	return err
-}
-
-// failure turns what went wrong in an exchange into the method's error. Unless the caller gave up, the guest is at
-// fault and is not spoken to again.
-func (l *Link) failure(ctx context.Context, err error) error {
-	if err == nil {
-		return nil
-	}
-	if ctx.Err() != nil && !errors.Is(err, wire.ErrProtocol) {
-		return ctx.Err()
-	}
-	if errors.Is(err, io.EOF) {
-		err = errSilent
-	}
-	l.session.Fail(err)
-	return l.Err()
-}
-
-func encode(request wire.Request) (wire.Frames, error) {
-	return wire.Frames{}.AddJSON(wire.KindRequest, request)
-}
-
-// send opens a stream with a request. Only a watchdog cuts it short once it has begun.
-func (l *Link) send(ctx context.Context, request wire.Frames) (*wire.Stream, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	stream, err := l.session.Open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := stream.Send(request); err != nil {
-		_ = stream.Close()
-		return nil, err
-	}
-	return stream, nil
-}
-
-func receive(stream *wire.Stream, reply any) error {
-	frame, err := stream.Receive()
-	if err != nil {
-		return err
-	}
-	return frame.Decode(wire.KindReply, reply)
 }

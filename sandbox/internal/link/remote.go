@@ -11,22 +11,22 @@ import (
 	"github.com/sandbox/sandbox/internal/wire"
 )
 
-// slowestByte is the time that a transfer may take for each byte, on top of the time for an answer.
+// slowestByte is the time that a transfer may take for each byte, on top of the time for an answer. It comes to 8 KiB a second.
 const slowestByte = time.Second / (8 << 10)
 
-// listened is a connection whose silence is noticed.
-type listened struct {
+// monitoredConn is a connection whose silence is noticed.
+type monitoredConn struct {
 	*wire.Listener
 	io.WriteCloser
 	transparent bool
 }
 
-func (c listened) Transparent() bool { return c.transparent }
+func (c monitoredConn) Transparent() bool { return c.transparent }
 
 // OpenRemote is Open for a guest that was started with [wire.HeartbeatFlag] and this timeout. It keeps that guest
 // alive, and ends the link when the guest has been silent for as long.
 func OpenRemote(ctx context.Context, conn io.ReadWriteCloser, setup wire.Setup, h Handlers, timeout time.Duration) (*Link, wire.Hello, error) {
-	c := listened{Listener: &wire.Listener{Reader: conn}, WriteCloser: conn}
+	c := monitoredConn{Listener: &wire.Listener{Reader: conn}, WriteCloser: conn}
 	if t, tells := conn.(interface{ Transparent() bool }); tells {
 		c.transparent = t.Transparent()
 	}
@@ -43,6 +43,7 @@ func OpenRemote(ctx context.Context, conn io.ReadWriteCloser, setup wire.Setup, 
 	return l, hello, nil
 }
 
+// beat sends the guest a byte at every interval, until the link ends or a write fails.
 func (l *Link) beat(interval time.Duration) error {
 	request, err := encode(wire.Request{Op: wire.OpHeartbeat})
 	if err != nil {
@@ -54,7 +55,7 @@ func (l *Link) beat(interval time.Duration) error {
 	}
 	defer stream.Close()
 	conn := stream.Conn()
-	go io.Copy(io.Discard, conn) //nolint:errcheck // The answers have been heard by now.
+	go io.Copy(io.Discard, conn) //nolint:errcheck // That the answers arrive is all that counts.
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
@@ -76,7 +77,7 @@ func (l *Link) Transfer(ctx context.Context, request wire.Request, use func(*wir
 		return err
 	}
 	return l.exchange(ctx, frames, 0, func(stream *wire.Stream) error {
-		err := use(wire.NewTransfer(&paced{conn: stream.Conn(), allowed: l.timeouts.answer}))
+		err := use(wire.NewTransfer(&pacedConn{conn: stream.Conn(), allowed: l.timeouts.answer}))
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			return errSilent
 		}
@@ -84,29 +85,27 @@ func (l *Link) Transfer(ctx context.Context, request wire.Request, use func(*wir
 	})
 }
 
-// paced is a connection that fails when its peer drags a transfer out. Only the time spent waiting for the peer counts.
-type paced struct {
-	conn    *wire.Conn
+// pacedConn is a connection that fails when its peer drags a transfer out. Only the time spent waiting for the peer counts.
+type pacedConn struct {
+	conn *wire.Conn
+	// allowed is how much longer the peer may keep us waiting. Waiting uses it up, and each byte adds to it.
 	allowed time.Duration
 }
 
-func (p *paced) Read(data []byte) (int, error)  { return p.move(data, p.conn.Read) }
-func (p *paced) Write(data []byte) (int, error) { return p.move(data, p.conn.Write) }
+func (p *pacedConn) Read(data []byte) (int, error)  { return p.move(data, p.conn.Read) }
+func (p *pacedConn) Write(data []byte) (int, error) { return p.move(data, p.conn.Write) }
 
-func (p *paced) move(data []byte, call func([]byte) (int, error)) (int, error) {
-	const mostSaved = 10 * time.Minute
+func (p *pacedConn) move(data []byte, call func([]byte) (int, error)) (int, error) {
+	const maxAllowed = 10 * time.Minute
 	began := time.Now()
 	_ = p.conn.SetDeadline(began.Add(p.allowed)) // It never fails.
 	n, err := call(data)
-	p.allowed = min(p.allowed-time.Since(began)+time.Duration(n)*slowestByte, mostSaved)
+	p.allowed = min(p.allowed-time.Since(began)+time.Duration(n)*slowestByte, maxAllowed)
 	return n, err
 }
 
 // Survey returns the greeting anew, for when the workspace's files have arrived.
 func (l *Link) Survey(ctx context.Context) (hello wire.Hello, err error) {
-	stream, err := l.begin(ctx, wire.Request{Op: wire.OpSurvey}, &hello)
-	if err != nil {
-		return hello, err
-	}
-	return hello, stream.Close()
+	err = l.ask(ctx, wire.Request{Op: wire.OpSurvey}, &hello)
+	return hello, err
 }

@@ -19,7 +19,8 @@ type timeouts struct {
 	grace time.Duration
 }
 
-// progress tells a watchdog when the delay is the host's own: it is odd while the Sink has an event.
+// progress tells a watchdog when a delay is the host's own. It counts up before and after each event that the Sink
+// gets, so it is odd while the Sink has one.
 type progress struct{ atomic.Uint64 }
 
 func (p *progress) deliver(emit func()) {
@@ -28,7 +29,9 @@ func (p *progress) deliver(emit func()) {
 	emit()
 }
 
-// watch ends the link unless stop is called within the grace that follows limit (zero for none) or the end of ctx.
+// watch starts a watchdog. When limit has passed (zero is no limit) or ctx has ended, the guest has a time of grace left.
+// If stop is not called by the end of that, the link is ended.
+//
 // The grace is counted in ticks, so that neither a suspended host nor a blocked Sink uses it up.
 func (l *Link) watch(ctx context.Context, limit time.Duration, p *progress) (stop func()) {
 	const ticks = 20
@@ -36,14 +39,16 @@ func (l *Link) watch(ctx context.Context, limit time.Duration, p *progress) (sto
 	countDown := func() {
 		ticker := time.NewTicker(l.timeouts.grace / ticks)
 		defer ticker.Stop()
-		for left, last := ticks, uint64(0); left > 0; {
+		var last uint64
+		for left := ticks; left > 0; {
 			select {
 			case <-stopped:
 				return
 			case <-ticker.C:
 			}
 			now := p.Load()
-			if now%2 == 0 || now != last {
+			sinkIsBlocked := now%2 == 1 && now == last
+			if !sinkIsBlocked {
 				left--
 			}
 			last = now

@@ -1,4 +1,4 @@
-// Package mirror keeps folders of the host level with their twins in a container that cannot mount them. It runs on
+// Package mirror keeps folders of the host in sync with their copies in a container that cannot mount them. It runs on
 // the host and distrusts the guest: what comes back is bounded, lands only in the folders that the container could have
 // written through a mount, and is written without following a link. It does not judge what the files hold.
 package mirror
@@ -19,14 +19,14 @@ type Guest interface {
 	Transfer(ctx context.Context, request wire.Request, use func(*wire.Transfer) error) error
 }
 
-// Tree is a file or folder of the host that the container has a twin of.
+// Tree is a file or folder of the host that the container has a copy of.
 type Tree struct {
 	Source string
-	// Target is where commands see the twin.
+	// Target is where commands see the copy.
 	Target string
-	// At is the twin's place, relative to [wire.MirrorPath]. A tree inside another covers that one's path.
+	// At is the copy's place, relative to [wire.MirrorPath]. A tree inside another covers that one's path.
 	At string
-	// Back says that the twin's changes come back.
+	// Back says that the copy's changes come back.
 	Back bool
 	// Shared says that the host, too, writes Source while the container runs.
 	Shared bool
@@ -46,22 +46,23 @@ type Config struct {
 type Mirror struct {
 	Config
 	guest Guest
-	// level has each path of the shared trees as it was when the twin last had the same.
-	level map[string]nofollow.Stat
+	// synced has each path of the shared trees, as it was on the host when both sides last had the same.
+	synced map[string]nofollow.Stat
 	// grown is the room that the trees have taken since the start.
 	grown int64
 	// clashes has the paths that stay in the container, because the host's disk takes each for another: see spelling.go.
 	clashes map[string]bool
 	// newClash is one of them that nobody has been told of, relative to its tree.
 	newClash string
-	// tooDeep has the folders beneath which paths do not travel, as commands see them. The first toldTooDeep have been taken.
+	// tooDeep has the folders beneath which paths do not travel, as commands see them. TakeTooDeep has returned
+	// the first toldTooDeep of them.
 	tooDeep     []string
 	toldTooDeep int
 }
 
 // New returns a mirror that has sent nothing yet.
 func New(guest Guest, cfg Config) *Mirror {
-	return &Mirror{Config: cfg, guest: guest, level: map[string]nofollow.Stat{}, clashes: map[string]bool{}}
+	return &Mirror{Config: cfg, guest: guest, synced: map[string]nofollow.Stat{}, clashes: map[string]bool{}}
 }
 
 // locate returns the innermost tree that holds a path, and the way down from it.
@@ -112,6 +113,7 @@ type folders struct {
 func (f *folders) parent(tree *Tree, rel string) (*nofollow.Dir, string, error) {
 	source := tree.Source
 	if rel == "" {
+		// The tree's top lies in a folder that belongs to no tree, and that is not kept open.
 		source, rel = filepath.Split(tree.Source)
 		tree = nil
 	}

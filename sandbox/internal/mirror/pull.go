@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,7 +27,8 @@ var errNoRoom = fmt.Errorf("%w: more changes than there is room for", wire.ErrPr
 func (m *Mirror) Pull(ctx context.Context) (held int64, err error) {
 	var names []string
 	for _, tree := range m.Trees {
-		if name, _, _ := strings.Cut(tree.At, "/"); tree.Back && !slices.Contains(names, name) {
+		name, _, _ := strings.Cut(tree.At, "/")
+		if tree.Back && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
@@ -63,7 +63,10 @@ func (m *Mirror) room() int64 {
 // arrival is one answer of the guest's.
 type arrival struct {
 	*Mirror
-	room, held int64
+	// room is how many more bytes may arrive.
+	room int64
+	// held is the room that the changes would take which the guest kept back, because they did not fit.
+	held int64
 	// count and text are the answer's entries, and the bytes of their paths and texts.
 	count, text int
 	// reports counts its EntryTooDeep.
@@ -82,29 +85,13 @@ type change struct {
 	staged string
 }
 
+// take stages a whole answer, writes it, and then tells the guest that it has arrived.
 func (a *arrival) take(t *wire.Transfer) error {
-	for {
-		e, err := t.Receive()
-		if err != nil {
-			return err
-		}
-		if e.Kind == wire.EntryEnd {
-			a.held = e.Size
-			if err := guestError(e); err != nil || a.count == 0 {
-				return err
-			}
-			break
-		}
-		if e.Kind == wire.EntryTooDeep {
-			if a.reports++; a.reports > wire.MaxTooDeep {
-				return errNoRoom
-			}
-			a.noteTooDeep(e.Path)
-			continue
-		}
-		if err := a.stage(t, e); err != nil {
-			return err
-		}
+	if err := a.stageAll(t); err != nil {
+		return err
+	}
+	if a.count == 0 {
+		return nil
 	}
 	if err := a.write(); err != nil {
 		return fmt.Errorf("write its changes on this machine: %w", err)
@@ -112,6 +99,33 @@ func (a *arrival) take(t *wire.Transfer) error {
 	return t.Send(wire.Entry{Kind: wire.EntryEnd})
 }
 
+// stageAll reads an answer to its end.
+func (a *arrival) stageAll(t *wire.Transfer) error {
+	for {
+		e, err := t.Receive()
+		if err != nil {
+			return err
+		}
+		switch e.Kind {
+		case wire.EntryEnd:
+			a.held = e.Size
+			return guestError(e)
+		case wire.EntryTooDeep:
+			a.reports++
+			if a.reports > wire.MaxTooDeep {
+				return errNoRoom
+			}
+			a.noteTooDeep(e.Path)
+		default:
+			if err := a.stage(t, e); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// stage puts an entry's content into the staging folder. It adds the entry to the changes only if the container could
+// have made that change through a mount.
 func (a *arrival) stage(t *wire.Transfer, e wire.Entry) (err error) {
 	a.count++
 	a.text += len(e.Path) + len(e.Text)
@@ -119,19 +133,20 @@ func (a *arrival) stage(t *wire.Transfer, e wire.Entry) (err error) {
 	if a.count > wire.MaxEntries || a.text > wire.MaxEntryText || a.room < 0 {
 		return errNoRoom
 	}
-	c, whole := change{Entry: e}, true
+	c := change{Entry: e}
 	if c.staged, err = a.newName(); err != nil {
 		return err
 	}
-	if e.Kind == wire.EntryLink {
+	whole := true
+	switch e.Kind {
+	case wire.EntryLink:
 		err = a.staging.Symlink(e.Text, c.staged)
-	}
-	if e.Kind == wire.EntryFile {
+	case wire.EntryFile:
 		whole, err = a.stageFile(t, c)
 	}
 	// A tree is like a mount point: a container can neither remove nor replace it, or a folder above it.
 	tree, rel := a.locate(e.Path)
-	isPinned := rel == "" || e.Kind != wire.EntryFolder && a.holdsTree(e.Path)
+	isPinned := rel == "" || (e.Kind != wire.EntryFolder && a.holdsTree(e.Path))
 	if whole && tree != nil && tree.Back && !isPinned {
 		a.changes = append(a.changes, c)
 	}
@@ -159,141 +174,6 @@ func (a *arrival) stageFile(t *wire.Transfer, c change) (whole bool, err error) 
 	}
 	whole, err = t.ReceiveFile(c.Entry, file)
 	return whole, errors.Join(err, file.Chmod(c.Perm), file.Close(), a.staging.SetMtime(c.staged, time.Unix(0, c.Mtime)))
-}
-
-// write removes last, so that a host that dies meanwhile has lost no file that was only moved. Only a name that has
-// been respelled goes first.
-func (a *arrival) write() error {
-	respelled, written, gone := sortOut(a.changes)
-	if err := a.removeAll(respelled); err != nil {
-		return err
-	}
-	for _, c := range written {
-		if err := a.put(c); err != nil {
-			return err
-		}
-	}
-	return a.removeAll(gone)
-}
-
-// removeAll takes the innermost first.
-func (a *arrival) removeAll(gone []change) error {
-	for _, c := range slices.Backward(gone) {
-		if err := a.remove(c); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// folderFor returns the folder that is to hold a path. One that is missing takes room, as if the guest had sent it.
-func (a *arrival) folderFor(path string) (parent *nofollow.Dir, name string, err error) {
-	tree, rel := a.locate(path)
-	parent, name, err = a.open.parent(tree, rel)
-	if !errors.Is(err, fs.ErrNotExist) || !strings.Contains(rel, "/") {
-		return parent, name, err
-	}
-	folder := wire.Entry{Kind: wire.EntryFolder, Perm: 0o755}
-	folder.Path, _ = nofollow.Split(path)
-	if a.room -= folder.Cost(); a.room < 0 {
-		return nil, "", errNoRoom
-	}
-	if err := a.put(change{Entry: folder}); err != nil {
-		return nil, "", err
-	}
-	return a.open.parent(tree, rel)
-}
-
-func (a *arrival) put(c change) error {
-	if a.isBeneathClash(c.Path) {
-		return nil
-	}
-	tree, rel := a.locate(c.Path)
-	parent, name, err := a.folderFor(c.Path)
-	if err != nil {
-		return err
-	}
-	old, err := parent.Lstat(name)
-	exists := err == nil
-	if exists && a.isOtherSpelling(tree, c.Path, parent) {
-		a.noteClash(c.Path, rel)
-		return nil
-	}
-	delete(a.clashes, c.Path)
-	if exists && old.Mode.IsDir() != (c.Kind == wire.EntryFolder) {
-		if err := a.takeOut(parent, name); err != nil {
-			return err
-		}
-	}
-	if c.Kind == wire.EntryFolder {
-		err = makeFolder(parent, name, c.Perm|0o700)
-	} else {
-		err = a.staging.Rename(c.staged, parent, name)
-	}
-	if err != nil {
-		return err
-	}
-	st, err := parent.Lstat(name)
-	a.grown += cost(st)
-	if exists {
-		a.grown -= cost(old)
-	}
-	if tree.Shared {
-		a.level[c.Path] = steady(st)
-	}
-	return err
-}
-
-func makeFolder(parent *nofollow.Dir, name string, perm fs.FileMode) error {
-	if err := parent.Mkdir(name, perm); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	folder, err := parent.Sub(name)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return folder.Chmod(perm)
-}
-
-func (a *arrival) remove(c change) error {
-	defer delete(a.level, c.Path)
-	delete(a.clashes, c.Path)
-	if a.isBeneathClash(c.Path) {
-		return nil
-	}
-	tree, rel := a.locate(c.Path)
-	parent, name, err := a.open.parent(tree, rel)
-	var old nofollow.Stat
-	if err == nil {
-		old, err = parent.Lstat(name)
-	}
-	if nofollow.IsMissing(err) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if a.isOtherSpelling(tree, c.Path, parent) {
-		return nil
-	}
-	a.grown -= cost(old)
-	return a.takeOut(parent, name)
-}
-
-// takeOut moves a file or a whole folder to the staging folder, with which it goes.
-func (a *arrival) takeOut(parent *nofollow.Dir, name string) error {
-	aside, err := a.newName()
-	if err != nil {
-		return err
-	}
-	return parent.Rename(name, a.staging, aside)
-}
-
-func cost(st nofollow.Stat) int64 {
-	if st.Mode.IsRegular() {
-		return wire.EntryCost + st.Size
-	}
-	return wire.EntryCost
 }
 
 func (a *arrival) close() error {

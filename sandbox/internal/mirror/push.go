@@ -34,8 +34,8 @@ func (i item) entry() wire.Entry {
 	}
 }
 
-// steady leaves out of a folder's Stat what changes with the files in it.
-func steady(st nofollow.Stat) nofollow.Stat {
+// comparableStat leaves out of a folder's Stat what changes with the files in it.
+func comparableStat(st nofollow.Stat) nofollow.Stat {
 	if st.Mode.IsDir() {
 		return nofollow.Stat{Mode: st.Mode | 0o700}
 	}
@@ -56,7 +56,7 @@ func (m *Mirror) list(ctx context.Context, onlyShared bool) (items []item, err e
 			return nil, err
 		}
 		add := func(rel string, node *nofollow.Node) bool {
-			found := item{tree: tree, rel: rel, Stat: steady(node.Stat)}
+			found := item{tree: tree, rel: rel, Stat: comparableStat(node.Stat)}
 			holder, _ := m.locate(found.path())
 			if holder != tree || node.IsSpecial() {
 				return false
@@ -102,7 +102,7 @@ type Sent struct {
 	Bytes int64
 }
 
-// Fill makes the twins of a new container the same as the trees. It sends only what an earlier container has not left
+// Fill makes the copies of a new container the same as the trees. It sends only what an earlier container has not left
 // there, going by content, and removes the rest. It must come before any command.
 func (m *Mirror) Fill(ctx context.Context) (Sent, error) {
 	items, err := m.list(ctx, false)
@@ -115,7 +115,7 @@ func (m *Mirror) Fill(ctx context.Context) (Sent, error) {
 	}
 	var extra []string
 	err = m.guest.Transfer(ctx, wire.Request{Op: wire.OpList}, func(t *wire.Transfer) (err error) {
-		extra, err = strikeOff(t, missing)
+		extra, err = compareListing(t, missing)
 		return err
 	})
 	if err != nil {
@@ -126,17 +126,19 @@ func (m *Mirror) Fill(ctx context.Context) (Sent, error) {
 		return !isMissing
 	}
 	sent, err := m.send(ctx, extra, slices.DeleteFunc(slices.Clone(items), isThere))
-	m.noteLevel(items)
+	m.noteSynced(items)
 	return sent, err
 }
 
-// strikeOff reads the guest's listing. It takes out of missing what the container has already, and returns the paths
+// compareListing reads the guest's listing. It takes out of missing what the container has already, and returns the paths
 // that it should not have.
-func strikeOff(t *wire.Transfer, missing map[string]item) (extra []string, err error) {
+func compareListing(t *wire.Transfer, missing map[string]item) (extra []string, err error) {
 	var open folders
 	defer open.close()
 	buffer := make([]byte, 64<<10)
-	for count, text := 0, 0; count <= 2*nofollow.MaxNodes && text <= wire.MaxEntryText; count++ {
+	// text counts the bytes of the paths in extra.
+	text := 0
+	for count := 0; count <= 2*nofollow.MaxNodes && text <= wire.MaxEntryText; count++ {
 		there, err := t.Receive()
 		if err != nil {
 			return nil, err
@@ -145,10 +147,12 @@ func strikeOff(t *wire.Transfer, missing map[string]item) (extra []string, err e
 			return extra, guestError(there)
 		}
 		ours, wanted := missing[there.Path]
+		// A folder is listed before its files, and its removal takes them along.
+		inExtraFolder := len(extra) > 0 && nofollow.Under(extra[len(extra)-1], there.Path)
 		switch {
 		case wanted && isSame(ours, there, &open, buffer):
 			delete(missing, there.Path)
-		case !wanted && (len(extra) == 0 || !nofollow.Under(extra[len(extra)-1], there.Path)):
+		case !wanted && !inExtraFolder:
 			extra = append(extra, there.Path)
 			text += len(there.Path)
 		}
@@ -156,11 +160,16 @@ func strikeOff(t *wire.Transfer, missing map[string]item) (extra []string, err e
 	return nil, fmt.Errorf("%w: the listing does not end", wire.ErrProtocol)
 }
 
+// isSame reports whether the container has the same as the host. The Text of a listed entry is a link's target, or a
+// file's checksum.
 func isSame(ours item, there wire.Entry, open *folders, buffer []byte) bool {
 	want := ours.entry()
 	want.Text = there.Text
-	if want != there || want.Kind == wire.EntryFolder {
-		return want == there
+	if want != there {
+		return false
+	}
+	if want.Kind == wire.EntryFolder {
+		return true
 	}
 	parent, name, err := open.parent(ours.tree, ours.rel)
 	if err != nil {
@@ -185,10 +194,10 @@ func (m *Mirror) Push(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	gone := maps.Clone(m.level)
+	gone := maps.Clone(m.synced)
 	var changed []item
 	for _, found := range items {
-		if m.level[found.path()] != found.Stat {
+		if m.synced[found.path()] != found.Stat {
 			changed = append(changed, found)
 		}
 		delete(gone, found.path())
@@ -199,15 +208,16 @@ func (m *Mirror) Push(ctx context.Context) error {
 	if _, err := m.send(ctx, slices.Sorted(maps.Keys(gone)), changed); err != nil {
 		return err
 	}
-	m.noteLevel(items)
+	m.noteSynced(items)
 	return nil
 }
 
-func (m *Mirror) noteLevel(items []item) {
-	clear(m.level)
+// noteSynced records that both sides now have these items, and no others.
+func (m *Mirror) noteSynced(items []item) {
+	clear(m.synced)
 	for _, found := range items {
 		if found.tree.Shared {
-			m.level[found.path()] = found.Stat
+			m.synced[found.path()] = found.Stat
 		}
 	}
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/sandbox/sandbox/internal/workspace/pattern"
 )
 
-// sortOut keeps the order of changes. respelled are the removals whose path may be the same, on the host, as one that
-// is written.
-func sortOut(changes []change) (respelled, written, gone []change) {
+// partition splits changes into three lists, each in the order given. written has all but the removals. respelled has the
+// removals whose path the host may take for one that is written, and gone has the other removals.
+func partition(changes []change) (respelled, written, gone []change) {
 	spellings := map[string]bool{}
 	for _, c := range changes {
 		if c.Kind != wire.EntryGone {
@@ -34,7 +34,7 @@ func sortOut(changes []change) (respelled, written, gone []change) {
 
 // isOtherSpelling reports whether what the host has found at a path of a shared tree goes by another name there.
 func (m *Mirror) isOtherSpelling(tree *Tree, path string, parent *nofollow.Dir) bool {
-	if _, isKnown := m.level[path]; isKnown || !tree.Shared {
+	if _, isKnown := m.synced[path]; isKnown || !tree.Shared {
 		return false
 	}
 	_, name := nofollow.Split(path)
@@ -42,17 +42,20 @@ func (m *Mirror) isOtherSpelling(tree *Tree, path string, parent *nofollow.Dir) 
 	return err == nil && !slices.Contains(names, name)
 }
 
-// noteClash charges for the path, so that a guest cannot have us remember any number of them.
+// noteClash remembers a path that cannot be written. That counts against the disk limit, so that a guest cannot have us
+// remember any number of them.
 func (m *Mirror) noteClash(path, rel string) {
 	if !m.clashes[path] {
-		m.clashes[path], m.newClash = true, rel
+		m.clashes[path] = true
+		m.newClash = rel
 		m.grown += wire.EntryCost
 	}
 }
 
 func (m *Mirror) isBeneathClash(path string) bool {
 	for len(m.clashes) > 0 && path != "" {
-		if path, _ = nofollow.Split(path); m.clashes[path] {
+		path, _ = nofollow.Split(path)
+		if m.clashes[path] {
 			return true
 		}
 	}

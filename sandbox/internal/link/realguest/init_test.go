@@ -64,7 +64,9 @@ func TestChildrenCannotDisturbTheGuest(t *testing.T) {
 	// Signals 32 to 34 are libc's, and Go leaves them as the engine's daemon got them: ignored, if make started it.
 	var blocked, ignored uint64
 	masks := b.run("exec grep -E 'Sig(Blk|Ign)' /proc/self/status")
-	if _, err := fmt.Sscanf(masks, "Stdout:\nSigBlk: %x\nSigIgn: %x", &blocked, &ignored); err != nil || blocked|ignored&^(7<<31) != 0 {
+	const libcSignals = 0b111 << 31
+	_, err := fmt.Sscanf(masks, "Stdout:\nSigBlk: %x\nSigIgn: %x", &blocked, &ignored)
+	if err != nil || blocked != 0 || ignored&^libcSignals != 0 {
 		t.Errorf("%v: %s", err, masks)
 	}
 	harness.Has(t, b.run("yes | head -1; sh -c 'kill $$'; echo status $?"), "status 143")
