@@ -34,8 +34,8 @@ type consent struct {
 	Version int `json:"version"`
 	// Answer is empty where trust stood in for one, so that it ends with the trust.
 	Answer answer `json:"answer,omitempty"`
-	// Accepted holds the content that was last built, by the rules for hiding that it was built under. An image
-	// from under looser rules may hold what these hide.
+	// Accepted maps a digest of a profile's rules for hiding to the digest of the content that was last built under them.
+	// They are kept apart because an image that was built under looser rules may hold files that tighter ones hide.
 	Accepted map[string]string `json:"accepted,omitempty"`
 	// Refused is the content that the user last declined to build.
 	Refused string `json:"refused,omitempty"`
@@ -51,15 +51,16 @@ func (p recipe) withConsent(ctx context.Context, e engine.Images) (Image, error)
 		if len(c.Accepted) == 0 {
 			return p.accept(ctx, e, c)
 		}
-		return p.resume(ctx, e, c)
-	case c.Answer == saidNo && !p.demanded:
+		return p.reuse(ctx, e, c)
+	case c.Answer == saidNo && !p.namedByUser:
 		return Image{}, nil
 	}
 	title := "Build this project's own image?"
 	if p.Image != "" {
 		title = "Pull and use this project's own image?"
 	}
-	switch c.Answer, err = p.confirm(ctx, e, title); c.Answer {
+	c.Answer, err = p.confirm(ctx, e, title)
+	switch c.Answer {
 	case saidYes:
 		return p.accept(ctx, e, c)
 	case saidNo:
@@ -78,21 +79,21 @@ func (p recipe) accept(ctx context.Context, e engine.Images, c consent) (Image, 
 	if c.Accepted == nil {
 		c.Accepted = map[string]string{}
 	}
-	c.Accepted[p.hiding()] = content
+	c.Accepted[p.hideRulesDigest()] = content
 	if err := p.saveConsent(c); err != nil {
 		return Image{}, err
 	}
 	return p.provide(ctx, e, content)
 }
 
-// hiding stands for the profile's rules on what to hide.
-func (p recipe) hiding() string {
+// hideRulesDigest returns a digest of the profile's rules on what to hide.
+func (p recipe) hideRulesDigest() string {
 	rules := p.Config.Profile.Workspace
 	return fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%q %q", rules.Hide, rules.Show)))
 }
 
-// resume returns the image that was accepted before, unless what it copies has changed and the user wants a new one.
-func (p recipe) resume(ctx context.Context, e engine.Images, c consent) (Image, error) {
+// reuse returns the image that was accepted before, unless what it copies has changed and the user wants a new one.
+func (p recipe) reuse(ctx context.Context, e engine.Images, c consent) (Image, error) {
 	content, err := p.content(ctx)
 	if err != nil {
 		return Image{}, err
@@ -113,11 +114,11 @@ func (p recipe) resume(ctx context.Context, e engine.Images, c consent) (Image, 
 			return Image{}, err
 		}
 	}
-	earlier, ok := c.Accepted[p.hiding()]
+	earlier, ok := c.Accepted[p.hideRulesDigest()]
 	if !ok {
 		return Image{}, nil
 	}
-	image, err := held(ctx, e, p.Name(), projectRef(earlier))
+	image, err := lookUp(ctx, e, p.Name(), projectRef(earlier))
 	if errors.Is(err, engine.ErrNoImage) {
 		return Image{}, nil
 	}
@@ -126,13 +127,15 @@ func (p recipe) resume(ctx context.Context, e engine.Images, c consent) (Image, 
 	return image, err
 }
 
-// confirm returns no answer when nobody can be asked.
+// confirm shows the user what the recipe would do, and asks. The answer is empty when nobody can be asked.
 func (p recipe) confirm(ctx context.Context, e engine.Images, title string) (answer, error) {
 	var body strings.Builder
 	if p.Image != "" {
 		fmt.Fprintf(&body, "%s names the image %q.\nThe engine would fetch it, with your credentials for that registry.\n", p.Name(), p.Image)
 	} else {
-		fmt.Fprintf(&body, "%s:\n\n%s\n\n", p.Files[len(p.Files)-1].Path, strings.TrimSpace(strings.ReplaceAll(string(p.Dockerfile()), "\r\n", "\n")))
+		dockerfile := p.Files[len(p.Files)-1]
+		text := strings.ReplaceAll(string(dockerfile.Content), "\r\n", "\n")
+		fmt.Fprintf(&body, "%s:\n\n%s\n\n", dockerfile.Path, strings.TrimSpace(text))
 		for _, name := range slices.Sorted(maps.Keys(p.Args)) {
 			fmt.Fprintf(&body, "With the argument %q set to %q.\n", name, p.Args[name])
 		}

@@ -6,10 +6,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"runtime"
 
-	"github.com/sandbox/sandbox/images/internal/cachefile"
 	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/internal/fault"
 )
@@ -28,6 +26,7 @@ func (r Request) checkHost(info engine.Info) error {
 	return nil
 }
 
+// host returns the image "host": an empty one, with this machine's programs as its mounts.
 func (r Request) host(ctx context.Context, e engine.Engine) (Image, error) {
 	if err := r.checkHost(e.Info()); err != nil {
 		return Image{}, err
@@ -38,30 +37,13 @@ func (r Request) host(ctx context.Context, e engine.Engine) (Image, error) {
 		return Image{}, err
 	}
 	ref := fmt.Sprintf("%s:%.6x", hostRepo, sha256.Sum256(plan.Skeleton))
-	image, err := r.once(ctx, e, "host", ref, func() error { return e.Import(ctx, ref, bytes.NewReader(plan.Skeleton)) })
-	image.Mounts, image.machine = plan.Mounts, &machine
-	path := r.addToolchains(&image, plan.Path)
-	image.Env = append(image.Env, "PATH="+path)
-	return image, err
-}
-
-// once returns the image ref, after create has made it if the engine lacks it. Of the processes that start
-// together, one does that and the others wait.
-func (r Request) once(ctx context.Context, e engine.Images, name, ref string, create func() error) (Image, error) {
-	image, err := held(ctx, e, name, ref)
-	if !errors.Is(err, engine.ErrNoImage) {
-		return image, err
-	}
-	unlock, err := cachefile.Lock(ctx, filepath.Join(r.Config.Dirs.Cache, "images", fmt.Sprintf("%.6x", sha256.Sum256([]byte(ref)))))
+	image, err := r.ensure(ctx, e, "host", ref, func() error { return e.Import(ctx, ref, bytes.NewReader(plan.Skeleton)) })
 	if err != nil {
 		return Image{}, err
 	}
-	defer unlock()
-	if image, err = held(ctx, e, name, ref); !errors.Is(err, engine.ErrNoImage) {
-		return image, err
-	}
-	if err := create(); err != nil {
-		return Image{}, err
-	}
-	return held(ctx, e, name, ref)
+	image.Mounts = plan.Mounts
+	image.machine = &machine
+	path := r.addToolchains(&image, plan.Path)
+	image.Env = append(image.Env, "PATH="+path)
+	return image, nil
 }

@@ -7,6 +7,7 @@ package images
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"path/filepath"
 
 	embedded "github.com/sandbox/sandbox"
+	"github.com/sandbox/sandbox/images/internal/cachefile"
 	"github.com/sandbox/sandbox/images/internal/guestbin"
 	"github.com/sandbox/sandbox/images/internal/hostimage"
 	"github.com/sandbox/sandbox/internal/engine"
@@ -100,8 +102,10 @@ func (r Request) say(format string, args ...any) {
 	fmt.Fprintln(r.Progress, termtext.Line(fmt.Sprintf(format, args...)))
 }
 
+// choose returns the image that the profile names. For "auto" that is the project's own, or else a general one.
 func (r Request) choose(ctx context.Context, e engine.Engine) (Image, error) {
-	switch name := r.Config.Profile.Image; {
+	name := r.Config.Profile.Image
+	switch {
 	case name == "" || name == "auto":
 		image, err := r.project(ctx, e)
 		if err != nil || image.Ref != "" {
@@ -130,9 +134,19 @@ func (r Request) hostile() []string {
 	return folders
 }
 
+// hostileAbove returns the first of those folders that holds path, or "".
+func (r Request) hostileAbove(path string) string {
+	for _, folder := range r.hostile() {
+		if dirs.Within(folder, path) {
+			return folder
+		}
+	}
+	return ""
+}
+
 // general returns the image of a project that brings none.
 func (r Request) general(ctx context.Context, e engine.Engine) (Image, error) {
-	image, err := held(ctx, e, "standard", standardRef)
+	image, err := lookUp(ctx, e, "standard", standardRef)
 	if !errors.Is(err, engine.ErrNoImage) {
 		return image, err
 	}
@@ -149,8 +163,31 @@ func (r Request) machine() hostimage.Machine {
 	}
 }
 
-// held returns an image that the engine already has, or an error that wraps engine.ErrNoImage.
-func held(ctx context.Context, e engine.Images, name, ref string) (Image, error) {
+// lookUp returns an image that the engine already has, or an error that wraps engine.ErrNoImage.
+func lookUp(ctx context.Context, e engine.Images, name, ref string) (Image, error) {
 	found, err := e.Image(ctx, ref)
 	return Image{Name: name, Ref: ref, ID: found.ID}, err
+}
+
+// ensure returns the image ref, after create has made it if the engine lacks it. Of the processes that start
+// together, one does that and the others wait.
+func (r Request) ensure(ctx context.Context, e engine.Images, name, ref string, create func() error) (Image, error) {
+	image, err := lookUp(ctx, e, name, ref)
+	if !errors.Is(err, engine.ErrNoImage) {
+		return image, err
+	}
+	unlock, err := cachefile.Lock(ctx, filepath.Join(r.Config.Dirs.Cache, "images", fmt.Sprintf("%.6x", sha256.Sum256([]byte(ref)))))
+	if err != nil {
+		return Image{}, err
+	}
+	defer unlock()
+	// Another process may have made it while we waited.
+	image, err = lookUp(ctx, e, name, ref)
+	if !errors.Is(err, engine.ErrNoImage) {
+		return image, err
+	}
+	if err := create(); err != nil {
+		return Image{}, err
+	}
+	return lookUp(ctx, e, name, ref)
 }

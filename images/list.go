@@ -1,10 +1,12 @@
 package images
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -17,11 +19,23 @@ import (
 	"github.com/sandbox/sandbox/internal/termtext"
 )
 
+// imageKind says where a listed image comes from.
+type imageKind string
+
+const (
+	kindHost     imageKind = "host"
+	kindStandard imageKind = "standard"
+	kindProject  imageKind = "project"
+	kindOther    imageKind = "other"
+)
+
+// listOrder is the order of the kinds in a list.
+var listOrder = []imageKind{kindHost, kindStandard, kindProject, kindOther}
+
 // listed is an image that --image can name. Its JSON form is the output of `sandbox image list --json`.
 type listed struct {
-	Name string `json:"name"`
-	// Kind is host, standard, project or other.
-	Kind string `json:"kind"`
+	Name string    `json:"name"`
+	Kind imageKind `json:"kind"`
 	// Auto marks what "auto" takes for a project that brings no image.
 	Auto    bool      `json:"auto"`
 	ID      string    `json:"id,omitempty"`
@@ -59,26 +73,25 @@ func list(ctx context.Context, e engine.Engine) ([]listed, error) {
 	}
 	entries := []listed{}
 	for _, image := range found {
-		entry := listed{Name: image.Ref, Kind: "other", ID: image.ID, Size: image.Size, Created: image.Created}
+		entry := listed{Name: image.Ref, Kind: kindOther, ID: image.ID, Size: image.Size, Created: image.Created}
 		switch {
 		case strings.HasPrefix(image.Ref, hostRepo+":"):
 			continue // empty without its mounts
 		case image.Ref == standardRef:
-			entry.Kind, entry.Auto = "standard", true
+			entry.Kind = kindStandard
+			entry.Auto = true
 		case strings.HasPrefix(image.Ref, projectRepo+":"):
-			entry.Kind = "project"
+			entry.Kind = kindProject
 		}
 		entries = append(entries, entry)
 	}
 	if (Request{}).checkHost(e.Info()) == nil {
-		entries = append(entries, listed{Name: "host", Kind: "host", Auto: !slices.ContainsFunc(entries, func(e listed) bool { return e.Auto })})
+		hasStandard := slices.ContainsFunc(entries, func(e listed) bool { return e.Kind == kindStandard })
+		entries = append(entries, listed{Name: "host", Kind: kindHost, Auto: !hasStandard})
 	}
-	order := []string{"host", "standard", "project", "other"}
 	slices.SortFunc(entries, func(a, b listed) int {
-		if a.Kind != b.Kind {
-			return slices.Index(order, a.Kind) - slices.Index(order, b.Kind)
-		}
-		return strings.Compare(a.Name, b.Name)
+		byKind := cmp.Compare(slices.Index(listOrder, a.Kind), slices.Index(listOrder, b.Kind))
+		return cmp.Or(byKind, cmp.Compare(a.Name, b.Name))
 	})
 	return entries, nil
 }
@@ -103,10 +116,11 @@ func writeTable(w io.Writer, entries []listed) error {
 func Describe(ctx context.Context, e engine.Engine, c policy.Resolved) (string, error) {
 	r := Request{Config: c}
 	const host = "host: this machine's /usr, read-only"
-	switch name := c.Profile.Image; {
+	name := c.Profile.Image
+	switch {
 	case name == "host":
 		return host, r.checkHost(e.Info())
-	case strings.HasPrefix(name, "/"):
+	case filepath.IsAbs(name):
 		return name + ", built on first use", nil
 	case name != "" && name != "auto":
 		_, err := e.Image(ctx, name)
@@ -119,7 +133,8 @@ func Describe(ctx context.Context, e engine.Engine, c policy.Resolved) (string, 
 	if found, err := r.recipeIn(c.Workspace).files.Find(); err == nil {
 		own = fmt.Sprintf("that of %s, given trust or your yes; otherwise ", found.Name())
 	}
-	switch _, err := e.Image(ctx, standardRef); {
+	_, err := e.Image(ctx, standardRef)
+	switch {
 	case !errors.Is(err, engine.ErrNoImage):
 		return own + "standard", err
 	case r.checkHost(e.Info()) == nil:

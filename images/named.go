@@ -13,7 +13,7 @@ import (
 
 // named returns the image ref, and pulls it if the engine lacks it.
 func (r Request) named(ctx context.Context, e engine.Images, ref string) (Image, error) {
-	return r.once(ctx, e, ref, ref, func() error {
+	return r.ensure(ctx, e, ref, ref, func() error {
 		if !pullable(ref) {
 			return fault.New(fault.Startup, fmt.Errorf("image %s: %w", ref, engine.ErrNoImage),
 				"Build or load it first. `sandbox image list` shows the images that the engine holds.")

@@ -2,6 +2,7 @@ package images
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,14 +30,15 @@ type recipe struct {
 	toolchain.Recipe
 	files       toolchain.Project
 	hostNetwork bool
-	// demanded says that the user has named it, so that an earlier no does not stand.
-	demanded bool
+	// namedByUser says that the user has named it, so that an earlier no does not stand.
+	namedByUser bool
 }
 
+// recipeIn returns a recipe that has yet to be read from the folder root. Hidden files and our own folders stay out of it.
 func (r Request) recipeIn(root string) recipe {
 	// Most projects have no recipe, and need no matcher.
 	hides := sync.OnceValue(func() func(string) bool { return workspace.Hides(r.Config.Profile.Workspace) })
-	ours := []string{r.Config.Dirs.Config, r.Config.Dirs.State, r.Config.Dirs.Cache}
+	ours := r.Config.Dirs.Own()
 	hidden := func(name string) bool { return hides()(name) || slices.Contains(ours, filepath.Join(root, name)) }
 	return recipe{Request: r, files: toolchain.Project{Root: root, Hidden: hidden}}
 }
@@ -44,7 +46,8 @@ func (r Request) recipeIn(root string) recipe {
 // project returns the workspace's own image. Where there is none to use, the Image holds only notices.
 func (r Request) project(ctx context.Context, e engine.Images) (_ Image, err error) {
 	p := r.recipeIn(r.Config.Workspace)
-	switch p.Recipe, err = p.files.Find(); {
+	p.Recipe, err = p.files.Find()
+	switch {
 	case errors.Is(err, toolchain.ErrNone):
 		return Image{}, nil
 	case err != nil:
@@ -88,19 +91,15 @@ func DescribeProject(folder string) (effect, notice string) {
 // dockerfile returns the image of a Dockerfile that the user's profile or flag names.
 func (r Request) dockerfile(ctx context.Context, e engine.Images, path string) (_ Image, err error) {
 	path = filepath.Clean(path)
-	exposed := func(path string) bool {
-		return slices.ContainsFunc(r.hostile(), func(folder string) bool { return dirs.Within(folder, path) })
-	}
+	exposed := func(path string) bool { return r.hostileAbove(path) != "" }
 	// A link on the way is followed only if it is the user's own.
 	if !exposed(path) {
 		path = dirs.Resolve(path)
 	}
-	root := filepath.Dir(path)
-	if i := slices.IndexFunc(r.hostile(), func(folder string) bool { return dirs.Within(folder, root) }); i >= 0 {
-		root = r.hostile()[i]
-	}
+	// In a hostile folder the file is read from that folder's top, so that no link beneath it is followed.
+	root := cmp.Or(r.hostileAbove(filepath.Dir(path)), filepath.Dir(path))
 	p := r.recipeIn(root)
-	p.demanded = true
+	p.namedByUser = true
 	if p.Recipe, err = p.files.Read(strings.TrimPrefix(path[len(root):], "/")); err != nil {
 		return Image{}, fault.New(fault.Usage, fmt.Errorf("image %s: %w", path, err), "Name a Dockerfile, an image, host or auto.")
 	}
@@ -142,7 +141,7 @@ func (p recipe) trusted() bool {
 	})
 }
 
-// content stands for all that would go into the image, as it is now.
+// content returns a digest of all that would go into the image, as it is now.
 func (p recipe) content(ctx context.Context) (string, error) {
 	if p.Image != "" {
 		return p.Digest(), nil
@@ -158,7 +157,7 @@ func (p recipe) provide(ctx context.Context, e engine.Images, content string) (i
 	if p.Image != "" {
 		image, err = p.named(ctx, e, p.Image)
 	} else {
-		image, err = p.once(ctx, e, p.Name(), projectRef(content), func() error { return p.build(ctx, e, content) })
+		image, err = p.ensure(ctx, e, p.Name(), projectRef(content), func() error { return p.build(ctx, e, content) })
 	}
 	if len(p.Skipped) > 0 {
 		image.Notices = append(image.Notices, skippedKeysNotice(p.Recipe))
@@ -173,6 +172,7 @@ func (p recipe) build(ctx context.Context, e engine.Images, content string) erro
 		return err
 	}
 	defer archive.Close()
+	// Without a name, the file goes when it is closed, however this process ends.
 	if err := os.Remove(archive.Name()); err != nil {
 		return err
 	}

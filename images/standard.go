@@ -55,7 +55,7 @@ func BuildStandard(ctx context.Context, e engine.Images, o BuildOptions, progres
 	if err := e.Build(ctx, build, progress); err != nil {
 		return Image{}, err
 	}
-	return held(ctx, e, cmp.Or(o.Tag, "standard"), tag)
+	return lookUp(ctx, e, cmp.Or(o.Tag, "standard"), tag)
 }
 
 func (o BuildOptions) arguments() (map[string]string, error) {

@@ -47,7 +47,7 @@ func (r Request) compile(ctx context.Context, sources fs.FS) (string, error) {
 	})
 }
 
-// digest hashes what the compiler reads: a few hundred kilobytes, since tests do not count.
+// digest hashes the files that the compiler reads. Tests are left out, which keeps it quick enough for every start.
 func digest(sources fs.FS) (key [sha256.Size]byte, err error) {
 	sum := sha256.New()
 	err = fs.WalkDir(sources, ".", func(path string, entry fs.DirEntry, err error) error {
@@ -67,8 +67,7 @@ func digest(sources fs.FS) (key [sha256.Size]byte, err error) {
 	return [sha256.Size]byte(sum.Sum(nil)), err
 }
 
-// goCommand prepares the user's Go to run in dir, with only those variables that say where its files and modules
-// are. Tools such as direnv point these into a project, so any that leads to a hostile folder is left out.
+// goCommand prepares the user's Go to run in dir.
 func (r Request) goCommand(ctx context.Context, dir string, args ...string) (*exec.Cmd, error) {
 	home, _ := os.UserHomeDir() // without one, Go says what it lacks
 	if r.isHostile(home) || r.isHostile(r.Cache) {
@@ -86,8 +85,15 @@ func (r Request) goCommand(ctx context.Context, dir string, args ...string) (*ex
 	}
 	cmd := program.Command(ctx, tool, args...)
 	cmd.Dir = dir
-	// An empty GOFLAGS would let the one from `go env -w` through.
-	cmd.Env = []string{
+	cmd.Env = r.goEnv(dir)
+	return cmd, nil
+}
+
+// goEnv returns the variables for a Go that runs in dir. Of the user's it has only those that say where Go's files and
+// modules are. Tools such as direnv point these into a project, so any that leads to a hostile folder is left out.
+func (r Request) goEnv(dir string) []string {
+	// GOFLAGS is given a value, because an empty one would let that of `go env -w` through.
+	env := []string{
 		"PATH=" + program.Path(), "PWD=" + dir,
 		"GOOS=linux", "GOARCH=" + r.Arch, "GOAMD64=v1", "GOARM64=v8.0", "CGO_ENABLED=0",
 		"GOWORK=off", "GO111MODULE=on", "GOFLAGS=-buildvcs=false", "GOTMPDIR=" + filepath.Dir(dir), "TMPDIR=" + filepath.Dir(dir),
@@ -98,22 +104,27 @@ func (r Request) goCommand(ctx context.Context, dir string, args ...string) (*ex
 	} {
 		value := os.Getenv(name)
 		if value != "" && !slices.ContainsFunc(filepath.SplitList(value), isDistrusted) {
-			cmd.Env = append(cmd.Env, name+"="+value)
+			env = append(env, name+"="+value)
 		}
 	}
 	// Whatever these fetch is checked against the embedded go.sum.
 	for _, name := range []string{"GOPROXY", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy"} {
 		if value := os.Getenv(name); value != "" {
-			cmd.Env = append(cmd.Env, name+"="+value)
+			env = append(env, name+"="+value)
 		}
 	}
-	return cmd, nil
+	return env
 }
 
 func isDistrusted(path string) bool { return filepath.IsAbs(path) && !program.Trusted(path) }
 
+// isHostile reports whether a path lies in a hostile folder, as it is written or with its links followed.
 func (r Request) isHostile(path string) bool {
-	return filepath.IsAbs(path) && slices.ContainsFunc(r.Hostile, func(folder string) bool {
-		return dirs.Within(folder, filepath.Clean(path)) || dirs.Within(folder, dirs.Resolve(filepath.Clean(path)))
+	if !filepath.IsAbs(path) {
+		return false
+	}
+	path = filepath.Clean(path)
+	return slices.ContainsFunc(r.Hostile, func(folder string) bool {
+		return dirs.Within(folder, path) || dirs.Within(folder, dirs.Resolve(path))
 	})
 }

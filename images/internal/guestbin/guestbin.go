@@ -96,12 +96,16 @@ func (r Request) install(ctx context.Context, key [sha256.Size]byte, size int64,
 	})
 }
 
-// removeOld is housekeeping, so its failures do not matter. A version that is still in use makes its guest again.
+// removeOld deletes the guests of other versions that are older than keepFor. Failures do not matter, and a version that
+// is still in use makes its guest again.
 func removeOld(folder, current string) {
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
 		path := filepath.Join(folder, entry.Name())
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keepFor && path != current+".lock" {
+		if path == current+".lock" {
+			continue // We hold it.
+		}
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keepFor {
 			_ = os.RemoveAll(path)
 		}
 	}

@@ -44,11 +44,14 @@ func TestTwentyAtOnceCompileOnce(t *testing.T) {
 			path, err := r.compile(t.Context(), sources("one"))
 			if err != nil {
 				t.Error(err)
-			} else if program, err := elf.Open(path); err != nil {
-				t.Error(err)
-			} else {
-				program.Close()
+				return
 			}
+			program, err := elf.Open(path)
+			if err != nil {
+				t.Error(err)
+				return
+			}
+			program.Close()
 		})
 	}
 	group.Wait()

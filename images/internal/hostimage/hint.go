@@ -33,14 +33,19 @@ func (m Machine) Hint(output string) string {
 	return ""
 }
 
-// missingCommands reads the complaints of the common shells, env, make and Go's os/exec.
+// commandName captures the name of a command.
+const commandName = `(\w[\w.+-]{0,63})`
+
+// notFound matches what programs print about a missing command. Only one of its groups takes part in a match.
+var notFound = regexp.MustCompile(`(?m)` +
+	`command not found: ` + commandName + // zsh
+	`|(?:^|[\s"])` + commandName + `"?: (?:command not found|not found|executable file not found)` + // bash, sh and Go
+	`|(?:env|make(?:\[\d+\])?): ['‘]?` + commandName + `['’]?: No such file`) // env and make
+
+// missingCommands returns the first few commands that output reports as missing.
 func missingCommands(output string) []string {
-	const name = `(\w[\w.+-]{0,63})`
-	complaint := regexp.MustCompile(`(?m)command not found: ` + name +
-		`|(?:^|[\s"])` + name + `"?: (?:command not found|not found|executable file not found)` +
-		`|(?:env|make(?:\[\d+\])?): ['‘]?` + name + `['’]?: No such file`)
 	var names []string
-	for _, match := range complaint.FindAllStringSubmatch(output, hintNames) {
+	for _, match := range notFound.FindAllStringSubmatch(output, hintNames) {
 		names = append(names, strings.Join(match[1:], ""))
 	}
 	return names
@@ -65,7 +70,7 @@ func (m Machine) executable(path string) bool {
 	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
-// missing returns the installations that hold those of bins that the container lacks.
+// missing returns the folders to mount so that the container has the commands of bins. It never names the home folder.
 func (m Machine) missing(bins ...string) []string {
 	var folders []string
 	for _, bin := range bins {
@@ -90,15 +95,18 @@ func (m Machine) installation(bin string) string {
 	}
 	prefix := filepath.Dir(bin)
 	shared := []string{m.Dirs.Home, filepath.Join(m.Dirs.Home, ".local"), filepath.Join(m.Dirs.Home, ".cargo")}
-	if _, err := m.lstat(filepath.Join(prefix, "lib")); err == nil && filepath.Base(bin) == "bin" && !slices.Contains(shared, prefix) {
+	hasBinAndLib := filepath.Base(bin) == "bin" && m.exists(filepath.Join(prefix, "lib"))
+	if hasBinAndLib && !slices.Contains(shared, prefix) {
 		return prefix
 	}
 	return bin
 }
 
+var needsNoQuotes = regexp.MustCompile(`^[\w./+@-]+$`)
+
 // shellWord writes path as the user would type it.
 func (m Machine) shellWord(path string) string {
-	if !regexp.MustCompile(`^[\w./+@-]+$`).MatchString(path) {
+	if !needsNoQuotes.MatchString(path) {
 		return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 	}
 	if rest, ok := strings.CutPrefix(path, m.Dirs.Home+"/"); ok {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/engine"
@@ -86,7 +87,8 @@ func (m Machine) Plan(ctx context.Context) (Plan, error) {
 			v.maskPrivate(path)
 		}
 	}
-	private := append(maskedFolders(), m.Dirs.Home, m.Dirs.Config, m.Dirs.State, m.Dirs.Cache)
+	private := slices.Concat(maskedFolders(), []string{m.Dirs.Home}, m.Dirs.Own())
+	// The folder above the user's home may hold those of other users.
 	if homes := filepath.Dir(m.Dirs.Home); filepath.Base(homes) == "home" {
 		private = append(private, homes)
 	}
@@ -104,9 +106,15 @@ func (m Machine) Plan(ctx context.Context) (Plan, error) {
 	return Plan{Skeleton: skeleton, Mounts: mounts, Path: m.containerPath()}, err
 }
 
+// real returns where this process finds a path of the machine.
 func (m Machine) real(path string) string { return filepath.Join(m.Root, path) }
 
 func (m Machine) lstat(path string) (fs.FileInfo, error) { return os.Lstat(m.real(path)) }
+
+func (m Machine) exists(path string) bool {
+	_, err := m.lstat(path)
+	return err == nil
+}
 
 // resolve follows the links in a path that exists.
 func (m Machine) resolve(path string) (string, bool) {
@@ -136,10 +144,5 @@ func (m Machine) expand(patterns []string) []string {
 func inSystem(path string) bool { return inAny(systemFolders(), path) }
 
 func inAny(folders []string, path string) bool {
-	for _, folder := range folders {
-		if dirs.Within(folder, path) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(folders, func(folder string) bool { return dirs.Within(folder, path) })
 }

@@ -10,12 +10,14 @@ import (
 func (m Machine) mountPoints() []string {
 	var paths []string
 	for line := range strings.Lines(m.table("/proc/self/mountinfo")) {
-		fields := strings.SplitN(line, " ", 6)
-		if len(fields) < 6 {
+		const pathField = 4
+		fields := strings.Split(line, " ")
+		if len(fields) <= pathField+1 {
 			continue
 		}
-		// Spaces and backslashes are written as octal escapes.
-		if path, err := strconv.Unquote(`"` + strings.ReplaceAll(fields[4], `"`, `\"`) + `"`); err == nil {
+		// Spaces and backslashes are written as octal escapes, as they can be in a Go string.
+		quoted := `"` + strings.ReplaceAll(fields[pathField], `"`, `\"`) + `"`
+		if path, err := strconv.Unquote(quoted); err == nil {
 			paths = append(paths, path)
 		}
 	}

@@ -56,6 +56,8 @@ func (m Machine) inContainer(path string) (string, bool) {
 	return path, inSystem(path) && !inAny(append(maskedFolders(), m.Dirs.Home), path)
 }
 
+var defaultToolchain = regexp.MustCompile(`(?m)^default_toolchain\s*=\s*"([\w.-]+)"`)
+
 // rustToolchain returns the commands of rustup's default toolchain, if entry is where rustup's proxies are.
 func (m Machine) rustToolchain(entry string) (string, bool) {
 	if entry != filepath.Join(m.Dirs.Home, ".cargo", "bin") {
@@ -63,7 +65,7 @@ func (m Machine) rustToolchain(entry string) (string, bool) {
 	}
 	rustup := filepath.Join(m.Dirs.Home, ".rustup")
 	settings, _ := os.ReadFile(m.real(filepath.Join(rustup, "settings.toml"))) // no file, no match
-	match := regexp.MustCompile(`(?m)^default_toolchain\s*=\s*"([\w.-]+)"`).FindSubmatch(settings)
+	match := defaultToolchain.FindSubmatch(settings)
 	if match == nil {
 		return "", false
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -94,6 +95,7 @@ func (v *view) skeleton() ([]byte, error) {
 			headers[path[1:]] = tar.Header{Typeflag: tar.TypeSymlink, Mode: 0o777, Linkname: n.target}
 		}
 	}
+	// Each entry needs the folders above it.
 	for _, name := range slices.Collect(maps.Keys(headers)) {
 		for dir := filepath.Dir(filepath.Clean(name)); dir != "."; dir = filepath.Dir(dir) {
 			headers[dir+"/"] = tar.Header{Typeflag: tar.TypeDir, Mode: 0o755}
@@ -107,7 +109,11 @@ func (v *view) skeleton() ([]byte, error) {
 		if err := w.WriteHeader(&header); err != nil {
 			return nil, err
 		}
-		if _, err := w.Write([]byte(nsswitch[:header.Size])); err != nil {
+		if header.Typeflag != tar.TypeReg {
+			continue
+		}
+		// There is only this one file.
+		if _, err := io.WriteString(w, nsswitch); err != nil {
 			return nil, err
 		}
 	}

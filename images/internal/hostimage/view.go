@@ -50,7 +50,9 @@ func newView(m Machine) *view {
 		v.nodes[target] = node{kind: taken, folder: err != nil || info.IsDir()}
 	}
 	for _, path := range m.mountPoints() {
-		if _, ok := v.nodes[path]; !ok && inSystem(path) && !slices.Contains(systemFolders(), path) && !v.isTaken(path) {
+		_, decided := v.nodes[path]
+		isSubmount := inSystem(path) && !slices.Contains(systemFolders(), path)
+		if isSubmount && !decided && !v.isTaken(path) {
 			info, err := m.lstat(path)
 			v.nodes[path] = node{kind: omitted, folder: err != nil || info.IsDir()}
 		}
@@ -69,18 +71,22 @@ func (v *view) above(path string) (string, node) {
 	return "/", node{}
 }
 
+// isTaken reports whether path lies in the workspace or in a mount of the user's.
 func (v *view) isTaken(path string) bool {
-	for ; v.nodes[path].kind != taken; path = filepath.Dir(path) {
+	for v.nodes[path].kind != taken {
 		if path == "/" {
 			return false
 		}
+		path = filepath.Dir(path)
 	}
 	return true
 }
 
-// direct describes a path that no link leads to. The engine would follow one, in the source and in the target.
+// direct describes a path that is not taken, and has no link among the folders above it. The engine would follow such a
+// link, in the source and in the target.
 func (v *view) direct(path string) (fs.FileInfo, bool) {
-	if parent, ok := v.resolve(filepath.Dir(path)); !ok || parent != filepath.Dir(path) || v.isTaken(path) {
+	parent, ok := v.resolve(filepath.Dir(path))
+	if !ok || parent != filepath.Dir(path) || v.isTaken(path) {
 		return nil, false
 	}
 	info, err := v.lstat(path)
@@ -153,14 +159,16 @@ func (v *view) makeRoom() error {
 		if v.nodes[path].kind != taken {
 			continue
 		}
-		switch over, n := v.above(path); n.kind {
+		over, n := v.above(path)
+		switch n.kind {
 		case omitted:
 			v.nodes[over] = node{kind: masked, folder: n.folder}
 		case shown:
-			if _, err := v.lstat(path); err != nil {
-				if err := v.reopen(path); err != nil {
-					return err
-				}
+			if v.exists(path) {
+				continue
+			}
+			if err := v.reopen(path); err != nil {
+				return err
 			}
 		}
 	}
@@ -170,7 +178,7 @@ func (v *view) makeRoom() error {
 // reopen masks the nearest folder over path that exists, and shows each of its entries again.
 func (v *view) reopen(path string) error {
 	folder := filepath.Dir(path)
-	for _, err := v.lstat(folder); err != nil && folder != "/"; _, err = v.lstat(folder) {
+	for folder != "/" && !v.exists(folder) {
 		folder = filepath.Dir(folder)
 	}
 	entries, err := os.ReadDir(v.real(folder))

@@ -21,8 +21,10 @@ func (p Project) withAliases(ctx context.Context) (Project, error) {
 	if err != nil {
 		return p, err
 	}
-	// Names are folded, because a link may spell its target in another case.
-	aliases, secrets := map[string]bool{}, map[nofollow.Stat]bool{}
+	// aliases has paths in lower case, because a link may spell its target in another case.
+	aliases := map[string]bool{}
+	// secrets has the Stat of each hidden file, which its hard links share.
+	secrets := map[nofollow.Stat]bool{}
 	all.Walk("", func(name string, n *nofollow.Node) bool {
 		switch {
 		case n.Mode.IsDir() || !p.withheld(name):

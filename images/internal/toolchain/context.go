@@ -35,6 +35,7 @@ type Packed struct {
 	LeftOut []string
 }
 
+// packer writes one context. folder is the context's top, relative to the project.
 type packer struct {
 	Project
 	root    *os.Root
@@ -57,54 +58,58 @@ func (p Project) Pack(ctx context.Context, recipe Recipe, w io.Writer) (Packed, 
 	defer root.Close()
 	sum := sha256.New()
 	sum.Write([]byte(recipe.Digest()))
-	k := &packer{Project: p, root: root, folder: recipe.Context, sources: copied(recipe.Dockerfile()), archive: tar.NewWriter(io.MultiWriter(w, sum))}
-	if err := k.pack(ctx, recipe.Dockerfile()); err != nil {
+	pk := &packer{
+		Project: p, root: root, folder: recipe.Context,
+		sources: copied(recipe.Dockerfile()),
+		archive: tar.NewWriter(io.MultiWriter(w, sum)),
+	}
+	if err := pk.pack(ctx, recipe.Dockerfile()); err != nil {
 		return Packed{}, fmt.Errorf("pack the build context of %s: %w", recipe.Name(), err)
 	}
-	return Packed{Digest: fmt.Sprintf("%x", sum.Sum(nil)), LeftOut: k.leftOut}, nil
+	return Packed{Digest: fmt.Sprintf("%x", sum.Sum(nil)), LeftOut: pk.leftOut}, nil
 }
 
-func (k *packer) pack(ctx context.Context, dockerfile []byte) (err error) {
-	if len(k.sources) > 0 {
-		if k.Project, err = k.withAliases(ctx); err != nil {
+func (pk *packer) pack(ctx context.Context, dockerfile []byte) (err error) {
+	if len(pk.sources) > 0 {
+		if pk.Project, err = pk.withAliases(ctx); err != nil {
 			return err
 		}
 	}
-	if _, err := k.check(k.root, k.folder); err != nil {
+	if _, err := pk.check(pk.root, pk.folder); err != nil {
 		return err
 	}
-	if err := k.readIgnore(); err != nil {
+	if err := pk.readIgnore(); err != nil {
 		return err
 	}
-	k.followSources()
-	if err := k.archive.WriteHeader(&tar.Header{Name: DockerfileName, Mode: 0o644, Size: int64(len(dockerfile))}); err != nil {
+	pk.followSources()
+	if err := pk.archive.WriteHeader(&tar.Header{Name: DockerfileName, Mode: 0o644, Size: int64(len(dockerfile))}); err != nil {
 		return err
 	}
-	if _, err := k.archive.Write(dockerfile); err != nil {
+	if _, err := pk.archive.Write(dockerfile); err != nil {
 		return err
 	}
-	err = fs.WalkDir(k.root.FS(), k.folder, func(name string, entry fs.DirEntry, err error) error {
+	err = fs.WalkDir(pk.root.FS(), pk.folder, func(name string, entry fs.DirEntry, err error) error {
 		err = errors.Join(err, ctx.Err())
-		if err != nil || name == k.folder {
+		if err != nil || name == pk.folder {
 			return err
 		}
-		descend, err := k.packEntry(name)
+		descend, err := pk.packEntry(name)
 		if err == nil && !descend && entry.IsDir() {
 			return fs.SkipDir
 		}
 		return err
 	})
-	return errors.Join(err, k.archive.Close())
+	return errors.Join(err, pk.archive.Close())
 }
 
-func (k *packer) readIgnore() error {
-	file, err := k.read(path.Join(k.folder, ".dockerignore"))
+func (pk *packer) readIgnore() error {
+	file, err := pk.read(path.Join(pk.folder, ".dockerignore"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	patterns, err := ignorefile.ReadAll(bytes.NewReader(file.Content))
 	if err == nil {
-		k.ignore, err = patternmatcher.New(patterns)
+		pk.ignore, err = patternmatcher.New(patterns)
 	}
 	if err != nil {
 		return fmt.Errorf(".dockerignore: %w", err)
@@ -113,72 +118,79 @@ func (k *packer) readIgnore() error {
 }
 
 // followSources adds what a source links to within the context, since COPY follows such a link.
-func (k *packer) followSources() {
-	base := filepath.Join(k.Root, k.folder)
-	for _, source := range k.sources {
-		resolved, err := filepath.EvalSymlinks(filepath.Join(base, path.Join(source...)))
-		if inner, ok := strings.CutPrefix(resolved, base+"/"); err == nil && ok && inner != path.Join(source...) {
-			k.sources = append(k.sources, strings.Split(inner, "/"))
+func (pk *packer) followSources() {
+	base := filepath.Join(pk.Root, pk.folder)
+	for _, source := range pk.sources {
+		name := path.Join(source...)
+		resolved, err := filepath.EvalSymlinks(filepath.Join(base, name))
+		if err != nil {
+			continue
+		}
+		inner, inContext := strings.CutPrefix(resolved, base+"/")
+		if inContext && inner != name {
+			pk.sources = append(pk.sources, strings.Split(inner, "/"))
 		}
 	}
 }
 
 // packEntry packs one entry if it belongs in the context, and reports whether what lies beneath it may.
-func (k *packer) packEntry(name string) (descend bool, err error) {
-	inner := strings.TrimPrefix(name, k.folder+"/")
+func (pk *packer) packEntry(name string) (descend bool, err error) {
+	inner := strings.TrimPrefix(name, pk.folder+"/")
 	// The project must not replace the Dockerfile that was approved.
-	if !k.sources.reach(inner) || strings.EqualFold(inner, DockerfileName) {
+	if !pk.sources.reach(inner) || strings.EqualFold(inner, DockerfileName) {
 		return false, nil
 	}
-	k.entries++
-	if k.entries > maxContextEntries {
+	pk.entries++
+	if pk.entries > maxContextEntries {
 		return false, fmt.Errorf("it has more than %d files; narrow it with a .dockerignore", maxContextEntries)
 	}
-	ignored, err := k.ignore.MatchesOrParentMatches(inner)
+	ignored, err := pk.ignore.MatchesOrParentMatches(inner)
 	if err != nil {
 		return false, fmt.Errorf(".dockerignore: %w", err)
 	}
 	if ignored {
-		return k.ignore.Exclusions() && !k.withheld(name), nil
+		// A pattern with ! may bring back something beneath it.
+		return pk.ignore.Exclusions() && !pk.withheld(name), nil
 	}
-	info, err := k.root.Lstat(name)
+	info, err := pk.root.Lstat(name)
 	if err != nil {
 		return false, err
 	}
 	header := &tar.Header{Name: inner, Mode: int64(info.Mode().Perm())}
 	switch {
-	case k.withheld(name):
+	case pk.withheld(name):
+		// It is left out, as is all that no case returns for.
 	case info.IsDir():
 		header.Typeflag = tar.TypeDir
-		return true, k.archive.WriteHeader(header)
+		return true, pk.archive.WriteHeader(header)
 	case info.Mode().IsRegular():
-		return false, k.addFile(name, info, header)
+		return false, pk.addFile(name, info, header)
 	case info.Mode().Type() == fs.ModeSymlink:
-		target, err := k.root.Readlink(name)
+		target, err := pk.root.Readlink(name)
 		if err == nil && !path.IsAbs(target) && filepath.IsLocal(path.Join(path.Dir(inner), target)) {
 			header.Typeflag, header.Linkname = tar.TypeSymlink, target
-			return false, k.archive.WriteHeader(header)
+			return false, pk.archive.WriteHeader(header)
 		}
 	}
-	k.leftOut = append(k.leftOut, name)
+	pk.leftOut = append(pk.leftOut, name)
 	return false, nil
 }
 
-func (k *packer) addFile(name string, info fs.FileInfo, header *tar.Header) error {
-	k.bytes += info.Size()
-	if k.bytes > maxContextBytes {
+func (pk *packer) addFile(name string, info fs.FileInfo, header *tar.Header) error {
+	pk.bytes += info.Size()
+	if pk.bytes > maxContextBytes {
 		return fmt.Errorf("it is larger than %d GiB; narrow it with a .dockerignore", maxContextBytes>>30)
 	}
-	f, err := open(k.root, name, info)
+	f, err := open(pk.root, name, info)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
 	header.Size = info.Size()
-	if err := k.archive.WriteHeader(header); err != nil {
+	if err := pk.archive.WriteHeader(header); err != nil {
 		return err
 	}
-	if _, err := io.CopyN(k.archive, f, header.Size); err != nil {
+	if _, err := io.CopyN(pk.archive, f, header.Size); err != nil {
 		return fmt.Errorf("read %s: %w", name, err)
 	}
 	return nil

@@ -19,6 +19,7 @@ import (
 // which they would not in a struct.
 type object map[string]json.RawMessage
 
+// take reads a key's value, if there is one, and removes the key.
 func take[T any](o object, key string, into *T) error {
 	value, ok := o[key]
 	delete(o, key)
@@ -65,8 +66,10 @@ func (p Project) devcontainer(file File) (Recipe, error) {
 	if path.IsAbs(dockerfile) || path.IsAbs(context) {
 		return Recipe{}, errors.New("the paths of its build have to be relative")
 	}
-	recipe.Image, recipe.Context = "", path.Join(path.Dir(file.Path), cmp.Or(context, "."))
-	named, err := p.read(path.Join(path.Dir(file.Path), dockerfile))
+	folder := path.Dir(file.Path)
+	recipe.Image = "" // A build wins over an image.
+	recipe.Context = path.Join(folder, cmp.Or(context, "."))
+	named, err := p.read(path.Join(folder, dockerfile))
 	recipe.Files = append(recipe.Files, named)
 	return recipe, err
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -14,26 +15,36 @@ type sources [][]string
 // everything has one pattern of no parts, which is the context's own folder.
 func everything() sources { return sources{nil} }
 
+var (
+	// escapeDirective makes another character than the backslash continue a line.
+	escapeDirective = regexp.MustCompile(`(?im)^\s*#\s*escape\s*=`)
+	blankOrComment  = regexp.MustCompile(`(?m)^[ \t]*(#.*)?\n`)
+	continuation    = regexp.MustCompile(`\\[ \t]*\n`)
+	// copyOrAdd captures the instruction's flags, and then its arguments.
+	copyOrAdd = regexp.MustCompile(`(?im)^[ \t]*(?:ONBUILD[ \t]+)?(?:COPY|ADD)[ \t]+((?:--\S+[ \t]+)*)(.*)$`)
+)
+
 // copied finds the sources of COPY and ADD. Where it cannot be sure of one, it returns everything.
 func copied(dockerfile []byte) sources {
 	// An engine reads a Dockerfile as UTF-8, with or without a byte order mark.
 	text := strings.TrimPrefix(string(dockerfile), "\ufeff")
 	text = strings.ReplaceAll(text, "\r\n", "\n")
-	if regexp.MustCompile(`(?im)^\s*#\s*escape\s*=`).MatchString(text) {
+	if escapeDirective.MatchString(text) {
 		return everything()
 	}
-	text = regexp.MustCompile(`(?m)^[ \t]*(#.*)?\n`).ReplaceAllString(text, "")
-	text = regexp.MustCompile(`\\[ \t]*\n`).ReplaceAllString(text, "")
+	text = blankOrComment.ReplaceAllString(text, "")
+	text = continuation.ReplaceAllString(text, "")
 	var found sources
-	instruction := regexp.MustCompile(`(?im)^[ \t]*(?:ONBUILD[ \t]+)?(?:COPY|ADD)[ \t]+((?:--\S+[ \t]+)*)(.*)$`)
-	for _, match := range instruction.FindAllStringSubmatch(text, -1) {
-		if strings.Contains(strings.ToLower(match[1]), "--from=") {
-			continue
+	for _, match := range copyOrAdd.FindAllStringSubmatch(text, -1) {
+		flags, arguments := match[1], match[2]
+		if strings.Contains(strings.ToLower(flags), "--from=") {
+			continue // It copies from another image.
 		}
 		var words []string
-		if json.Unmarshal([]byte(match[2]), &words) != nil {
-			words = strings.Fields(match[2])
+		if json.Unmarshal([]byte(arguments), &words) != nil {
+			words = strings.Fields(arguments)
 		}
+		// The last word is the destination.
 		for _, word := range words[:max(len(words)-1, 0)] {
 			name := path.Clean("/" + word)[1:]
 			if name == "" || strings.ContainsAny(name, `$"'\`) {
@@ -48,14 +59,16 @@ func copied(dockerfile []byte) sources {
 // reach reports whether name is copied, or lies on the way to something that is.
 func (s sources) reach(name string) bool {
 	parts := strings.Split(name, "/")
-patterns:
-	for _, pattern := range s {
-		for i := range min(len(pattern), len(parts)) {
-			if matched, _ := path.Match(pattern[i], parts[i]); !matched && pattern[i] != parts[i] {
-				continue patterns
-			}
+	return slices.ContainsFunc(s, func(pattern []string) bool { return sharePrefix(pattern, parts) })
+}
+
+// sharePrefix reports whether a pattern and a path match, up to the end of the shorter one.
+func sharePrefix(pattern, parts []string) bool {
+	for i := range min(len(pattern), len(parts)) {
+		matched, _ := path.Match(pattern[i], parts[i]) // A malformed pattern may still be a file's name.
+		if !matched && pattern[i] != parts[i] {
+			return false
 		}
-		return true
 	}
-	return false
+	return true
 }
