@@ -3,7 +3,6 @@ package profiles
 import (
 	"cmp"
 	"embed"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/hostfs/textfile"
-	"github.com/sandbox/sandbox/internal/notation"
 )
 
 //go:embed agents/*.yaml
@@ -102,11 +100,7 @@ func builtinAgentFile(name string) string { return "agents/" + name + ".yaml" }
 func findAgent(name, dir string) (file string, data []byte, err error) {
 	names := AgentNames(dir)
 	if !slices.Contains(names, name) {
-		message := fmt.Sprintf("there is no agent %q", name)
-		if near, edits := notation.Nearest(name, names); edits <= 2 {
-			message += fmt.Sprintf("; did you mean %q?", near)
-		}
-		return "", nil, fault.New(fault.Usage, errors.New(message),
+		return "", nil, fault.New(fault.Usage, unknownName("agent", name, names),
 			fmt.Sprintf("Choose one of %s, or describe your own in %s, with a name in lower case.",
 				strings.Join(names, ", "), filepath.Join(dir, "NAME.yaml")))
 	}

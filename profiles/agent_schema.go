@@ -63,7 +63,10 @@ func (a *Agent) readEnv(v value) error {
 	if err := variables(&a.Env)(v); err != nil {
 		return err
 	}
-	return v.pairs(func(_, item value) error { return scalar(new(string), agentTemplate)(item) })
+	// Each value must also be a template that works.
+	var ignored string
+	check := scalar(&ignored, agentTemplate)
+	return v.pairs(func(_, item value) error { return check(item) })
 }
 
 func (a *Agent) readFile(key, item value) error {
@@ -80,27 +83,6 @@ func (a *Agent) readFile(key, item value) error {
 	}
 	a.Files[name] = text
 	return nil
-}
-
-// sequence is list for entries whose order and repetition matter.
-func sequence(into *[]string, convert func(string) (string, error)) func(value) error {
-	return func(v value) error {
-		return v.items(func(item value) error {
-			var entry string
-			err := scalar(&entry, convert)(item)
-			*into = append(*into, entry)
-			return err
-		})
-	}
-}
-
-func verbatim(s string) (string, error) { return s, nil }
-
-func shellLine(s string) (string, error) {
-	if strings.TrimSpace(s) == "" {
-		return "", errors.New("the command is empty")
-	}
-	return strings.TrimSpace(s), nil
 }
 
 func baseURL(s string) (string, error) {

@@ -2,7 +2,6 @@ package profiles
 
 import (
 	"embed"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,8 +18,10 @@ import (
 var builtin embed.FS
 
 const (
+	// defaultParent is what a file without `extends` extends.
 	defaultParent = "untrusted"
-	maxChain      = 16
+	// maxChain bounds the files that extend one another.
+	maxChain = 16
 )
 
 // Load returns a profile with all that it extends folded in. A ref that holds a slash or ends in .yaml or .yml is a
@@ -114,14 +115,20 @@ func (l Loader) locate(ref, base string) (string, error) {
 		return filepath.Abs(own)
 	}
 	names := l.Names()
-	message := fmt.Sprintf("there is no profile %q", ref)
-	if near, edits := notation.Nearest(ref, names); edits <= 2 {
-		message += fmt.Sprintf("; did you mean %q?", near)
-	}
-	return "", fault.New(fault.Usage, errors.New(message),
+	return "", fault.New(fault.Usage, unknownName("profile", ref, names),
 		fmt.Sprintf("Choose one of %s, or give a file as ./NAME.yaml.", strings.Join(names, ", ")))
 }
 
+// unknownName says that there is no such profile or agent. It suggests one of names if that looks like a typing mistake.
+func unknownName(noun, name string, names []string) error {
+	const maxTypos = 2
+	if near, edits := notation.Nearest(name, names); edits <= maxTypos {
+		return fmt.Errorf("there is no %s %q; did you mean %q?", noun, name, near)
+	}
+	return fmt.Errorf("there is no %s %q", noun, name)
+}
+
+// own returns the file in Dir that has this name, or "".
 func (l Loader) own(name string) string {
 	if l.Dir == "" || name == "" {
 		return ""
@@ -135,6 +142,7 @@ func (l Loader) own(name string) string {
 	return ""
 }
 
+// loadBuiltin returns a built-in profile. The empty name is the parent of base.yaml, which extends nothing.
 func loadBuiltin(name string) (Profile, error) {
 	if name == "" {
 		return Profile{}, nil

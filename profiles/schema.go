@@ -5,7 +5,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/sandbox/sandbox/internal/notation"
 )
@@ -24,7 +23,7 @@ func fold(file string, data []byte, own bool, loadParent func(ref string) (Profi
 	p.Name, p.Description = nameOf(file), ""
 	base := filepath.Dir(file)
 	err = root.mapping(fields{
-		"extends":     func(value) error { return nil },
+		"extends":     func(value) error { return nil }, // parentOf has read it.
 		"description": func(v value) error { return v.unlessNull(scalar(&p.Description, anyText)) },
 		"image":       scalar(&p.Image, image),
 		"runtime":     scalar(&p.Runtime, word),
@@ -46,6 +45,7 @@ func fold(file string, data []byte, own bool, loadParent func(ref string) (Profi
 	return p, nil
 }
 
+// parentOf loads the profile that a file's `extends` names. Without that key, load gets an empty ref.
 func parentOf(root value, load func(ref string) (Profile, error)) (Profile, error) {
 	ref, at := "", root
 	err := root.pairs(func(key, item value) error {
@@ -91,7 +91,8 @@ func (w *Workspace) read(v value) error {
 			return matches || hidden == shown
 		})
 	})
-	w.Hide, w.Show = union(w.Hide, hide), union(w.Show, show)
+	w.Hide = union(w.Hide, hide)
+	w.Show = union(w.Show, show)
 	w.HideLocal = union(w.HideLocal, local)
 	return nil
 }
@@ -127,33 +128,29 @@ func (p *Profile) readCredential(v value, own bool) error {
 		if !own {
 			return errors.New("only a profile in your own settings folder may name a command; move this one to ~/.config/sandbox/profiles/")
 		}
-		return v.items(func(item value) error {
-			word, err := item.text()
-			c.Command = append(c.Command, word)
-			return err
-		})
+		return sequence(&c.Command, verbatim)(v)
 	}
-	if err := v.mapping(fields{"env": scalar(&c.Env, variable), "hosts": list(&c.Hosts, credentialHost), "command": command}); err != nil {
+	err := v.mapping(fields{
+		"env":     scalar(&c.Env, variable),
+		"hosts":   list(&c.Hosts, credentialHost),
+		"command": command,
+	})
+	if err != nil {
 		return err
 	}
 	if c.Env == "" || len(c.Hosts) == 0 {
 		return errors.New("a credential needs `env` and `hosts`")
 	}
-	p.Credentials = append(slices.DeleteFunc(p.Credentials, func(old Credential) bool { return old.Env == c.Env }), c)
+	// It replaces the parent's for the same variable, command and all.
+	p.Credentials = slices.DeleteFunc(p.Credentials, func(old Credential) bool { return old.Env == c.Env })
+	p.Credentials = append(p.Credentials, c)
 	return nil
 }
 
 // readSetup replaces the parent's commands, since their order matters.
 func (p *Profile) readSetup(v value) error {
 	p.Setup = nil
-	return v.items(func(item value) error {
-		command, err := item.text()
-		if err == nil && strings.TrimSpace(command) == "" {
-			return item.wrap(errors.New("the command is empty"))
-		}
-		p.Setup = append(p.Setup, strings.TrimSpace(command))
-		return err
-	})
+	return sequence(&p.Setup, shellLine)(v)
 }
 
 func (l *Limits) read(v value) error {
@@ -197,9 +194,12 @@ func variables(into *map[string]string) func(value) error {
 
 func (p *Profile) readMounts(v value, base string) error {
 	var mounts []notation.Mount
-	err := list(&mounts, func(spec string) (notation.Mount, error) { return notation.ParseMount(spec, base) })(v)
+	parse := func(spec string) (notation.Mount, error) { return notation.ParseMount(spec, base) }
+	err := list(&mounts, parse)(v)
 	for _, mount := range mounts {
-		p.Mounts = append(slices.DeleteFunc(p.Mounts, func(old Mount) bool { return old.Target == mount.Target }), Mount(mount))
+		// It replaces an earlier mount at the same target.
+		p.Mounts = slices.DeleteFunc(p.Mounts, func(old Mount) bool { return old.Target == mount.Target })
+		p.Mounts = append(p.Mounts, Mount(mount))
 	}
 	return err
 }

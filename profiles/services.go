@@ -60,7 +60,7 @@ func (s *Service) read(v value) error {
 	err := v.mapping(fields{
 		"image":         scalar(&s.Image, serviceImage),
 		"ports":         list(&s.Ports, servicePort),
-		"command":       func(v value) error { return v.items(s.readWord) },
+		"command":       sequence(&s.Command, verbatim),
 		"env":           variables(&s.Env),
 		"scratch":       list(&s.Scratch, scratchFolder),
 		"start_timeout": scalar(&s.StartTimeout, duration),
@@ -68,12 +68,6 @@ func (s *Service) read(v value) error {
 	if err == nil && (s.Image == "" || len(s.Ports) == 0) {
 		return errors.New("a service needs `image` and `ports`, as in {image: \"postgres:17\", ports: [5432]}")
 	}
-	return err
-}
-
-func (s *Service) readWord(v value) error {
-	word, err := v.text()
-	s.Command = append(s.Command, word)
 	return err
 }
 

@@ -16,7 +16,9 @@ import (
 	"github.com/sandbox/sandbox/internal/notation"
 )
 
-// Below the minima the guest itself cannot run.
+// This file has the converters. Each turns a value's text into what a field holds, or says what is wrong with it.
+
+// The bounds of values. Below the minima the guest itself cannot run.
 const (
 	minMemory  = 16 * units.MiB
 	minDisk    = units.MiB
@@ -149,4 +151,13 @@ func duration(s string) (time.Duration, error) {
 		return d, nil
 	}
 	return 0, fmt.Errorf("%q is not a length of time; write it as 90s, 10m or 1h30m", s)
+}
+
+func verbatim(s string) (string, error) { return s, nil }
+
+func shellLine(s string) (string, error) {
+	if strings.TrimSpace(s) == "" {
+		return "", errors.New("the command is empty")
+	}
+	return strings.TrimSpace(s), nil
 }

@@ -39,6 +39,7 @@ var (
 	agentFile   = fileKind{"agent", "an agent's file", "command: [PROGRAM]"}
 )
 
+// parseAs returns the top of a file's one YAML document.
 func parseAs(kind fileKind, file string, data []byte) (value, error) {
 	text, _ := textfile.Decode(data)
 	if len(text) > maxFileSize {
@@ -53,14 +54,18 @@ func parseAs(kind fileKind, file string, data []byte) (value, error) {
 	}, text)
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var document yaml.Node
-	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+	err := decoder.Decode(&document)
+	if errors.Is(err, io.EOF) {
 		return value{}, fmt.Errorf("%s: the %s is empty; begin with `%s`", file, kind.noun, kind.firstLine)
-	} else if err != nil {
+	}
+	if err != nil {
 		return value{}, syntaxError(file, text, err)
 	}
+	// Only empty documents may follow, as a last line of --- makes one.
 	for {
 		var next yaml.Node
-		switch err := decoder.Decode(&next); {
+		err := decoder.Decode(&next)
+		switch {
 		case errors.Is(err, io.EOF):
 			return value{file: file, node: document.Content[0]}, nil
 		case err != nil:
@@ -71,6 +76,7 @@ func parseAs(kind fileKind, file string, data []byte) (value, error) {
 	}
 }
 
+// syntaxError rewrites the parser's error as FILE:LINE: MESSAGE, and adds the likely cause.
 func syntaxError(file string, text []byte, err error) error {
 	message, line := strings.TrimPrefix(err.Error(), "yaml: "), 1
 	if rest, ok := strings.CutPrefix(message, "line "); ok {
@@ -94,6 +100,7 @@ type located struct{ error }
 
 func (l located) Unwrap() error { return l.error }
 
+// wrap puts the file, the line and the key before an error, unless it has them already.
 func (v value) wrap(err error) error {
 	if err == nil || errors.As(err, new(located)) {
 		return err
@@ -213,6 +220,18 @@ func list[T comparable](into *[]T, convert func(string) (T, error)) func(value) 
 			if err == nil && !slices.Contains(*into, entry) {
 				*into = append(*into, entry)
 			}
+			return err
+		})
+	}
+}
+
+// sequence is list for entries whose order and repetition matter.
+func sequence(into *[]string, convert func(string) (string, error)) func(value) error {
+	return func(v value) error {
+		return v.items(func(item value) error {
+			var entry string
+			err := scalar(&entry, convert)(item)
+			*into = append(*into, entry)
 			return err
 		})
 	}
