@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/profiles"
 )
 
@@ -42,7 +43,7 @@ func TestWhatIsMountedForAServer(t *testing.T) {
 		}
 		w.same(sources(r.Profile.Mounts), c.want)
 		switched, err := r.WithProfile("readonly")
-		w.must(err)
+		must.Succeed(w, err)
 		w.same(sources(switched.Profile.Mounts), c.want)
 	}
 }

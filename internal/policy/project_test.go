@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/profiles"
 )
 
@@ -54,7 +55,7 @@ func TestTrustIsTiedToEveryFile(t *testing.T) {
 			t.Errorf("%s reads %q, under %+v", name, data, r)
 		}
 		w.expectIgnored(name + " changed")
-		w.must(os.Remove(name))
+		must.Succeed(w, os.Remove(name))
 		w.expectIgnored("untrusted")
 		w.write(name, text)
 	}
@@ -62,7 +63,7 @@ func TestTrustIsTiedToEveryFile(t *testing.T) {
 	w.expectIgnored(".devcontainer.json changed")
 	w.trust()
 	w.same(w.resolve(Flags{}).Trusted, true)
-	w.must(w.Revoke())
+	must.Succeed(w, w.Revoke())
 	w.expectIgnored("ignored until you trust it")
 }
 
@@ -104,28 +105,28 @@ func TestHostileFilesStopNoRunAndCannotBeTrusted(t *testing.T) {
 		"settings.json:1": func(w world) { w.write(settings, "{") },
 		"larger than 1 MiB": func(w world) {
 			w.write(settings, "")
-			w.must(os.Truncate(settings, 5<<30))
+			must.Succeed(w, os.Truncate(settings, 5<<30))
 		},
-		"not a regular file": func(w world) { w.must(syscall.Mkfifo(settings, 0o600)) },
-		"json: path escapes": func(w world) { w.must(os.Symlink("../../outside/settings.json", settings)) },
+		"not a regular file": func(w world) { must.Succeed(w, syscall.Mkfifo(settings, 0o600)) },
+		"json: path escapes": func(w world) { must.Succeed(w, os.Symlink("../../outside/settings.json", settings)) },
 		"path escapes": func(w world) {
-			w.must(os.Remove(".sandbox"))
-			w.must(os.Symlink("../outside", ".sandbox"))
+			must.Succeed(w, os.Remove(".sandbox"))
+			must.Succeed(w, os.Symlink("../outside", ".sandbox"))
 		},
 		"outside its folder": func(w world) { w.write(settings, `{"profile": "../../outside/p.yaml"}`) },
 		"p.yaml: path escapes": func(w world) {
 			w.write(settings, `{"profile": "p.yaml"}`)
-			w.must(os.Symlink("../../outside/p.yaml", ".sandbox/p.yaml"))
+			must.Succeed(w, os.Symlink("../../outside/p.yaml", ".sandbox/p.yaml"))
 		},
 	} {
 		w := newWorld(t)
 		w.write("../outside/settings.json", `{"profile": "trusted"}`)
 		w.write("../outside/p.yaml", "extends: trusted")
-		w.must(os.Mkdir(".sandbox", 0o700))
+		must.Succeed(w, os.Mkdir(".sandbox", 0o700))
 		w.trust()
 		plant(w)
 		w.expectIgnored(want)
-		w.must(w.Revoke())
+		must.Succeed(w, w.Revoke())
 		if _, err := w.Trust(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("trusting: %v, want %q", err, want)
 		}
@@ -136,7 +137,7 @@ func TestHostileFilesStopNoRunAndCannotBeTrusted(t *testing.T) {
 func TestASymlinkWithinTheWorkspaceIsFollowed(t *testing.T) {
 	w := newWorld(t)
 	w.write("shared/settings.json", `{"profile": "readonly"}`)
-	w.must(os.Symlink("shared", ".sandbox"))
+	must.Succeed(w, os.Symlink("shared", ".sandbox"))
 	w.trust()
 	w.same(w.resolve(Flags{}).Profile.Workspace.Mode, profiles.ReadOnly)
 }

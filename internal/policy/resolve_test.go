@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/profiles"
 )
 
@@ -34,7 +35,7 @@ func TestEachLevelBeatsThoseBefore(t *testing.T) {
 	w.trust()
 	expect(Flags{}, "p u")
 	_, err := w.Use("use")
-	w.must(err)
+	must.Succeed(w, err)
 	expect(Flags{}, "use u")
 	t.Setenv("SANDBOX_PROFILE", "env")
 	t.Setenv("SANDBOX_MODEL", "env")
@@ -57,7 +58,7 @@ func TestFlagsFoldIn(t *testing.T) {
 	w.same(r.Profile.Network.Allow, []string{"a.example:8080"})
 
 	next, err := r.WithProfile("readonly")
-	w.must(err)
+	must.Succeed(w, err)
 	w.same(next.Profile.Network, profiles.Network{Mode: profiles.NetworkNone})
 	for _, r := range []Resolved{r, next} {
 		w.same(r.Profile.Image, "from-env")
@@ -99,7 +100,7 @@ func TestSecretsStayOut(t *testing.T) {
 	w.same(r.MCPServers[0].Args, []string{"$1 $UNSET_HERE d $"})
 	w.same(r.MCPServers[0].Env, map[string]string{"T": token})
 	r, err := r.WithProfile("../b.yaml")
-	w.must(err)
+	must.Succeed(w, err)
 	w.same(r.MCPServers[0].Env, map[string]string{})
 	w.same(r.MCPServers[0].Brokered, map[string]string{"T": "TOKEN"})
 	w.same(r.Secrets(), []string{key, token})
@@ -118,7 +119,7 @@ func TestTheRepositoryCannotStandInForAProfile(t *testing.T) {
 	w.refused(Flags{}, w.Dirs.Config+"/strict.yaml")
 
 	_, err := w.Use("./strict.yaml")
-	w.must(err)
+	must.Succeed(w, err)
 	w.same(w.resolve(Flags{}).ProfileOrigin, FromUse)
 	w.write("strict.yaml", "extends: trusted\nenv: {pass: [HOME]}")
 	w.refused(Flags{}, "may have changed")
@@ -130,12 +131,12 @@ func TestTheRepositoryCannotStandInForAProfile(t *testing.T) {
 func TestHostsAreRememberedPerFolderAndOutsideIt(t *testing.T) {
 	w := newWorld(t)
 	r := w.resolve(Flags{})
-	w.must(r.RememberHost("A.example"))
-	w.must(r.RememberHost("a.example"))
+	must.Succeed(w, r.RememberHost("A.example"))
+	must.Succeed(w, r.RememberHost("a.example"))
 	w.same(w.resolve(Flags{}).RememberedHosts(), []string{"a.example"})
 	entries, _ := os.ReadDir(".")
 	w.same(len(entries), 0)
 	w.same(len(w.resolve(Flags{Workspace: ".."}).RememberedHosts()), 0)
-	w.must(w.Revoke())
+	must.Succeed(w, w.Revoke())
 	w.same(len(r.RememberedHosts()), 0)
 }

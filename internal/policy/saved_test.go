@@ -1,11 +1,15 @@
 package policy
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/must"
+)
 
 func TestASavedForwardGivesWayToAService(t *testing.T) {
 	w := newWorld(t)
 	_, err := w.resolve(Flags{Forward: []string{"5432", "6379"}, Save: true}).SaveFlags()
-	w.must(err)
+	must.Succeed(w, err)
 	w.same(w.resolve(Flags{}).Forwards, []uint16{5432, 6379})
 
 	w.write(w.profilesDir()+"/db.yaml", "extends: untrusted\nservices: {db: {image: postgres, ports: [5432]}}")

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/sandbox/sandbox/internal/hostfs/dirs"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // world is a home folder and a workspace, which is the current folder.
@@ -25,30 +26,23 @@ func newWorld(t testing.TB) world {
 	}
 	t.Setenv("HOME", base+"/home")
 	w := world{TB: t, organisation: base + "/organisation.json"}
-	w.must(os.Mkdir(base+"/repo", 0o700))
+	must.Succeed(w, os.Mkdir(base+"/repo", 0o700))
 	t.Chdir(base + "/repo")
 	var err error
 	w.Folder, err = OpenFolder("")
-	w.must(err)
+	must.Succeed(w, err)
 	return w
 }
 
-func (w world) must(err error) {
-	w.Helper()
-	if err != nil {
-		w.Fatal(err)
-	}
-}
-
 func (w world) write(path, text string) {
-	w.must(os.MkdirAll(filepath.Dir(path), 0o700))
-	w.must(os.WriteFile(path, []byte(text), 0o600))
+	must.Succeed(w, os.MkdirAll(filepath.Dir(path), 0o700))
+	must.Succeed(w, os.WriteFile(path, []byte(text), 0o600))
 }
 
 func (w world) resolve(flags Flags) Resolved {
 	w.Helper()
 	r, err := resolve(flags, w.organisation)
-	w.must(err)
+	must.Succeed(w, err)
 	return r
 }
 
@@ -62,7 +56,7 @@ func (w world) refused(flags Flags, want string) {
 func (w world) trust() Grant {
 	w.Helper()
 	grant, err := w.Trust()
-	w.must(err)
+	must.Succeed(w, err)
 	return grant
 }
 

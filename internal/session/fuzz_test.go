@@ -11,6 +11,7 @@ import (
 	"github.com/sandbox/sandbox/internal/session/chat"
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/session/redact"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 const fuzzID = "0123456789ab"
@@ -29,12 +30,12 @@ func addDamage(f *testing.F, records ...string) {
 // damaged opens a session in dir whose file name holds content.
 func damaged(t *testing.T, dir, name string, content []byte) *Session {
 	paths := Store{Dir: dir}.Paths(fuzzID)
-	must(t, os.MkdirAll(paths.Dir, 0o700))
-	must(t, os.WriteFile(filepath.Join(paths.Dir, name), content, 0o600))
+	must.Succeed(t, os.MkdirAll(paths.Dir, 0o700))
+	must.Succeed(t, os.WriteFile(filepath.Join(paths.Dir, name), content, 0o600))
 	lock, err := os.Open(os.DevNull)
-	must(t, err)
+	must.Succeed(t, err)
 	s := newSession(paths, lock, Meta{ID: fuzzID}, redact.Secrets{})
-	t.Cleanup(func() { must(t, s.Close()) })
+	t.Cleanup(func() { must.Succeed(t, s.Close()) })
 	return s
 }
 
@@ -85,9 +86,9 @@ func FuzzJournal(f *testing.F) {
 		accountedFor(t, content, len(before)+skipped)
 
 		text = strings.ToValidUTF8(text, "?")
-		must(t, s.Record(event.New(event.Message{Role: event.RoleUser, Text: text})))
+		must.Succeed(t, s.Record(event.New(event.Message{Role: event.RoleUser, Text: text})))
 		after, skippedAfter, err := read()
-		must(t, err)
+		must.Succeed(t, err)
 		if skippedAfter != skipped {
 			t.Fatalf("%d damaged records became %d", skipped, skippedAfter)
 		}
@@ -109,9 +110,9 @@ func FuzzConversation(f *testing.F) {
 			return
 		}
 		added := chat.Say(chat.User, strings.ToValidUTF8(text, "?"))
-		must(t, s.Remember(Entry{Message: &added}))
+		must.Succeed(t, s.Remember(Entry{Message: &added}))
 		after, err := s.Conversation()
-		must(t, err)
+		must.Succeed(t, err)
 		if after.Damaged != before.Damaged || len(after.Notes) != len(before.Notes) {
 			t.Fatalf("more than the messages changed: %+v became %+v", before, after)
 		}

@@ -5,6 +5,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // asOrdinaryUser makes permissions count for the rest of a test that root runs.
@@ -13,22 +15,22 @@ func asOrdinaryUser(t *testing.T) {
 		return
 	}
 	const nobody = 65534
-	must(t, syscall.Seteuid(nobody))
-	t.Cleanup(func() { must(t, syscall.Seteuid(0)) })
+	must.Succeed(t, syscall.Seteuid(nobody))
+	t.Cleanup(func() { must.Succeed(t, syscall.Seteuid(0)) })
 }
 
 func TestSweepKeepsASessionThatItCannotList(t *testing.T) {
 	asOrdinaryUser(t)
 	store, s := create(t)
-	must(t, s.End(nil))
+	must.Succeed(t, s.End(nil))
 	halfCreated := store.Paths(NewID()).Dir
-	must(t, os.Mkdir(halfCreated, 0o700))
+	must.Succeed(t, os.Mkdir(halfCreated, 0o700))
 	yesterday := time.Now().Add(-24 * time.Hour)
-	must(t, os.Chtimes(halfCreated, yesterday, yesterday))
-	must(t, os.Chtimes(s.Dir, yesterday, yesterday))
+	must.Succeed(t, os.Chtimes(halfCreated, yesterday, yesterday))
+	must.Succeed(t, os.Chtimes(s.Dir, yesterday, yesterday))
 
-	must(t, os.Chmod(s.Dir, 0o300))
-	must(t, store.Sweep())
+	must.Succeed(t, os.Chmod(s.Dir, 0o300))
+	must.Succeed(t, store.Sweep())
 	if err := os.Chmod(s.Dir, 0o700); err != nil {
 		t.Errorf("the session is gone: %v", err)
 	}

@@ -10,28 +10,22 @@ import (
 	"github.com/sandbox/sandbox/internal/session/chat"
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/session/redact"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 func create(t *testing.T, secrets ...string) (Store, *Session) {
 	t.Helper()
 	store := In(t.TempDir())
 	s, err := store.Create(Meta{Workspace: "/project"}, redact.New(secrets...))
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Close()) })
+	must.Succeed(t, err)
+	t.Cleanup(func() { must.Succeed(t, s.Close()) })
 	return store, s
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func read(t *testing.T, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	must(t, err)
+	must.Succeed(t, err)
 	return string(data)
 }
 
@@ -44,13 +38,13 @@ func TestSessionOpensOnceAndReadsAsInterruptedWhenAbandoned(t *testing.T) {
 	if meta, err := store.Read(id); err != nil || meta.Status != Running {
 		t.Errorf("while open: %q, %v", meta.Status, err)
 	}
-	must(t, s.Close())
+	must.Succeed(t, s.Close())
 	if meta, err := store.Read(id); err != nil || meta.Status != Interrupted {
 		t.Errorf("closed without an end: %q, %v", meta.Status, err)
 	}
 	again, err := store.Open(id, redact.Secrets{})
-	must(t, err)
-	must(t, again.End(nil))
+	must.Succeed(t, err)
+	must.Succeed(t, again.End(nil))
 	if meta, err := store.Read(id); err != nil || meta.Status != Done {
 		t.Errorf("after its end: %q, %v", meta.Status, err)
 	}
@@ -65,12 +59,12 @@ func TestSecretReachesNoFile(t *testing.T) {
 		}
 		_, s := create(t, known)
 		message := chat.Say(chat.User, secret)
-		must(t, s.Update(func(meta *Meta) { meta.Task = secret }))
-		must(t, s.Remember(Entry{Message: &message}))
+		must.Succeed(t, s.Update(func(meta *Meta) { meta.Task = secret }))
+		must.Succeed(t, s.Remember(Entry{Message: &message}))
 		for _, piece := range []string{"x" + secret[:9], secret[9:] + "y", "can"} {
-			must(t, s.Record(event.New(event.Output{ToolID: "1", Stream: event.Stdout, Text: piece})))
+			must.Succeed(t, s.Record(event.New(event.Output{ToolID: "1", Stream: event.Stdout, Text: piece})))
 		}
-		must(t, s.Close())
+		must.Succeed(t, s.Close())
 		for _, name := range []string{metaFile, historyFile, journalFile} {
 			if got := read(t, filepath.Join(s.Dir, name)); strings.Contains(got, secret[9:]) == guarded {
 				t.Errorf("guarded is %t, and %s holds %s", guarded, name, got)
@@ -85,14 +79,14 @@ func TestSecretReachesNoFile(t *testing.T) {
 func TestTornRecordCostsOnlyItself(t *testing.T) {
 	store, s := create(t)
 	first, second := chat.Say(chat.User, "first"), chat.Say(chat.Assistant, "second")
-	must(t, s.Remember(Entry{Message: &first}))
-	must(t, s.Close())
+	must.Succeed(t, s.Remember(Entry{Message: &first}))
+	must.Succeed(t, s.Close())
 	path := filepath.Join(s.Dir, historyFile)
-	must(t, os.WriteFile(path, []byte(read(t, path)+`{"message":{"ro`), 0o600))
+	must.Succeed(t, os.WriteFile(path, []byte(read(t, path)+`{"message":{"ro`), 0o600))
 	again, err := store.Open(s.Meta().ID, redact.Secrets{})
-	must(t, err)
+	must.Succeed(t, err)
 	defer again.Close()
-	must(t, again.Remember(Entry{Message: &second}))
+	must.Succeed(t, again.Remember(Entry{Message: &second}))
 	got, err := again.Conversation()
 	if err != nil || got.Damaged != 1 || len(got.Messages) != 2 || got.Messages[1].Text() != "second" {
 		t.Errorf("got %+v, %v", got, err)
@@ -102,11 +96,11 @@ func TestTornRecordCostsOnlyItself(t *testing.T) {
 func TestJournalSaysOnceThatOutputIsCapped(t *testing.T) {
 	_, s := create(t)
 	output := event.New(event.Output{Stream: event.Stdout, Text: "printed"})
-	must(t, s.Record(output))
+	must.Succeed(t, s.Record(output))
 	s.journal.file.size = outputCap
-	must(t, s.Record(output))
-	must(t, s.Record(output))
-	must(t, s.Record(event.New(event.Tool{Name: "read_file"})))
+	must.Succeed(t, s.Record(output))
+	must.Succeed(t, s.Record(output))
+	must.Succeed(t, s.Record(event.New(event.Tool{Name: "read_file"})))
 	got := read(t, s.Journal())
 	if strings.Count(got, "printed") != 1 || strings.Count(got, "reached its cap") != 1 || !strings.Contains(got, "read_file") {
 		t.Errorf("the journal holds %s", got)

@@ -5,19 +5,14 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"github.com/sandbox/sandbox/internal/testing/must"
+)
 
 func expect(t *testing.T, s Store, want map[string]bool) {
 	t.Helper()
 	state, err := s.Read()
-	must(t, err)
+	must.Succeed(t, err)
 	for folder, trusted := range want {
 		if state.Trusts(folder) != trusted {
 			t.Errorf("%s: trusted is not %v", folder, trusted)
@@ -27,7 +22,7 @@ func expect(t *testing.T, s Store, want map[string]bool) {
 
 func TestTheNearestEntryDecides(t *testing.T) {
 	s := Store{t.TempDir()}
-	must(t, os.WriteFile(s.levelsPath(), []byte("\ufeff"+`{ // mine
+	must.Succeed(t, os.WriteFile(s.levelsPath(), []byte("\ufeff"+`{ // mine
 		"/w/a/": "TRUST_FOLDER", "/w/a/vendor": "DO_NOT_TRUST", "/w/a/vendor/ours": "TRUST_FOLDER",
 		"/p/one": "TRUST_PARENT", "/tie/x": "TRUST_PARENT", "/tie": "DO_NOT_TRUST",
 	}`), 0o600))
@@ -35,10 +30,10 @@ func TestTheNearestEntryDecides(t *testing.T) {
 		"/w/a": true, "/w/a/sub": true, "/w/ab": false, "/w": false, "/w/a/vendor/x": false, "/w/a/vendor/ours": true,
 		"/p": true, "/p/two": true, "/tie/y": false,
 	})
-	must(t, s.Revoke("/p/two"))
-	must(t, s.Revoke("/w/a"))
-	must(t, s.Grant("/w/a/vendor", nil))
-	must(t, s.Grant("/p/one", nil))
+	must.Succeed(t, s.Revoke("/p/two"))
+	must.Succeed(t, s.Revoke("/w/a"))
+	must.Succeed(t, s.Grant("/w/a/vendor", nil))
+	must.Succeed(t, s.Grant("/p/one", nil))
 	expect(t, s, map[string]bool{"/p/two": false, "/p/three": true, "/w/a": false, "/w/a/vendor/x": true})
 	if data, _ := os.ReadFile(s.levelsPath()); !strings.Contains(string(data), "// mine") {
 		t.Errorf("the comment is gone: %s", data)
@@ -48,14 +43,14 @@ func TestTheNearestEntryDecides(t *testing.T) {
 func TestASymlinkDoesNotMoveTrust(t *testing.T) {
 	s := Store{t.TempDir()}
 	base, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
-	must(t, s.Grant(base+"/was-a-folder", nil))
-	must(t, os.Mkdir(base+"/other", 0o700))
-	must(t, os.Symlink("other", base+"/was-a-folder"))
+	must.Succeed(t, err)
+	must.Succeed(t, s.Grant(base+"/was-a-folder", nil))
+	must.Succeed(t, os.Mkdir(base+"/other", 0o700))
+	must.Succeed(t, os.Symlink("other", base+"/was-a-folder"))
 	expect(t, s, map[string]bool{base + "/other": false})
 
 	byHand := Store{t.TempDir()}
-	must(t, os.WriteFile(byHand.levelsPath(), []byte(`{"`+base+`/was-a-folder": "TRUST_FOLDER"}`), 0o600))
+	must.Succeed(t, os.WriteFile(byHand.levelsPath(), []byte(`{"`+base+`/was-a-folder": "TRUST_FOLDER"}`), 0o600))
 	expect(t, byHand, map[string]bool{base + "/other": true})
 }
 
@@ -66,7 +61,7 @@ func TestFilesThatCannotBeUnderstoodAreRefusedAndKept(t *testing.T) {
 		{"trustedFolders.json", `{".": "TRUST_FOLDER"}`, "is not valid"},
 	} {
 		s := Store{t.TempDir()}
-		must(t, os.WriteFile(filepath.Join(s.Dir, c.name), []byte(c.text), 0o600))
+		must.Succeed(t, os.WriteFile(filepath.Join(s.Dir, c.name), []byte(c.text), 0o600))
 		if err := s.Grant("/b", nil); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: %v", c.text, err)
 		}
