@@ -21,13 +21,10 @@ import (
 
 // forEachProtocol runs a test once for each protocol.
 func forEachProtocol(t *testing.T, test func(*testing.T, backend)) {
-	for _, b := range []backend{geminiBackend(), openAIBackend(), named("responses"), named("anthropic")} {
+	for _, b := range []backend{named("gemini"), named("openai"), named("responses"), named("anthropic")} {
 		t.Run(b.name, func(t *testing.T) { test(t, b) })
 	}
 }
-
-func geminiBackend() backend { return named("gemini") }
-func openAIBackend() backend { return named("openai") }
 
 // fails checks that the next request ends in an error that has want in its message or its hint, and not the key.
 func (c *conversation) fails(want string) error {

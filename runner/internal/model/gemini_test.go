@@ -15,15 +15,15 @@ import (
 
 func TestGeminiFinishReasons(t *testing.T) {
 	for _, reason := range []string{"SAFETY", "RECITATION", "LANGUAGE", "OTHER", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "TOO_MANY_TOOL_CALLS", "NEW_REASON"} {
-		_ = geminiBackend().open(t, look("a").Finish(reason)).fails(reason)
+		_ = named("gemini").open(t, look("a").Finish(reason)).fails(reason)
 	}
 	for _, reason := range []string{"MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL"} {
-		equal(t, reason, geminiBackend().open(t, look("a").Finish(reason), fakemodel.Say("Fine.")).next().Message.Text(), "Fine.")
+		equal(t, reason, named("gemini").open(t, look("a").Finish(reason), fakemodel.Say("Fine.")).next().Message.Text(), "Fine.")
 	}
 }
 
 func TestGeminiRefusedSignaturesAreDroppedOnce(t *testing.T) {
-	c := geminiBackend().open(t, look("a"), look("b"), fakemodel.Say("Done."))
+	c := named("gemini").open(t, look("a"), look("b"), fakemodel.Say("Done."))
 	first := c.next().Message.Parts[1].Signature
 	c.answer(tools.Result{})
 	c.server.Tolerate()
@@ -40,7 +40,7 @@ func TestGeminiRefusedSignaturesAreDroppedOnce(t *testing.T) {
 }
 
 func TestGeminiKeepsSignedPartsApart(t *testing.T) {
-	c := geminiBackend().open(t, fakemodel.Raw(`data: {"candidates":[{"finishReason":"STOP","content":{"parts":[`+
+	c := named("gemini").open(t, fakemodel.Raw(`data: {"candidates":[{"finishReason":"STOP","content":{"parts":[`+
 		`{"text":"t","thought":true,"thoughtSignature":"AQ=="},{"text":"a"},{"text":"b","thoughtSignature":"Ag=="},{"text":"c"}]}}]}`+"\n\n"))
 	equal(t, "parts", c.next().Message.Parts, []chat.Part{
 		{Text: "t", Thought: true, Signature: []byte{1}}, {Text: "a"}, {Text: "b", Signature: []byte{2}}, {Text: "c"},
@@ -48,7 +48,7 @@ func TestGeminiKeepsSignedPartsApart(t *testing.T) {
 }
 
 func TestGeminiAdaptsToWhatAModelLacks(t *testing.T) {
-	c := geminiBackend().open(t, fakemodel.Status(400, "Thinking is not enabled for this model."), look("a"),
+	c := named("gemini").open(t, fakemodel.Status(400, "Thinking is not enabled for this model."), look("a"),
 		fakemodel.Status(400, "Multimodal function responses are not supported for this model."), fakemodel.Say("Done."))
 	c.next()
 	c.answer(tools.Result{Media: []tools.Media{{MIMEType: "image/png", Data: []byte{1}}}})
@@ -59,14 +59,14 @@ func TestGeminiAdaptsToWhatAModelLacks(t *testing.T) {
 }
 
 func TestGeminiAliasAndPastedKey(t *testing.T) {
-	c := geminiBackend().open(t, fakemodel.Say("Hello."))
+	c := named("gemini").open(t, fakemodel.Say("Hello."))
 	t.Setenv("GEMINI_API_KEY", c.server.Key()+"\r\n")
 	c.reopen("gemini-flash-latest")
 	equal(t, "text", c.next().Message.Text(), "Hello.")
 }
 
 func TestSearchCitesByByteOffset(t *testing.T) {
-	c := geminiBackend().open(t, fakemodel.Overloaded(), fakemodel.Grounded("東京 is big. Köln is old.",
+	c := named("gemini").open(t, fakemodel.Overloaded(), fakemodel.Grounded("東京 is big. Köln is old.",
 		fakemodel.Source{Title: "A", URL: "https://a.example", Quote: "東京 is big."},
 		fakemodel.Source{Title: "B", URL: "https://b.example", Quote: "Köln is old."},
 	), fakemodel.Raw(`data: {"candidates":[{"finishReason":"STOP","content":{"parts":[{"text":"東京"}]},"groundingMetadata":{`+
@@ -82,14 +82,14 @@ func TestSearchCitesByByteOffset(t *testing.T) {
 }
 
 func TestGeminiStreamWithComments(t *testing.T) {
-	c := geminiBackend().open(t, fakemodel.Raw(": keep-alive\n\n:\r\n\r\nevent: message\n"+
+	c := named("gemini").open(t, fakemodel.Raw(": keep-alive\n\n:\r\n\r\nevent: message\n"+
 		`data: {"candidates":[{"content":{"parts":[{"text":"a"}]}}]}`+"\n: ping\n\n\n"+
 		`data: {"candidates":[{"finishReason":"STOP","content":{"parts":[{"text":"b"}]}}]}`+"\r\n\r\n: bye"))
 	equal(t, "text", c.next().Message.Text(), "ab")
 }
 
 func TestSearchWaitsOnlyForALimitThatPasses(t *testing.T) {
-	c := geminiBackend().open(t, fakemodel.RateLimit(time.Millisecond), fakemodel.Status(429, "You exceeded your current quota."))
+	c := named("gemini").open(t, fakemodel.RateLimit(time.Millisecond), fakemodel.Status(429, "You exceeded your current quota."))
 	_, _, err := c.model.(chat.Searcher).Search(t.Context(), "cities")
 	equal(t, "cannot search", errors.Is(err, chat.ErrNoSearch), true)
 	equal(t, "requests", len(c.server.Requests()), 2)

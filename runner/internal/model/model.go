@@ -30,7 +30,7 @@ func Open(ctx context.Context, name string) (chat.Model, error) {
 	if model, ok := strings.CutPrefix(name, "openai:"); ok {
 		return opened(openai.Open(model))
 	}
-	if file, ok := strings.CutPrefix(name, "replay:"); ok {
+	if file, ok := strings.CutPrefix(name, replay.Prefix); ok {
 		return opened(replay.Open(file))
 	}
 	// A gateway that speaks Gemini's API may serve any model.

@@ -40,7 +40,7 @@ func TestOpenAICallsAsServersSendThem(t *testing.T) {
 		"malformed":             {fakemodel.Call("a", `{"n":`).And(fakemodel.Call("b", `[1]`)), "a{}! b{}! "},
 		"stop after calls":      {fakemodel.Call("a", "{}").Finish("stop"), "a{} "},
 	} {
-		talk := openAIBackend().open(t, c.step, fakemodel.Say("Done."))
+		talk := named("openai").open(t, c.step, fakemodel.Say("Done."))
 		got := ""
 		for _, call := range talk.next().Message.Calls() {
 			got += call.Name + string(call.Args)
@@ -58,14 +58,14 @@ func TestOpenAICallsAsServersSendThem(t *testing.T) {
 func TestOpenAIThinkTagsSplitAnywhere(t *testing.T) {
 	const content = "\n<think>a < b</think>\n\nUse <think>."
 	for i := range len(content) {
-		c := openAIBackend().open(t, deltas(fmt.Sprintf(`{"content":%q}`, content[:i]), fmt.Sprintf(`{"content":%q}`, content[i:])))
+		c := named("openai").open(t, deltas(fmt.Sprintf(`{"content":%q}`, content[:i]), fmt.Sprintf(`{"content":%q}`, content[i:])))
 		equal(t, content[:i], c.next().Message.Parts, []chat.Part{{Text: "a < b", Thought: true}, {Text: "Use <think>."}})
 	}
 }
 
 func TestOpenAIStateGoesBackAndNeedsNoKey(t *testing.T) {
 	const extra = `"extra_content":{"google":{"thought_signature":"c2ln"}}`
-	c := openAIBackend().open(t, deltas(`{"reasoning_details":[{"z":1,"a":2}]}`,
+	c := named("openai").open(t, deltas(`{"reasoning_details":[{"z":1,"a":2}]}`,
 		`{"reasoning_details":[{"b":3}],"tool_calls":[{"id":"x","function":{"name":"look"},`+extra+`}]}`), fakemodel.Say("Done."))
 	t.Setenv("OPENAI_API_KEY", "")
 	c.reopen("openai:local")
@@ -78,14 +78,14 @@ func TestOpenAIStateGoesBackAndNeedsNoKey(t *testing.T) {
 }
 
 func TestOpenAIModelWithoutVision(t *testing.T) {
-	c := openAIBackend().open(t, fakemodel.Status(500, "image input is not supported"), fakemodel.Say("Done."))
+	c := named("openai").open(t, fakemodel.Status(500, "image input is not supported"), fakemodel.Say("Done."))
 	c.req.History[0].Parts = []chat.Part{{Media: &tools.Media{MIMEType: "image/png", Data: []byte{1}}}}
 	c.next()
 	equal(t, "told", strings.Contains(c.lastRequest().Last().Text(), "left out"), true)
 }
 
 func TestOpenAIServerSetUpErrors(t *testing.T) {
-	b := openAIBackend()
+	b := named("openai")
 	_ = b.open(t, fakemodel.Status(500, "tools param requires --jinja flag")).fails("Start the server with")
 
 	c := b.open(t, fakemodel.Raw(`data: {"error":{"code":400,"type":"exceed_context_size_error","message":"too big","n_ctx":4096}}`+"\n\n"))
@@ -95,7 +95,7 @@ func TestOpenAIServerSetUpErrors(t *testing.T) {
 }
 
 func TestOpenAICallWrittenAsText(t *testing.T) {
-	b := openAIBackend()
+	b := named("openai")
 	for _, text := range []string{
 		`<tool_call>{"name":"look"}</tool_call>`,
 		`{"name": "look", "arguments": {"at": "a"}}`,
@@ -114,14 +114,14 @@ func TestOpenAICallWrittenAsText(t *testing.T) {
 }
 
 func TestOpenAIContentAsAnArray(t *testing.T) {
-	c := openAIBackend().open(t, deltas(`{"content":[{"type":"thinking","thinking":[{"type":"text","text":"Hm."}]}]}`,
+	c := named("openai").open(t, deltas(`{"content":[{"type":"thinking","thinking":[{"type":"text","text":"Hm."}]}]}`,
 		`{"content":[{"type":"text","text":"Hel"}]}`, `{"content":"lo."}`))
 	equal(t, "parts", c.next().Message.Parts, []chat.Part{{Text: "Hm.", Thought: true}, {Text: "Hello."}})
 }
 
 func TestOpenAIReasoningContentGoesBackOnlyWhereItIsWanted(t *testing.T) {
 	const field = `"reasoning_content":"` + fakemodel.Thought
-	b, done := openAIBackend(), fakemodel.Say("Done.")
+	b, done := named("openai"), fakemodel.Say("Done.")
 	c := b.open(t, look("a"), done, done, fakemodel.Status(400, "reasoning_content is not permitted"), done)
 	c.server.WantReasoning()
 	c.next()

@@ -82,7 +82,7 @@ func TestThinkingGoesBackUntilTheServerRefusesIt(t *testing.T) {
 
 func TestPDFsReachTheModel(t *testing.T) {
 	pdf := tools.Media{MIMEType: "application/pdf", Data: []byte("%PDF-1.7")}
-	for _, b := range []backend{geminiBackend(), named("anthropic"), named("responses")} {
+	for _, b := range []backend{named("gemini"), named("anthropic"), named("responses")} {
 		c := b.open(t, look("a"), fakemodel.Say("Read."))
 		c.req.History[0].Parts = append(c.req.History[0].Parts, chat.Part{Media: &pdf})
 		c.next()
@@ -118,7 +118,7 @@ func TestSchemasThatOneProviderRefuses(t *testing.T) {
 }
 
 func TestOpenAITakes128Tools(t *testing.T) {
-	for _, b := range []backend{openAIBackend(), named("responses")} {
+	for _, b := range []backend{named("openai"), named("responses")} {
 		c := b.open(t, fakemodel.Say("Done."))
 		c.server.Tolerate()
 		for i := range 128 {
@@ -127,7 +127,7 @@ func TestOpenAITakes128Tools(t *testing.T) {
 		c.next()
 		equal(t, b.name, []int{len(c.lastRequest().Tools), chat.MaxTools(c.model)}, []int{128, 128})
 	}
-	equal(t, "a server that has not refused", chat.MaxTools(openAIBackend().open(t).model), chat.UsualMaxTools)
+	equal(t, "a server that has not refused", chat.MaxTools(named("openai").open(t).model), chat.UsualMaxTools)
 }
 
 func TestAnEmptyReplyIsAnAnswerWhereThatIsAllowed(t *testing.T) {

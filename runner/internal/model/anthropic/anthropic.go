@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	sdk "github.com/anthropics/anthropic-sdk-go"
 	"github.com/anthropics/anthropic-sdk-go/option"
@@ -39,10 +40,11 @@ type Model struct {
 	name     string
 	messages sdk.BetaMessageService
 	endpoint transport.Endpoint
+	schemas  schema.Cache
+	window   atomic.Int64
 
 	mu     sync.Mutex
 	format format
-	window int64
 }
 
 // Open configures a client from the environment. It sends nothing. Only Anthropic's own server needs a key.
@@ -64,7 +66,8 @@ func Open(name string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{name: name, endpoint: endpoint, window: cmp.Or(window, usualWindow), format: format{maxOutput: usualOutput}}
+	m := &Model{name: name, endpoint: endpoint, schemas: schema.Cache{Flatten: true}, format: format{maxOutput: usualOutput}}
+	m.window.Store(cmp.Or(window, usualWindow))
 	if strings.Contains(name, "-4-5") {
 		m.format.thinking = budgeted
 	}
@@ -80,79 +83,71 @@ func Open(name string) (*Model, error) {
 }
 
 // Window implements [chat.Windowed].
-func (m *Model) Window() int64 {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.window
-}
+func (m *Model) Window() int64 { return m.window.Load() }
 
 // Generate implements [chat.Model].
 func (m *Model) Generate(ctx context.Context, req chat.Request, progress func(chat.Progress)) (chat.Reply, error) {
-	if len(req.History) == 0 {
-		return chat.Reply{}, transport.ErrNoHistory
-	}
-	progress = transport.OrSilent(progress)
-	declared := schema.Fit(req.Tools).Flattened()
-	var reply chat.Reply
-	err := m.endpoint.Do(ctx, progress, func(ctx context.Context, x *transport.Exchange) error {
-		params, err := m.request(req, declared)
-		if err != nil {
-			return fmt.Errorf("encode the request: %w", err)
-		}
-		s := stream{declared: declared, progress: progress}
-		if err := m.send(ctx, params, x, &s, req.History); err != nil {
-			return err
-		}
-		reply, err = m.buildReply(&s, req.AllowEmpty)
-		return err
-	})
-	return reply, err
+	return m.endpoint.Generate(ctx, req, m.schemas.Fit(req.Tools), progress, m.ask)
 }
 
-// request builds the SDK's parameters. Each attempt builds its own, because a refusal can change the format.
-func (m *Model) request(req chat.Request, declared schema.Set) (sdk.BetaMessageNewParams, error) {
+// ask makes one attempt.
+func (m *Model) ask(ctx context.Context, a transport.Attempt) (chat.Reply, error) {
+	params, err := m.request(a)
+	if err != nil {
+		return chat.Reply{}, fmt.Errorf("encode the request: %w", err)
+	}
+	s := &stream{Attempt: a}
+	if err := m.send(ctx, params, s); err != nil {
+		return chat.Reply{}, err
+	}
+	return s.reply(m.endpoint)
+}
+
+// request builds the SDK's parameters.
+func (m *Model) request(a transport.Attempt) (sdk.BetaMessageNewParams, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	messages, err := m.format.messages(req.History)
+	messages, err := m.format.messages(a.History)
 	if err != nil {
 		return sdk.BetaMessageNewParams{}, err
 	}
 	params := sdk.BetaMessageNewParams{
-		Model: m.name, MaxTokens: m.format.maxOutput, Messages: messages, Tools: functions(declared.Declarations),
+		Model: m.name, MaxTokens: m.format.maxOutput, Messages: messages, Tools: functions(a.Declared.Declarations),
 	}
-	if req.System != "" {
-		params.System = []sdk.BetaTextBlockParam{{Text: req.System}}
+	if a.System != "" {
+		params.System = []sdk.BetaTextBlockParam{{Text: a.System}}
 	}
-	if !req.Aside {
-		m.format.askForThinking(&params, req.History)
+	if !a.Aside {
+		m.format.askForThinking(&params, a.History)
 		markForCache(&params)
 	}
 	return params, nil
 }
 
-func (m *Model) send(ctx context.Context, params sdk.BetaMessageNewParams, x *transport.Exchange, s *stream, history []chat.Message) error {
+// send makes the request, and gives the events of the response to s.
+func (m *Model) send(ctx context.Context, params sdk.BetaMessageNewParams, s *stream) error {
 	var resp *http.Response
 	events := m.messages.NewStreaming(ctx, params, option.WithResponseInto(&resp))
 	defer events.Close()
 	if resp == nil {
-		return fmt.Errorf("ask %s: %s", m.endpoint.Host, m.endpoint.Quote(fmt.Sprint(events.Err())))
+		return m.endpoint.NoResponse(events.Err())
 	}
 	if resp.StatusCode != http.StatusOK {
-		body, _ := io.ReadAll(resp.Body) // a failure is noted in x
-		return m.classify(resp.StatusCode, body, x, history)
+		body, _ := io.ReadAll(resp.Body) // a failure is noted in the exchange
+		return m.classify(resp.StatusCode, body, s.Attempt)
 	}
 	for events.Next() {
 		if err := s.add(events.Current()); err != nil {
 			return m.endpoint.Unreadable(err)
 		}
 		if s.done {
-			x.Complete()
+			s.Exchange.Complete()
 		}
 	}
 	var failed *sdk.Error
 	switch err := events.Err(); {
 	case errors.As(err, &failed):
-		return m.classify(0, []byte(failed.RawJSON()), x, history)
+		return m.classify(0, []byte(failed.RawJSON()), s.Attempt)
 	case err != nil && !s.done:
 		return m.endpoint.Unreadable(err)
 	}

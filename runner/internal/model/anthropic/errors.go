@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
-	"regexp"
-	"strconv"
 
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/session/chat"
@@ -28,7 +26,7 @@ func statusOf(errorType string) int {
 
 // classify decides what follows an error. status is 0 for one inside a stream. The API tells its many 400s apart by
 // their text alone.
-func (m *Model) classify(status int, body []byte, x *transport.Exchange, history []chat.Message) error {
+func (m *Model) classify(status int, body []byte, a transport.Attempt) error {
 	var sent struct {
 		Error struct{ Type, Message string }
 	}
@@ -44,13 +42,13 @@ func (m *Model) classify(status int, body []byte, x *transport.Exchange, history
 	case status == http.StatusNotFound:
 		return fault.New(fault.Failed, err, "Check the model's name, and that "+urlVariable+", if it is set, ends before /v1.")
 	case status != http.StatusBadRequest:
-		return m.endpoint.ByStatus(status, err, x.RetryAfter)
+		return m.endpoint.ByStatus(status, err, a.Exchange.RetryAfter)
 	case transport.Says(message, "prompt is too long", "exceed context limit"):
-		m.learnWindow(message)
+		m.window.Store(cmp.Or(limitIn(message), m.Window()))
 		return transport.TooLong(err)
 	case transport.Says(message, "content filtering"):
 		return m.endpoint.Withheld(message)
-	case m.adapt(message, history):
+	case m.adapt(message, a.History):
 		return transport.Outage(err, 0)
 	default:
 		return err
@@ -80,18 +78,5 @@ func (m *Model) adapt(message string, history []chat.Message) bool {
 	return false
 }
 
-func (m *Model) learnWindow(message string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.window = cmp.Or(limitIn(message), m.window)
-}
-
 // limitIn returns the limit in a message such as "210000 tokens > 200000 maximum", or 0.
-func limitIn(message string) int64 {
-	match := regexp.MustCompile(`> (\d{1,12})`).FindStringSubmatch(message)
-	if match == nil {
-		return 0
-	}
-	limit, _ := strconv.ParseInt(match[1], 10, 64)
-	return limit
-}
+func limitIn(message string) int64 { return transport.NumberIn(message, `> (\d{1,12})`) }

@@ -102,11 +102,13 @@ func (f format) assistant(m chat.Message, ids []string) []block {
 		}
 	}
 	// A message may neither be empty nor end in thinking, as one does that the output limit cut short.
-	if n := len(blocks); n == 0 || blocks[n-1].OfText == nil && blocks[n-1].OfToolUse == nil {
+	if len(blocks) == 0 || isThinking(blocks[len(blocks)-1]) {
 		blocks = append(blocks, sdk.NewBetaTextBlock(transport.Nothing))
 	}
 	return blocks
 }
+
+func isThinking(b block) bool { return b.OfThinking != nil || b.OfRedactedThinking != nil }
 
 func result(answer transport.Answer) block {
 	out := &sdk.BetaToolResultBlockParam{ToolUseID: answer.CallID}

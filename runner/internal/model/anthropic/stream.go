@@ -9,14 +9,12 @@ import (
 	sdk "github.com/anthropics/anthropic-sdk-go"
 
 	"github.com/sandbox/sandbox/internal/session/chat"
-	"github.com/sandbox/sandbox/runner/internal/model/schema"
 	"github.com/sandbox/sandbox/runner/internal/model/transport"
 )
 
 // stream gathers the events of one attempt. The SDK's own accumulator copies a block for each delta.
 type stream struct {
-	declared schema.Set
-	progress func(chat.Progress)
+	transport.Attempt
 
 	blocks []*openBlock
 	usage  sdk.BetaUsage
@@ -29,7 +27,8 @@ type openBlock struct {
 	kind, id, name string
 	// content is the text, the thinking or the arguments.
 	content strings.Builder
-	sealed  strings.Builder
+	// sealed is the signature of the thinking, or redacted thinking itself.
+	sealed strings.Builder
 }
 
 func (s *stream) add(event sdk.BetaRawMessageStreamEventUnion) error {
@@ -71,20 +70,18 @@ func (s *stream) extend(b *openBlock, piece string) {
 	switch {
 	case piece == "":
 	case b.kind == "text":
-		s.progress(chat.Progress{Text: piece})
+		s.Progress(chat.Progress{Text: piece})
 	case b.kind == "thinking":
-		s.progress(chat.Progress{Thought: piece})
+		s.Progress(chat.Progress{Thought: piece})
 	}
 }
 
-func (b *openBlock) part(declared schema.Set) chat.Part {
+func (b *openBlock) part(a transport.Attempt) chat.Part {
 	switch b.kind {
 	case "text":
 		return chat.Part{Text: b.content.String()}
 	case "tool_use":
-		call := &chat.Call{ID: b.id, Name: declared.Original(cmp.Or(b.name, "unnamed"))}
-		call.Args, call.Malformed = transport.Arguments(b.content.String())
-		return chat.Part{Call: call}
+		return chat.Part{Call: a.NewCall(b.id, b.name, b.content.String())}
 	case "thinking", "redacted_thinking":
 		part := chat.Part{Text: b.content.String(), Thought: true}
 		if b.sealed.Len() > 0 {
@@ -98,26 +95,25 @@ func (b *openBlock) part(declared schema.Set) chat.Part {
 
 func (s *stream) used() chat.Usage {
 	u := s.usage
-	thoughts := min(u.OutputTokensDetails.ThinkingTokens, u.OutputTokens)
-	return chat.Usage{
+	return transport.SeparateThoughts(chat.Usage{
 		Input:    u.InputTokens + u.CacheCreationInputTokens + u.CacheReadInputTokens,
-		Output:   u.OutputTokens - thoughts,
-		Thoughts: thoughts,
+		Output:   u.OutputTokens,
+		Thoughts: u.OutputTokensDetails.ThinkingTokens,
 		Cached:   u.CacheReadInputTokens,
-	}
+	})
 }
 
-// buildReply turns a stream that ended without an error into a reply, if its stop reason allows.
-func (m *Model) buildReply(s *stream, allowEmpty bool) (chat.Reply, error) {
-	parts := transport.Parts{AllowEmpty: allowEmpty}
+// reply turns a stream that ended without an error into a reply, if its stop reason allows.
+func (s *stream) reply(endpoint transport.Endpoint) (chat.Reply, error) {
+	var parts transport.Parts
 	for _, b := range s.blocks {
-		parts.Add(b.part(s.declared))
+		parts.Add(b.part(s.Attempt))
 	}
 	switch s.stop {
 	case sdk.BetaStopReasonEndTurn, sdk.BetaStopReasonToolUse, sdk.BetaStopReasonStopSequence:
-		return parts.Reply(s.used(), false)
+		return parts.Reply(s.Attempt, s.used(), false)
 	case sdk.BetaStopReasonMaxTokens, sdk.BetaStopReasonPauseTurn:
-		return parts.Reply(s.used(), true)
+		return parts.Reply(s.Attempt, s.used(), true)
 	case sdk.BetaStopReasonModelContextWindowExceeded:
 		return chat.Reply{}, transport.TooLong(errors.New("the reply reached the end of the context"))
 	case sdk.BetaStopReasonRefusal:
@@ -125,7 +121,7 @@ func (m *Model) buildReply(s *stream, allowEmpty bool) (chat.Reply, error) {
 			return chat.Reply{}, transport.Blocked(errors.New("the reason given is refusal"))
 		}
 	case "":
-		return chat.Reply{}, transport.Invalid("the model's reply ended before it was finished")
+		return chat.Reply{}, transport.Unfinished()
 	}
-	return chat.Reply{}, m.endpoint.Withheld(string(s.stop))
+	return chat.Reply{}, endpoint.Withheld(string(s.stop))
 }

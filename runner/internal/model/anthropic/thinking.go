@@ -48,6 +48,7 @@ func (f format) turnBeganWithThinking(history []chat.Message) bool {
 	return began
 }
 
+// sendsBack reports whether p is thinking that Claude signed and the server has not refused.
 func (f format) sendsBack(p chat.Part) bool {
 	return p.Thinking != nil && !f.refused.Has(p.Thinking.Sealed)
 }
@@ -55,12 +56,10 @@ func (f format) sendsBack(p chat.Part) bool {
 // refuse stops history's thinking from being sent again, and reports whether that changes anything. All of it goes,
 // because thinking may be removed from the front of a conversation but not from its middle.
 func (f *format) refuse(history []chat.Message) (changed bool) {
-	for _, m := range history {
-		for _, p := range m.Parts {
-			if p.Thinking != nil && f.refused.Add(p.Thinking.Sealed) {
-				changed = true
-			}
+	return f.refused.AddAll(history, func(p chat.Part) string {
+		if p.Thinking == nil {
+			return ""
 		}
-	}
-	return changed
+		return p.Thinking.Sealed
+	})
 }

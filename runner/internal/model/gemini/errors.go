@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net/http"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,9 +17,9 @@ import (
 )
 
 // classify decides what follows an error of the SDK. The API tells its many 400s apart by their text alone.
-func (m *Model) classify(cause error, x *transport.Exchange, history []chat.Message) error {
-	var api genai.APIError
-	if !errors.As(cause, &api) {
+func (m *Model) classify(cause error, a transport.Attempt) error {
+	api, fromServer := errors.AsType[genai.APIError](cause)
+	if !fromServer {
 		return m.endpoint.Unreadable(cause)
 	}
 	err := m.endpoint.Answered(api.Code, api.Message)
@@ -29,15 +28,14 @@ func (m *Model) classify(cause error, x *transport.Exchange, history []chat.Mess
 	}
 	switch {
 	case says("input token count"):
-		m.learnWindow(api.Message)
+		named := transport.NumberIn(api.Message, `(?:allowed|up to) \(?(\d{1,12})`)
+		m.window.Store(cmp.Or(named, m.Window()))
 		return transport.TooLong(err)
 	case says("payload size exceeds"):
 		return transport.TooLong(err)
 	case says("unable to process input image", "provided image is not valid", "document has no pages"):
 		return transport.Blocked(err) // it would fail every later request too
-	case says("thought_signature", "thought signature") && m.adapt(func() bool { return m.format.refuse(history) }),
-		says("multimodal function responses") && m.adapt(func() bool { return transport.TurnOn(&m.format.legacy) }),
-		says("thinking", "include_thoughts") && m.adapt(func() bool { return transport.TurnOn(&m.noThoughts) }):
+	case api.Code == http.StatusBadRequest && m.adapt(api.Message, a.History):
 		return transport.Outage(err, 0)
 	case transport.SaysNoCredit(api.Message):
 		return transport.NoCredit(err)
@@ -55,22 +53,27 @@ func (m *Model) classify(cause error, x *transport.Exchange, history []chat.Mess
 		return fault.New(fault.Failed, err,
 			"The key's daily quota for this model is used up, or it has none. Resume tomorrow, turn on billing, or choose another model with --model.")
 	}
-	return m.endpoint.ByStatus(api.Code, err, cmp.Or(wait, x.RetryAfter))
+	return m.endpoint.ByStatus(api.Code, err, cmp.Or(wait, a.Exchange.RetryAfter))
 }
 
-// adapt changes how requests are written, and reports whether another attempt would differ.
-func (m *Model) adapt(change func() bool) bool {
+// adapt changes how requests are written after a refusal, and reports whether another attempt would differ.
+func (m *Model) adapt(message string, history []chat.Message) bool {
+	if transport.Says(message, "thought_signature", "thought signature") && m.refuseSignatures(history) {
+		return true
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return change()
+	if transport.Says(message, "multimodal function responses") && transport.TurnOn(&m.format.legacy) {
+		return true
+	}
+	return transport.Says(message, "thinking", "include_thoughts") && transport.TurnOn(&m.format.noThoughts)
 }
 
-func (m *Model) learnWindow(message string) {
-	if match := regexp.MustCompile(`(?:allowed|up to) \(?(\d{1,12})`).FindStringSubmatch(message); match != nil {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.window, _ = strconv.ParseInt(match[1], 10, 64)
-	}
+// refuseSignatures stops history's signatures from being sent again, and reports whether another attempt would differ.
+func (m *Model) refuseSignatures(history []chat.Message) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.format.refuse(history)
 }
 
 // quota returns the wait that the server asks for, and whether waiting is useless: a daily quota can come with a
@@ -85,7 +88,9 @@ func quota(api genai.APIError) (wait time.Duration, exhausted bool) {
 			RetryDelay string
 			Violations []struct{ QuotaID string }
 		}
-		if encoded, err := json.Marshal(entry); err != nil || json.Unmarshal(encoded, &detail) != nil {
+		// The SDK gives each detail as a map.
+		encoded, err := json.Marshal(entry)
+		if err != nil || json.Unmarshal(encoded, &detail) != nil {
 			continue
 		}
 		if delay, err := time.ParseDuration(detail.RetryDelay); err == nil {

@@ -16,8 +16,10 @@ import (
 // format converts a conversation to the SDK's types.
 type format struct {
 	// legacy is for 2.x, which needs no signatures and takes no media inside a function's response.
-	legacy  bool
-	refused transport.Refused
+	legacy bool
+	// noThoughts is for a model that has refused to show them.
+	noThoughts bool
+	refused    transport.Refused
 }
 
 func functions(declarations []tools.Declaration) []*genai.Tool {
@@ -44,7 +46,10 @@ func (f format) contents(history []chat.Message) []*genai.Content {
 func (f format) content(history []chat.Message) *genai.Content {
 	message := history[len(history)-1]
 	// Only Gemini signs its turns. The call ids of an unsigned turn came from another provider, and are not sent.
-	withIDs := signed(message) || message.HasResults() && len(history) > 1 && signed(history[len(history)-2])
+	withIDs := signed(message)
+	if message.HasResults() && len(history) > 1 {
+		withIDs = signed(history[len(history)-2])
+	}
 	var parts, after []*genai.Part
 	firstCall := true
 	for _, p := range message.Parts {
@@ -130,14 +135,7 @@ func (f format) signature(p chat.Part) []byte {
 
 // refuse stops history's signatures from being sent again, and reports whether that changes anything.
 func (f *format) refuse(history []chat.Message) (changed bool) {
-	for _, m := range history {
-		for _, p := range m.Parts {
-			if f.refused.Add(string(p.Signature)) {
-				changed = true
-			}
-		}
-	}
-	return changed
+	return f.refused.AddAll(history, func(p chat.Part) string { return string(p.Signature) })
 }
 
 // dummySignature marks a call that Gemini did not make. The documented value is the wire's base64, not the bytes.

@@ -11,6 +11,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"google.golang.org/genai"
 
@@ -29,11 +30,11 @@ type Model struct {
 	models   *genai.Models
 	endpoint transport.Endpoint
 	vertex   bool
+	schemas  schema.Cache
+	window   atomic.Int64
 
-	mu         sync.Mutex
-	format     format
-	noThoughts bool
-	window     int64
+	mu     sync.Mutex
+	format format
 }
 
 // Open configures a client from the environment. It sends nothing to the model.
@@ -45,14 +46,14 @@ func Open(ctx context.Context, name string) (*Model, error) {
 	m := &Model{name: name, vertex: useVertex()}
 	m.format.legacy = strings.Contains(name, "gemini-2.")
 	if strings.Contains(name, "gemini-") {
-		m.window = usualWindow
+		m.window.Store(usualWindow)
 	}
 
 	key := cmp.Or(transport.Getenv("GOOGLE_API_KEY"), transport.Getenv("GEMINI_API_KEY"))
-	config, urlVariable := &genai.ClientConfig{Backend: genai.BackendGeminiAPI, APIKey: key}, "GOOGLE_GEMINI_BASE_URL"
+	config := &genai.ClientConfig{Backend: genai.BackendGeminiAPI, APIKey: key}
 	switch {
 	case m.vertex:
-		config.Backend, urlVariable = genai.BackendVertexAI, "GOOGLE_VERTEX_BASE_URL"
+		config.Backend = genai.BackendVertexAI
 		if os.Getenv("GOOGLE_CLOUD_PROJECT") != "" {
 			config.APIKey = "" // a project beats a key, as in the SDK
 		}
@@ -62,7 +63,7 @@ func Open(ctx context.Context, name string) (*Model, error) {
 	case os.Getenv("GOOGLE_GENAI_API_VERSION") == "":
 		config.HTTPOptions.APIVersion = "v1beta" // the SDK's default lacks the aliases and the previews
 	}
-	config.HTTPOptions.BaseURL = transport.Getenv(urlVariable)
+	config.HTTPOptions.BaseURL = transport.Getenv(urlVariable())
 
 	client, err := genai.NewClient(ctx, config)
 	if err != nil {
@@ -70,7 +71,7 @@ func Open(ctx context.Context, name string) (*Model, error) {
 		return nil, fault.New(fault.Usage, fmt.Errorf("set up Vertex AI: %s", transport.Endpoint{Key: key}.Quote(cause)), vertexHint)
 	}
 	resolved := client.ClientConfig()
-	m.endpoint, err = transport.NewEndpoint(resolved.HTTPOptions.BaseURL, urlVariable, key)
+	m.endpoint, err = transport.NewEndpoint(resolved.HTTPOptions.BaseURL, urlVariable(), key)
 	if err != nil {
 		return nil, err
 	}
@@ -88,53 +89,45 @@ func useVertex() bool {
 	return value == "1" || strings.EqualFold(value, "true")
 }
 
-// HasOwnServer reports whether the user has named a server in place of Google's.
-func HasOwnServer() bool {
+// urlVariable returns the name of the variable that chooses the server.
+func urlVariable() string {
 	if useVertex() {
-		return transport.Getenv("GOOGLE_VERTEX_BASE_URL") != ""
+		return "GOOGLE_VERTEX_BASE_URL"
 	}
-	return transport.Getenv("GOOGLE_GEMINI_BASE_URL") != ""
+	return "GOOGLE_GEMINI_BASE_URL"
 }
 
+// HasOwnServer reports whether the user has named a server in place of Google's.
+func HasOwnServer() bool { return transport.Getenv(urlVariable()) != "" }
+
 // Window implements [chat.Windowed].
-func (m *Model) Window() int64 {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.window
-}
+func (m *Model) Window() int64 { return m.window.Load() }
 
 // Generate implements [chat.Model].
 func (m *Model) Generate(ctx context.Context, req chat.Request, progress func(chat.Progress)) (chat.Reply, error) {
-	if len(req.History) == 0 {
-		return chat.Reply{}, transport.ErrNoHistory
-	}
-	progress = transport.OrSilent(progress)
-	declared := schema.Fit(req.Tools)
-	var reply chat.Reply
-	err := m.endpoint.Do(ctx, progress, func(ctx context.Context, x *transport.Exchange) error {
-		contents, config := m.request(req, declared)
-		s := stream{declared: declared, progress: progress}
-		s.parts.AllowEmpty = req.AllowEmpty
-		err := s.read(m.models.GenerateContentStream(ctx, m.name, contents, config), x)
-		if err != nil {
-			return m.classify(err, x, req.History)
-		}
-		reply, err = m.buildReply(&s, req.History)
-		return err
-	})
-	return reply, err
+	return m.endpoint.Generate(ctx, req, m.schemas.Fit(req.Tools), progress, m.ask)
 }
 
-// request builds the SDK's arguments. Each attempt builds its own, because a refusal can change the format.
-func (m *Model) request(req chat.Request, declared schema.Set) ([]*genai.Content, *genai.GenerateContentConfig) {
+// ask makes one attempt.
+func (m *Model) ask(ctx context.Context, a transport.Attempt) (chat.Reply, error) {
+	contents, config := m.request(a)
+	s := &stream{Attempt: a}
+	if err := s.read(m.models.GenerateContentStream(ctx, m.name, contents, config)); err != nil {
+		return chat.Reply{}, m.classify(err, a)
+	}
+	return m.buildReply(s)
+}
+
+// request builds the SDK's arguments.
+func (m *Model) request(a transport.Attempt) ([]*genai.Content, *genai.GenerateContentConfig) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	config := &genai.GenerateContentConfig{Tools: functions(declared.Declarations)}
-	if req.System != "" {
-		config.SystemInstruction = genai.NewContentFromText(req.System, genai.RoleUser)
+	config := &genai.GenerateContentConfig{Tools: functions(a.Declared.Declarations)}
+	if a.System != "" {
+		config.SystemInstruction = genai.NewContentFromText(a.System, genai.RoleUser)
 	}
-	if !m.noThoughts && !req.Aside {
+	if !m.format.noThoughts && !a.Aside {
 		config.ThinkingConfig = &genai.ThinkingConfig{IncludeThoughts: true}
 	}
-	return m.format.contents(req.History), config
+	return m.format.contents(a.History), config
 }

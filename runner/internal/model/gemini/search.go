@@ -14,6 +14,7 @@ import (
 	"google.golang.org/genai"
 
 	"github.com/sandbox/sandbox/internal/session/chat"
+	"github.com/sandbox/sandbox/runner/internal/model/schema"
 	"github.com/sandbox/sandbox/runner/internal/model/transport"
 )
 
@@ -22,40 +23,41 @@ func (m *Model) Search(ctx context.Context, query string) (text string, used cha
 	if strings.TrimSpace(query) == "" {
 		return "", used, errors.New("the query is empty")
 	}
-	silent := transport.OrSilent(nil)
-	err = m.endpoint.Do(ctx, silent, func(ctx context.Context, x *transport.Exchange) error {
+	var grounding *genai.GroundingMetadata
+	search := func(ctx context.Context, a transport.Attempt) (chat.Reply, error) {
 		config := &genai.GenerateContentConfig{Tools: []*genai.Tool{{GoogleSearch: &genai.GoogleSearch{}}}}
-		s := stream{progress: silent}
-		if err := s.read(m.models.GenerateContentStream(ctx, m.name, genai.Text(query), config), x); err != nil {
-			return m.classifySearch(err, x)
+		s := &stream{Attempt: a}
+		if err := s.read(m.models.GenerateContentStream(ctx, m.name, genai.Text(query), config)); err != nil {
+			return chat.Reply{}, m.classifySearch(err, a)
 		}
-		reply, err := m.buildReply(&s, nil)
-		text, used = cite(reply.Message.Text(), s.grounding), reply.Usage
-		return err
-	})
+		grounding = s.grounding
+		return m.buildReply(s)
+	}
+	req := chat.Request{History: []chat.Message{chat.Say(chat.User, query)}}
+	reply, err := m.endpoint.Generate(ctx, req, schema.Set{}, nil, search)
 	if err != nil {
 		return "", used, err
 	}
-	return text, used, nil
+	return cite(reply.Message.Text(), grounding), reply.Usage, nil
 }
 
 // classifySearch tells a key whose tier has no search from a passing limit. Both get a 429, but only the second is told
 // when to try again.
-func (m *Model) classifySearch(cause error, x *transport.Exchange) error {
-	var api genai.APIError
-	if errors.As(cause, &api) && api.Code == http.StatusTooManyRequests {
+func (m *Model) classifySearch(cause error, a transport.Attempt) error {
+	api, fromServer := errors.AsType[genai.APIError](cause)
+	if fromServer && api.Code == http.StatusTooManyRequests {
 		wait, exhausted := quota(api)
-		if exhausted || wait == 0 && x.RetryAfter == 0 {
+		if exhausted || wait == 0 && a.Exchange.RetryAfter == 0 {
 			return fmt.Errorf("%w: %w", chat.ErrNoSearch, m.endpoint.Answered(api.Code, api.Message))
 		}
 	}
-	return m.classify(cause, x, nil)
+	return m.classify(cause, a)
 }
 
 // cite marks each supported passage of text with the numbers of its sources, and lists those.
 func cite(text string, g *genai.GroundingMetadata) string {
 	var sources strings.Builder
-	numbers := map[int32]int{}
+	numbers := map[int32]int{} // of the sources, by the index of their chunk
 	if g != nil {
 		for i, chunk := range g.GroundingChunks {
 			if chunk != nil && chunk.Web != nil && chunk.Web.URI != "" {
@@ -68,7 +70,7 @@ func cite(text string, g *genai.GroundingMetadata) string {
 		return transport.WithNote(text, "The search gave no sources for this.")
 	}
 
-	marks := map[int][]int{} // by offset
+	marks := map[int][]int{} // the numbers that go at each offset in text
 	for _, support := range g.GroundingSupports {
 		if support == nil || support.Segment == nil {
 			continue

@@ -7,14 +7,12 @@ import (
 	"google.golang.org/genai"
 
 	"github.com/sandbox/sandbox/internal/session/chat"
-	"github.com/sandbox/sandbox/runner/internal/model/schema"
 	"github.com/sandbox/sandbox/runner/internal/model/transport"
 )
 
 // stream gathers the chunks of one attempt.
 type stream struct {
-	declared schema.Set
-	progress func(chat.Progress)
+	transport.Attempt
 
 	parts     transport.Parts
 	usage     chat.Usage
@@ -23,7 +21,7 @@ type stream struct {
 	grounding *genai.GroundingMetadata
 }
 
-func (s *stream) read(chunks iter.Seq2[*genai.GenerateContentResponse, error], x *transport.Exchange) (err error) {
+func (s *stream) read(chunks iter.Seq2[*genai.GenerateContentResponse, error]) (err error) {
 	// The SDK's converters assert the types of what the server sent, without checking them.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -49,7 +47,7 @@ func (s *stream) read(chunks iter.Seq2[*genai.GenerateContentResponse, error], x
 			}
 		}
 		if s.finish == genai.FinishReasonStop {
-			x.Complete()
+			s.Exchange.Complete()
 		}
 	}
 	return nil
@@ -69,7 +67,7 @@ func (s *stream) add(c *genai.Candidate) error {
 		switch {
 		case p == nil:
 		case p.FunctionCall != nil:
-			call := &chat.Call{ID: p.FunctionCall.ID, Name: s.declared.Original(p.FunctionCall.Name), Args: []byte("{}")}
+			call := &chat.Call{ID: p.FunctionCall.ID, Name: s.Declared.Original(p.FunctionCall.Name), Args: []byte("{}")}
 			if len(p.FunctionCall.Args) > 0 {
 				var err error
 				call.Args, err = transport.Marshal(p.FunctionCall.Args)
@@ -81,29 +79,29 @@ func (s *stream) add(c *genai.Candidate) error {
 		case p.Text == "": // a part without data cannot be sent back, even if it is signed
 		case p.Thought:
 			s.parts.Add(chat.Part{Text: p.Text, Thought: true, Signature: p.ThoughtSignature})
-			s.progress(chat.Progress{Thought: p.Text})
+			s.Progress(chat.Progress{Thought: p.Text})
 		default:
 			s.parts.Add(chat.Part{Text: p.Text, Signature: p.ThoughtSignature})
-			s.progress(chat.Progress{Text: p.Text})
+			s.Progress(chat.Progress{Text: p.Text})
 		}
 	}
 	return nil
 }
 
 // buildReply turns a stream that ended without an error into a reply, if its finish reason allows.
-func (m *Model) buildReply(s *stream, history []chat.Message) (chat.Reply, error) {
+func (m *Model) buildReply(s *stream) (chat.Reply, error) {
 	if s.blocked != "" {
 		return chat.Reply{}, transport.Blocked(fmt.Errorf("the reason given is %s", m.endpoint.Quote(string(s.blocked))))
 	}
 	switch s.finish {
 	case genai.FinishReasonStop:
-		return s.parts.Reply(s.usage, false)
+		return s.parts.Reply(s.Attempt, s.usage, false)
 	case genai.FinishReasonMaxTokens, "CONTINUATION":
-		return s.parts.Reply(s.usage, true)
+		return s.parts.Reply(s.Attempt, s.usage, true)
 	case "":
-		return chat.Reply{}, transport.Invalid("the model's reply ended before it was finished")
+		return chat.Reply{}, transport.Unfinished()
 	case "MISSING_THOUGHT_SIGNATURE":
-		if m.adapt(func() bool { return m.format.refuse(history) }) {
+		if m.refuseSignatures(s.History) {
 			return chat.Reply{}, transport.Invalid("the model did not accept the conversation's thought signatures")
 		}
 	case genai.FinishReasonMalformedFunctionCall, genai.FinishReasonUnexpectedToolCall, "MALFORMED_RESPONSE":

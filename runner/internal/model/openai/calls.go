@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/sandbox/sandbox/internal/session/chat"
-	"github.com/sandbox/sandbox/runner/internal/model/schema"
 	"github.com/sandbox/sandbox/runner/internal/model/transport"
 )
 
@@ -23,6 +22,7 @@ type fragment struct {
 	Extra *json.RawMessage `json:"extra_content"`
 }
 
+// call is the fragments of one call, joined.
 type call struct {
 	index    int
 	id, name string
@@ -89,8 +89,6 @@ func (c *call) isEndedBy(f fragment) bool {
 	return json.Valid(c.args) && hasArguments
 }
 
-func (c *call) part(declared schema.Set) chat.Part {
-	out := &chat.Call{ID: c.id, Name: declared.Original(cmp.Or(c.name, "unnamed"))}
-	out.Args, out.Malformed = transport.Arguments(string(c.args))
-	return chat.Part{Call: out, Extra: c.extra}
+func (c *call) part(a transport.Attempt) chat.Part {
+	return chat.Part{Call: a.NewCall(c.id, c.name, string(c.args)), Extra: c.extra}
 }

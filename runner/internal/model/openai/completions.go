@@ -9,10 +9,11 @@ import (
 	"github.com/openai/openai-go/v3/option"
 
 	"github.com/sandbox/sandbox/internal/session/chat"
+	"github.com/sandbox/sandbox/runner/internal/model/transport"
 )
 
 // askCompletions makes one attempt through chat completions.
-func (m *Model) askCompletions(ctx context.Context, a attempt) (chat.Reply, error) {
+func (m *Model) askCompletions(ctx context.Context, a transport.Attempt) (chat.Reply, error) {
 	params, err := m.completionsRequest(a)
 	if err != nil {
 		return chat.Reply{}, fmt.Errorf("encode the request: %w", err)
@@ -20,8 +21,7 @@ func (m *Model) askCompletions(ctx context.Context, a attempt) (chat.Reply, erro
 	var resp *http.Response
 	typed := m.completions.NewStreaming(ctx, params, option.WithResponseInto(&resp))
 	defer typed.Close()
-	s := stream{declared: a.declared, progress: a.progress}
-	s.parts.AllowEmpty = a.AllowEmpty
+	s := stream{Attempt: a}
 	if err := m.read(resp, typed.Err(), a, &s); err != nil {
 		return chat.Reply{}, err
 	}
@@ -30,17 +30,17 @@ func (m *Model) askCompletions(ctx context.Context, a attempt) (chat.Reply, erro
 		m.format.reasoningContent = max(m.format.reasoningContent, offered)
 		m.mu.Unlock()
 	}
-	return m.buildReply(&s)
+	return s.reply(m.endpoint)
 }
 
-func (m *Model) completionsRequest(a attempt) (sdk.ChatCompletionNewParams, error) {
+func (m *Model) completionsRequest(a transport.Attempt) (sdk.ChatCompletionNewParams, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	messages, err := m.format.messages(a.System, a.History)
 	if err != nil {
 		return sdk.ChatCompletionNewParams{}, err
 	}
-	tools, err := functions(a.declared.Declarations)
+	tools, err := functions(a.Declared.Declarations)
 	if err != nil {
 		return sdk.ChatCompletionNewParams{}, err
 	}

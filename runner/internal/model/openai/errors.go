@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,13 +17,15 @@ import (
 type problem struct {
 	Message, Type, Param string
 	// Code is a number or a string.
-	Code   json.RawMessage
+	Code json.RawMessage
+	// Window is the size of the context, from llama.cpp.
 	Window int64 `json:"n_ctx"`
 
 	// status is 0 for an error inside a stream that names none.
 	status int
 }
 
+// readProblem takes an error that is an object, a string or bare text, at the top of body or under "error".
 func readProblem(body []byte, status int) problem {
 	var (
 		p     problem
@@ -37,21 +38,24 @@ func readProblem(body []byte, status int) problem {
 		_ = json.Unmarshal(body, &p) // whatever fits is kept
 	}
 	p.Message, p.status = cmp.Or(p.Message, string(body)), status
-	if code, _ := strconv.Atoi(strings.Trim(string(p.Code), `"`)); status == 0 && code >= 400 && code < 600 {
+	// Inside a stream, some servers give the HTTP status as the code.
+	code, _ := strconv.Atoi(strings.Trim(string(p.Code), `"`))
+	if status == 0 && code >= 400 && code < 600 {
 		p.status = code
 	}
 	return p
 }
 
 // classify decides what follows an error. The servers share no codes, so their words count as well.
-func (m *Model) classify(p problem, a attempt) error {
+func (m *Model) classify(p problem, a transport.Attempt) error {
 	err := m.endpoint.Answered(p.status, p.Message)
 	words := p.Message + " " + p.Type + " " + string(p.Code) + " " + p.Param
 	says := func(phrases ...string) bool { return transport.Says(words, phrases...) }
 	hint := func(hint string) error { return fault.New(fault.Failed, err, hint) }
 	switch {
 	case says("exceed_context_size", "context_length_exceeded", "maximum context length"):
-		m.learnWindow(p)
+		named := transport.NumberIn(p.Message, `context length (?:is|of) (\d{1,12})`)
+		m.window.Store(cmp.Or(named, max(p.Window, 0), m.Window()))
 		return transport.TooLong(err)
 	case says("moderation", "content_filter", "content_policy", "invalid_prompt"):
 		return transport.Blocked(err)
@@ -80,23 +84,12 @@ func (m *Model) classify(p problem, a attempt) error {
 	case p.status == 0:
 		return transport.Glitch(err)
 	default:
-		return m.endpoint.ByStatus(p.status, err, a.exchange.RetryAfter)
-	}
-}
-
-func (m *Model) learnWindow(p problem) {
-	if match := regexp.MustCompile(`context length (?:is|of) (\d{1,12})`).FindStringSubmatch(p.Message); match != nil {
-		p.Window, _ = strconv.ParseInt(match[1], 10, 64)
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if p.Window > 0 {
-		m.window = p.Window
+		return m.endpoint.ByStatus(p.status, err, a.Exchange.RetryAfter)
 	}
 }
 
 // adapt changes how requests are written after a refusal, and reports whether another attempt would differ.
-func (m *Model) adapt(words string, a attempt) bool {
+func (m *Model) adapt(words string, a transport.Attempt) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	f := &m.format
@@ -104,7 +97,7 @@ func (m *Model) adapt(words string, a attempt) bool {
 	switch {
 	case says("image", "multimodal", "multi-modal") && slices.ContainsFunc(a.History, hasMedia):
 		return transport.TurnOn(&f.noImages)
-	case says("tools") && says("array too long", strconv.Itoa(ownMaxTools)) && len(a.declared.Declarations) > ownMaxTools:
+	case says("tools") && says("array too long", strconv.Itoa(ownMaxTools)) && len(a.Declared.Declarations) > ownMaxTools:
 		return transport.TurnOn(&f.fewTools)
 	case !m.useResponses:
 		if !says("reasoning_content") || f.reasoningContent == rejected {

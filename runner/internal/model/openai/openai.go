@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	sdk "github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
@@ -42,10 +43,11 @@ type Model struct {
 	completions  sdk.ChatCompletionService
 	responses    responses.ResponseService
 	endpoint     transport.Endpoint
+	schemas      schema.Cache
+	window       atomic.Int64
 
 	mu     sync.Mutex
 	format format
-	window int64
 }
 
 // Open configures a client from the environment. It sends nothing. Only OpenAI's own server needs a key.
@@ -63,16 +65,17 @@ func Open(name string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{name: name, endpoint: endpoint}
-	m.window, err = transport.GivenWindow()
+	window, err := transport.GivenWindow()
 	if err != nil {
 		return nil, err
 	}
-	m.useResponses, err = usesResponses(baseURL)
+	useResponses, err := usesResponses(baseURL)
 	if err != nil {
 		return nil, err
 	}
-	m.format.fewTools = m.useResponses || isOpenAI(baseURL)
+	m := &Model{name: name, endpoint: endpoint, useResponses: useResponses, schemas: schema.Cache{Flatten: useResponses}}
+	m.window.Store(window)
+	m.format.fewTools = useResponses || isOpenAI(baseURL)
 	m.format.noReasoning = strings.HasPrefix(name, "gpt-4") || strings.HasPrefix(name, "gpt-3")
 	options := []option.RequestOption{option.WithBaseURL(baseURL), option.WithHTTPClient(transport.Client(nil)), option.WithMaxRetries(0)}
 	if key != "" {
@@ -103,11 +106,7 @@ func isOpenAI(baseURL string) bool {
 }
 
 // Window implements [chat.Windowed].
-func (m *Model) Window() int64 {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.window
-}
+func (m *Model) Window() int64 { return m.window.Load() }
 
 // MaxTools implements [chat.ToolLimited].
 func (m *Model) MaxTools() int {
@@ -121,64 +120,53 @@ func (m *Model) MaxTools() int {
 
 // Generate implements [chat.Model].
 func (m *Model) Generate(ctx context.Context, req chat.Request, progress func(chat.Progress)) (chat.Reply, error) {
-	if len(req.History) == 0 {
-		return chat.Reply{}, transport.ErrNoHistory
+	return m.endpoint.Generate(ctx, req, m.schemas.Fit(req.Tools), progress, m.ask)
+}
+
+// ask makes one attempt, through the API that the server speaks.
+func (m *Model) ask(ctx context.Context, a transport.Attempt) (reply chat.Reply, err error) {
+	if most := m.MaxTools(); len(a.Declared.Declarations) > most {
+		a.Declared.Declarations = a.Declared.Declarations[:most]
 	}
-	progress = transport.OrSilent(progress)
-	declared, ask := schema.Fit(req.Tools), m.askCompletions
 	if m.useResponses {
-		declared, ask = declared.Flattened(), m.askResponses
+		reply, err = m.askResponses(ctx, a)
+	} else {
+		reply, err = m.askCompletions(ctx, a)
 	}
-	var reply chat.Reply
-	err := m.endpoint.Do(ctx, progress, func(ctx context.Context, x *transport.Exchange) (err error) {
-		declared.Declarations = declared.Declarations[:min(len(declared.Declarations), m.MaxTools())]
-		reply, err = ask(ctx, attempt{Request: req, declared: declared, progress: progress, exchange: x})
-		if err != nil {
-			return err
-		}
-		return refuseCallAsText(reply.Message, declared)
-	})
 	if err != nil {
 		return chat.Reply{}, err
 	}
-	return reply, nil
+	return reply, refuseCallAsText(reply.Message, a.Declared)
 }
 
-// attempt is one try at a request. Each builds its own parameters, because a refusal can change the format.
-type attempt struct {
-	chat.Request
-	declared schema.Set
-	progress func(chat.Progress)
-	exchange *transport.Exchange
-}
-
-// gatherer takes the events of either API.
-type gatherer interface {
+// eventReader takes the events of either API.
+type eventReader interface {
 	// add takes one event's data, and returns the server's error if that is what it holds.
 	add(data []byte) (failure []byte, err error)
 	isDone() bool
 }
 
-// read gives the events of a response to g. resp is nil if the library got none, and cause then says why. The
+// read hands the events of a response on. resp is nil if the library got none, and cause then says why. The
 // library's typed streams hide whether [DONE] came, so the events are read directly.
-func (m *Model) read(resp *http.Response, cause error, a attempt, g gatherer) error {
+func (m *Model) read(resp *http.Response, cause error, a transport.Attempt, events eventReader) error {
 	if resp == nil {
-		return fmt.Errorf("ask %s: %s", m.endpoint.Host, m.endpoint.Quote(fmt.Sprint(cause)))
+		return m.endpoint.NoResponse(cause)
 	}
 	if resp.StatusCode != http.StatusOK {
 		body, _ := io.ReadAll(resp.Body) // a failure is noted in the exchange
 		return m.classify(readProblem(body, resp.StatusCode), a)
 	}
-	for events := ssestream.NewDecoder(resp); events.Next(); {
-		failure, err := g.add(events.Event().Data)
+	decoder := ssestream.NewDecoder(resp)
+	for decoder.Next() {
+		failure, err := events.add(decoder.Event().Data)
 		if failure != nil {
 			return m.classify(readProblem(failure, 0), a)
 		}
 		if err != nil {
 			return m.endpoint.Unreadable(err)
 		}
-		if g.isDone() {
-			a.exchange.Complete()
+		if events.isDone() {
+			a.Exchange.Complete()
 		}
 	}
 	return nil

@@ -11,10 +11,11 @@ import (
 	"github.com/openai/openai-go/v3/responses"
 
 	"github.com/sandbox/sandbox/internal/session/chat"
+	"github.com/sandbox/sandbox/runner/internal/model/transport"
 )
 
 // askResponses makes one attempt through the Responses API.
-func (m *Model) askResponses(ctx context.Context, a attempt) (chat.Reply, error) {
+func (m *Model) askResponses(ctx context.Context, a transport.Attempt) (chat.Reply, error) {
 	params, err := m.responsesRequest(a)
 	if err != nil {
 		return chat.Reply{}, fmt.Errorf("encode the request: %w", err)
@@ -22,15 +23,14 @@ func (m *Model) askResponses(ctx context.Context, a attempt) (chat.Reply, error)
 	var resp *http.Response
 	typed := m.responses.NewStreaming(ctx, params, option.WithResponseInto(&resp))
 	defer typed.Close()
-	s := itemStream{declared: a.declared, progress: a.progress}
-	s.parts.AllowEmpty = a.AllowEmpty
+	s := itemStream{Attempt: a}
 	if err := m.read(resp, typed.Err(), a, &s); err != nil {
 		return chat.Reply{}, err
 	}
 	return s.reply(m.endpoint)
 }
 
-func (m *Model) responsesRequest(a attempt) (responses.ResponseNewParams, error) {
+func (m *Model) responsesRequest(a transport.Attempt) (responses.ResponseNewParams, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	// Nothing is stored at OpenAI, so each request carries the whole conversation, with its reasoning encrypted.
@@ -43,7 +43,7 @@ func (m *Model) responsesRequest(a attempt) (responses.ResponseNewParams, error)
 	if a.System != "" {
 		params.Instructions = sdk.String(a.System)
 	}
-	for _, d := range a.declared.Declarations {
+	for _, d := range a.Declared.Declarations {
 		keywords, err := parameters(d)
 		if err != nil {
 			return params, err

@@ -107,9 +107,7 @@ func (f format) replyItems(m chat.Message, callIDs []string) []inputItem {
 	for len(parts) > 0 && parts[len(parts)-1].Thought {
 		parts = parts[:len(parts)-1]
 	}
-	whole := !slices.ContainsFunc(parts, func(p chat.Part) bool {
-		return p.Item == nil || p.Item.ID == "" || p.Thought && (p.Item.Sealed == "" || f.refused.Has(p.Item.Sealed))
-	})
+	whole := !slices.ContainsFunc(parts, f.lacksState)
 	var out []inputItem
 	for _, p := range parts {
 		switch {
@@ -134,6 +132,15 @@ func (f format) replyItems(m chat.Message, callIDs []string) []inputItem {
 		out = append(out, plainReply(chat.Part{Text: transport.Nothing}))
 	}
 	return out
+}
+
+// lacksState reports whether a part cannot go back under its id: it has none, or it is reasoning that the server
+// would not take.
+func (f format) lacksState(p chat.Part) bool {
+	if p.Item == nil || p.Item.ID == "" {
+		return true
+	}
+	return p.Thought && (p.Item.Sealed == "" || f.refused.Has(p.Item.Sealed))
 }
 
 func reasoningItem(item chat.Item) inputItem {
@@ -172,12 +179,10 @@ func plainReply(p chat.Part) inputItem {
 
 // refuse stops history's reasoning from being sent again, and reports whether that changes anything.
 func (f *format) refuse(history []chat.Message) (changed bool) {
-	for _, m := range history {
-		for _, p := range m.Parts {
-			if p.Item != nil && f.refused.Add(p.Item.Sealed) {
-				changed = true
-			}
+	return f.refused.AddAll(history, func(p chat.Part) string {
+		if p.Item == nil {
+			return ""
 		}
-	}
-	return changed
+		return p.Item.Sealed
+	})
 }

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/session/chat"
-	"github.com/sandbox/sandbox/runner/internal/model/schema"
 	"github.com/sandbox/sandbox/runner/internal/model/transport"
 )
 
+// itemEvent is one event of the Responses API.
 type itemEvent struct {
 	Type     string
 	Delta    string
@@ -48,8 +48,7 @@ type responseUsage struct {
 // itemStream gathers the events of one attempt at the Responses API. Deltas are only shown: the reply is made of the
 // finished items, since only those have their encrypted reasoning whole.
 type itemStream struct {
-	declared schema.Set
-	progress func(chat.Progress)
+	transport.Attempt
 
 	parts transport.Parts
 	calls int
@@ -75,9 +74,9 @@ func (s *itemStream) add(data []byte) (failure []byte, err error) {
 	}
 	switch event.Type {
 	case "response.output_text.delta", "response.refusal.delta":
-		s.progress(chat.Progress{Text: event.Delta})
+		s.Progress(chat.Progress{Text: event.Delta})
 	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta":
-		s.progress(chat.Progress{Thought: event.Delta})
+		s.Progress(chat.Progress{Thought: event.Delta})
 	case "response.output_item.done":
 		return nil, s.addItem(event.Item)
 	case "response.failed":
@@ -107,9 +106,7 @@ func (s *itemStream) addItem(item outputItem) error {
 		if s.calls > transport.MaxCalls {
 			return fmt.Errorf("it has more than %d calls", transport.MaxCalls)
 		}
-		call := &chat.Call{ID: item.CallID, Name: s.declared.Original(cmp.Or(item.Name, "unnamed"))}
-		call.Args, call.Malformed = transport.Arguments(item.Arguments)
-		s.parts.Add(chat.Part{Call: call, Item: state})
+		s.parts.Add(chat.Part{Call: s.NewCall(item.CallID, item.Name, item.Arguments), Item: state})
 	}
 	return nil
 }
@@ -124,13 +121,15 @@ func texts(content []itemText) (all []string) {
 // reply turns a stream that ended without an error into a reply.
 func (s *itemStream) reply(endpoint transport.Endpoint) (chat.Reply, error) {
 	if !s.done {
-		return chat.Reply{}, transport.Invalid("the model's reply ended before it was finished")
+		return chat.Reply{}, transport.Unfinished()
 	}
 	truncated := s.incomplete == "max_output_tokens"
 	if s.incomplete != "" && !truncated {
 		return chat.Reply{}, endpoint.Withheld(s.incomplete)
 	}
 	u := s.usage
-	thoughts := min(u.OutputDetails.Reasoning, u.Output)
-	return s.parts.Reply(chat.Usage{Input: u.Input, Output: u.Output - thoughts, Thoughts: thoughts, Cached: u.InputDetails.Cached}, truncated)
+	used := transport.SeparateThoughts(chat.Usage{
+		Input: u.Input, Output: u.Output, Thoughts: u.OutputDetails.Reasoning, Cached: u.InputDetails.Cached,
+	})
+	return s.parts.Reply(s.Attempt, used, truncated)
 }

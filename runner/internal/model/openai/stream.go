@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 
 	"github.com/sandbox/sandbox/internal/session/chat"
-	"github.com/sandbox/sandbox/runner/internal/model/schema"
 	"github.com/sandbox/sandbox/runner/internal/model/transport"
 )
 
+// chunk is one event of chat completions.
 type chunk struct {
 	Object  string
 	Error   *json.RawMessage
@@ -39,8 +39,7 @@ type delta struct {
 
 // stream gathers the events of one attempt at chat completions.
 type stream struct {
-	declared schema.Set
-	progress func(chat.Progress)
+	transport.Attempt
 
 	parts   transport.Parts
 	think   thinkTag
@@ -69,8 +68,9 @@ func (s *stream) add(data []byte) (failure []byte, err error) {
 		return data, nil
 	}
 	if u := c.Usage; u != nil {
-		thoughts := min(u.CompletionDetails.Reasoning, u.Completion)
-		s.usage = chat.Usage{Input: u.Prompt, Output: u.Completion - thoughts, Thoughts: thoughts, Cached: u.PromptDetails.Cached}
+		s.usage = transport.SeparateThoughts(chat.Usage{
+			Input: u.Prompt, Output: u.Completion, Thoughts: u.CompletionDetails.Reasoning, Cached: u.PromptDetails.Cached,
+		})
 	}
 	if len(c.Choices) == 0 {
 		return nil, nil
@@ -92,22 +92,22 @@ func (s *stream) add(data []byte) (failure []byte, err error) {
 func (s *stream) say(thought, text string) {
 	if thought != "" {
 		s.parts.Add(chat.Part{Text: thought, Thought: true})
-		s.progress(chat.Progress{Thought: thought})
+		s.Progress(chat.Progress{Thought: thought})
 	}
 	if text != "" {
 		s.parts.Add(chat.Part{Text: text})
-		s.progress(chat.Progress{Text: text})
+		s.Progress(chat.Progress{Text: text})
 	}
 }
 
-// buildReply turns a stream that ended without an error into a reply. Servers say "stop" after calls too, so the
+// reply turns a stream that ended without an error into a reply. Servers say "stop" after calls too, so the
 // reason does not decide whether there are any.
-func (m *Model) buildReply(s *stream) (chat.Reply, error) {
+func (s *stream) reply(endpoint transport.Endpoint) (chat.Reply, error) {
 	switch {
 	case s.finish == "" && !s.done, s.finish == "error", s.finish == "abort":
-		return chat.Reply{}, transport.Invalid("the model's reply ended before it was finished")
+		return chat.Reply{}, transport.Unfinished()
 	case s.finish == "content_filter":
-		return chat.Reply{}, m.endpoint.Withheld(s.finish)
+		return chat.Reply{}, endpoint.Withheld(s.finish)
 	}
 	s.say(s.think.rest())
 	if len(s.details) > 0 {
@@ -118,7 +118,8 @@ func (m *Model) buildReply(s *stream) (chat.Reply, error) {
 		s.parts.Add(chat.Part{Thought: true, Extra: details})
 	}
 	for _, c := range s.calls {
-		s.parts.Add(c.part(s.declared))
+		s.parts.Add(c.part(s.Attempt))
 	}
-	return s.parts.Reply(s.usage, s.finish == "length" || s.finish == "model_length")
+	truncated := s.finish == "length" || s.finish == "model_length"
+	return s.parts.Reply(s.Attempt, s.usage, truncated)
 }

@@ -18,12 +18,13 @@ type thinkTag struct {
 type thinkState int
 
 const (
-	undecided thinkState = iota
-	thinking
-	closed
+	undecided thinkState = iota // nothing has come but space, or the start of <think>
+	thinking                    // between the tags
+	closed                      // after </think>, and before the answer's first word
 	answering
 )
 
+// split takes the next piece of content, and returns what of it is reasoning and what is the answer.
 func (t *thinkTag) split(content string) (thought, text string) {
 	content, t.held = t.held+content, ""
 	if t.state == undecided {

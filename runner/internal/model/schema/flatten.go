@@ -3,31 +3,27 @@ package schema
 import (
 	"bytes"
 	"encoding/json"
-	"slices"
 )
 
-// Flattened returns the set for an API that refuses anyOf, oneOf and allOf at the top of a schema. The properties of
-// each alternative become optional properties of the whole.
-func (s Set) Flattened() Set {
-	s.Declarations = slices.Clone(s.Declarations)
+// flatten takes anyOf, oneOf and allOf off the top of each schema. The properties of each alternative become optional
+// properties of the whole.
+func (s *Set) flatten() {
 	for i, d := range s.Declarations {
 		// A schema that cannot be flattened stays, and the server's error names its tool.
-		if flat, err := flatten(d.Schema); err == nil {
+		if flat, err := flattenSchema(d.Schema); err == nil {
 			s.Declarations[i].Schema = flat
 		}
 	}
-	return s
 }
 
-// flatten takes a schema that has been fitted.
-func flatten(raw json.RawMessage) (json.RawMessage, error) {
+// flattenSchema takes a schema that has been fitted.
+func flattenSchema(raw json.RawMessage) (json.RawMessage, error) {
+	// Most schemas have none of the three keywords, and need not be decoded.
 	if !bytes.Contains(raw, []byte(`Of"`)) {
 		return raw, nil
 	}
-	var f fitter
-	dec := json.NewDecoder(bytes.NewReader(raw))
-	dec.UseNumber()
-	if err := dec.Decode(&f.root); err != nil {
+	f, err := newFitter(raw)
+	if err != nil {
 		return nil, err
 	}
 	properties := node{}
@@ -53,7 +49,7 @@ func flatten(raw json.RawMessage) (json.RawMessage, error) {
 	return fitSchema(flat) // a reference may have pointed into an alternative
 }
 
-// addProperties adds those of a schema. One that is there already may then have either form.
+// addProperties adds the properties of the schema from. A property that is there already may then have either form.
 func addProperties(properties, from node) {
 	more, _ := from["properties"].(node)
 	for name, property := range more {

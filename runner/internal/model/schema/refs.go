@@ -52,10 +52,11 @@ func (f *fitter) checkLoops() error {
 			}
 		}
 		properties, _ := n["properties"].(node)
-		pending := map[string]bool{} // a name that is listed twice is followed once
+		followed := map[string]bool{} // a name that is listed twice is followed once
 		for _, entry := range list(n["required"]) {
-			if name, _ := entry.(string); !pending[name] {
-				pending[name] = true
+			name, _ := entry.(string)
+			if !followed[name] {
+				followed[name] = true
 				follow(properties[name])
 			}
 		}

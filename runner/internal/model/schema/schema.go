@@ -26,21 +26,30 @@ type fitter struct {
 	changed bool
 }
 
-// fitSchema returns raw itself unless it needs mending, which keeps the author's order of the properties.
-func fitSchema(raw json.RawMessage) (json.RawMessage, error) {
-	if len(raw) > maxSchemaBytes {
-		return nil, fmt.Errorf("its schema is larger than %d KiB", maxSchemaBytes>>10)
-	}
-	var f fitter
+// newFitter decodes a schema. An absent one has no keywords.
+func newFitter(raw json.RawMessage) (*fitter, error) {
+	f := &fitter{}
 	if len(raw) > 0 {
-		dec := json.NewDecoder(bytes.NewReader(raw))
-		dec.UseNumber()
-		if !json.Valid(raw) || dec.Decode(&f.root) != nil {
+		decoder := json.NewDecoder(bytes.NewReader(raw))
+		decoder.UseNumber() // so that large integers are not rounded
+		if !json.Valid(raw) || decoder.Decode(&f.root) != nil {
 			return nil, errors.New("its schema is not a JSON object")
 		}
 	}
 	if f.root == nil {
 		f.root = node{}
+	}
+	return f, nil
+}
+
+// fitSchema returns raw itself unless it needs mending, which keeps the author's order of the properties.
+func fitSchema(raw json.RawMessage) (json.RawMessage, error) {
+	if len(raw) > maxSchemaBytes {
+		return nil, fmt.Errorf("its schema is larger than %d KiB", maxSchemaBytes>>10)
+	}
+	f, err := newFitter(raw)
+	if err != nil {
+		return nil, err
 	}
 	switch kind := f.root["type"]; {
 	case kind == "object":
@@ -97,17 +106,32 @@ func walk(n node, depth int, visit func(node)) error {
 	return nil
 }
 
+// mend rewrites the keywords of one schema that some provider refuses.
 func (f *fitter) mend(n node) {
 	f.drop(n, "$schema")
-	for exclusive, inclusive := range map[string]string{"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"} {
-		if on, draft4 := n[exclusive].(bool); draft4 {
-			f.drop(n, exclusive)
-			if bound, ok := n[inclusive]; ok && on {
-				f.set(n, exclusive, bound)
-				f.drop(n, inclusive)
-			}
-		}
+	f.mendBound(n, "exclusiveMinimum", "minimum")
+	f.mendBound(n, "exclusiveMaximum", "maximum")
+	f.mendItems(n)
+	f.dropLargeLimit(n, "maxLength")
+	f.dropLargeLimit(n, "maxItems")
+	f.mendRequired(n)
+}
+
+// mendBound turns an exclusive bound of draft 4, a boolean beside the inclusive bound, into the number of later drafts.
+func (f *fitter) mendBound(n node, exclusive, inclusive string) {
+	isExclusive, isDraft4 := n[exclusive].(bool)
+	if !isDraft4 {
+		return
 	}
+	f.drop(n, exclusive)
+	if bound, ok := n[inclusive]; ok && isExclusive {
+		f.set(n, exclusive, bound)
+		f.drop(n, inclusive)
+	}
+}
+
+// mendItems gives every array one schema for its items. The items of a tuple may then come in any order.
+func (f *fitter) mendItems(n node) {
 	if tuple, ok := n["items"].([]any); ok {
 		f.set(n, "items", node{})
 		f.drop(n, "additionalItems")
@@ -115,27 +139,40 @@ func (f *fitter) mend(n node) {
 			f.set(n, "items", node{"anyOf": tuple})
 		}
 	}
-	if isArray := n["type"] == "array" || slices.Contains(list(n["type"]), "array"); isArray && n["items"] == nil {
+	isArray := n["type"] == "array" || slices.Contains(list(n["type"]), "array")
+	if isArray && n["items"] == nil {
 		f.set(n, "items", node{})
 	}
-	for _, keyword := range []string{"maxLength", "maxItems"} {
-		if number, ok := n[keyword].(json.Number); ok {
-			if bound, _ := number.Float64(); bound > maxRepetition {
-				f.drop(n, keyword)
-			}
-		}
+}
+
+func (f *fitter) dropLargeLimit(n node, keyword string) {
+	number, ok := n[keyword].(json.Number)
+	if !ok {
+		return
 	}
-	if required, ok := n["required"]; ok {
-		properties, _ := n["properties"].(node)
-		declared := slices.DeleteFunc(slices.Clone(list(required)), func(entry any) bool {
-			name, _ := entry.(string)
-			return properties[name] == nil
-		})
-		if declared == nil || len(declared) == 0 && len(list(required)) > 0 {
-			f.drop(n, "required")
-		} else if len(declared) < len(list(required)) {
-			f.set(n, "required", declared)
-		}
+	if limit, _ := number.Float64(); limit > maxRepetition {
+		f.drop(n, keyword)
+	}
+}
+
+// mendRequired keeps only the required names that are among the properties.
+func (f *fitter) mendRequired(n node) {
+	required, isList := n["required"].([]any)
+	if !isList {
+		f.drop(n, "required")
+		return
+	}
+	properties, _ := n["properties"].(node)
+	declared := slices.DeleteFunc(slices.Clone(required), func(entry any) bool {
+		name, _ := entry.(string)
+		return properties[name] == nil
+	})
+	switch len(declared) {
+	case len(required):
+	case 0:
+		f.drop(n, "required")
+	default:
+		f.set(n, "required", declared)
 	}
 }
 
@@ -151,6 +188,7 @@ func (f *fitter) drop(n node, keyword string) {
 	}
 }
 
+// list returns the items of a JSON array, and none for any other value.
 func list(value any) []any {
 	items, _ := value.([]any)
 	return items

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/sandbox/sandbox/internal/session/chat"
 )
@@ -28,16 +29,17 @@ func Arguments(text string) (args json.RawMessage, malformed string) {
 	return args, ""
 }
 
+var plainID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`) })
+
 // CallIDs returns the ids of each message's calls, for APIs that want them plain and unique in the whole conversation.
 // Any other id is replaced with one made from its position, so a longer history keeps the same ids.
 func CallIDs(history []chat.Message) [][]string {
-	plain := regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 	ids := make([][]string, len(history))
 	taken := map[string]bool{}
 	for i, message := range history {
 		for j, call := range message.Calls() {
 			id := call.ID
-			if !plain.MatchString(id) {
+			if !plainID().MatchString(id) {
 				id = fmt.Sprintf("call_%d_%d", i, j)
 			}
 			for n := 0; taken[id]; n++ {

@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/sandbox/sandbox/internal/fault"
+	"github.com/sandbox/sandbox/internal/termtext"
 )
 
 const (
@@ -28,12 +29,13 @@ const (
 type Endpoint struct {
 	// Host names the server in messages.
 	Host string
-	// URLVariable is the environment variable that chooses the server.
-	URLVariable string
 	// Key is kept out of errors.
 	Key string
-	// Idle is how long the server may stay silent.
-	Idle time.Duration
+
+	// urlVariable is the environment variable that chooses the server.
+	urlVariable string
+	// idle is how long the server may stay silent.
+	idle time.Duration
 }
 
 // NewEndpoint checks a base URL, which came from urlVariable unless it is the provider's default.
@@ -44,14 +46,14 @@ func NewEndpoint(baseURL, urlVariable, key string) (Endpoint, error) {
 		return Endpoint{}, fault.New(fault.Usage, fmt.Errorf("%s is not an http or https URL", urlVariable),
 			"Write it in full, starting with http:// or https://.")
 	}
-	e := Endpoint{Host: u.Host, URLVariable: urlVariable, Key: key, Idle: defaultIdle}
+	e := Endpoint{Host: u.Host, Key: key, urlVariable: urlVariable, idle: defaultIdle}
 	if strings.ContainsFunc(key, unicode.IsControl) {
 		return Endpoint{}, fault.New(fault.Usage, fmt.Errorf("the API key for %s holds a control character", e.Host),
 			"Set the variable to the key alone, on one line.")
 	}
 	if value := Getenv(idleVariable); value != "" {
-		e.Idle, err = time.ParseDuration(value)
-		if err != nil || e.Idle <= 0 {
+		e.idle, err = time.ParseDuration(value)
+		if err != nil || e.idle <= 0 {
 			return Endpoint{}, fault.New(fault.Usage, fmt.Errorf("%s=%s is not a positive duration", idleVariable, value),
 				"Write it like 90s or 15m.")
 		}
@@ -80,8 +82,6 @@ func (e Endpoint) Quote(text string) string {
 	if len(e.Key) >= minSecret {
 		text = strings.ReplaceAll(text, e.Key, "[key]")
 	}
-	if len(text) > maxQuote {
-		text = strings.ToValidUTF8(text[:maxQuote], "") + "..."
-	}
+	text = termtext.Cut(text, maxQuote, "...")
 	return strings.Join(strings.Fields(text), " ")
 }

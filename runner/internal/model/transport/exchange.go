@@ -30,8 +30,10 @@ type Exchange struct {
 	// RetryAfter is the pause that the response's header asks for, or 0.
 	RetryAfter time.Duration
 
+	// watchdog ends the attempt when the server has been silent for as long as idle.
 	watchdog *time.Timer
 	idle     time.Duration
+	// answered says that a response has begun, and broken is why the connection failed, if it did.
 	answered bool
 	broken   error
 }
@@ -48,14 +50,14 @@ func (x *Exchange) Complete() {
 func (e Endpoint) exchange(ctx context.Context, attempt func(context.Context, *Exchange) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	x := &Exchange{idle: e.Idle, watchdog: time.AfterFunc(e.Idle, func() { cancel(errSilent) })}
+	x := &Exchange{idle: e.idle, watchdog: time.AfterFunc(e.idle, func() { cancel(errSilent) })}
 	defer x.watchdog.Stop()
 
 	switch err := attempt(context.WithValue(ctx, exchangeKey{}, x), x); {
 	case err == nil:
 		return nil
 	case errors.Is(context.Cause(ctx), errSilent):
-		return Glitch(fault.New(fault.Failed, fmt.Errorf("%s sent nothing for %s", e.Host, e.Idle),
+		return Glitch(fault.New(fault.Failed, fmt.Errorf("%s sent nothing for %s", e.Host, e.idle),
 			"If the model is only slow, raise "+idleVariable+", for instance to 20m."))
 	case errors.Is(x.broken, errHugeRequest):
 		return TooLong(x.broken)
@@ -80,20 +82,21 @@ var usualTransport = &http.Transport{
 	WriteBufferSize:     64 << 10,
 }
 
-// Client returns an HTTP client for requests made within [Endpoint.Do]. A nil base is the usual transport.
+// Client returns an HTTP client for requests made within [Endpoint.Generate]. A nil base is the usual transport.
 func Client(base http.RoundTripper) *http.Client {
 	if base == nil {
 		base = usualTransport
 	}
 	return &http.Client{
-		Transport:     transport{base},
+		Transport:     watchedTransport{base},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }
 
-type transport struct{ base http.RoundTripper }
+// watchedTransport bounds each request, and tells its Exchange what became of it.
+type watchedTransport struct{ base http.RoundTripper }
 
-func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t watchedTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	x, ok := req.Context().Value(exchangeKey{}).(*Exchange)
 	if !ok {
 		return nil, errors.New("a request to the model was made outside the retry loop")
@@ -115,9 +118,11 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
+// retryAfter reads a Retry-After header, which holds seconds or a date.
 func retryAfter(value string) time.Duration {
+	const maxSeconds = 1e9 // so that the duration cannot overflow
 	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
-		return time.Duration(min(seconds, 1e9) * float64(time.Second))
+		return time.Duration(min(seconds, maxSeconds) * float64(time.Second))
 	}
 	if at, err := http.ParseTime(value); err == nil {
 		return max(time.Until(at), 0)

@@ -23,7 +23,7 @@ func (c *countingTransport) RoundTrip(*http.Request) (*http.Response, error) {
 func TestOversizedRequestIsNotSent(t *testing.T) {
 	base := &countingTransport{}
 	send := func(size int64) error {
-		return Endpoint{Idle: time.Minute}.Do(t.Context(), OrSilent(nil), func(ctx context.Context, _ *Exchange) error {
+		return Endpoint{idle: time.Minute}.retry(t.Context(), func(chat.Progress) {}, func(ctx context.Context, _ *Exchange) error {
 			req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://model.invalid", strings.NewReader("{}"))
 			if err != nil {
 				return err

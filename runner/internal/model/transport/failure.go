@@ -7,7 +7,9 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/sandbox/sandbox/internal/session/chat"
 )
 
+// statusClientClosed is what some proxies answer when the server behind them took too long.
 const statusClientClosed = 499
 
 // Answered describes an error that the server sent, without judging it.
@@ -40,7 +43,7 @@ func (e Endpoint) ByStatus(code int, err error, wait time.Duration) error {
 	case code == http.StatusRequestTimeout, code == statusClientClosed, code >= 500 && code != http.StatusNotImplemented:
 		return Outage(fault.New(fault.Failed, err, "The model's server is in trouble. Resume the session later, or choose another model with --model."), wait)
 	case code >= 300 && code < 400:
-		return fault.New(fault.Failed, err, "Redirects are not followed, since they would carry the key along. Set "+e.URLVariable+" to the final address.")
+		return fault.New(fault.Failed, err, "Redirects are not followed, since they would carry the key along. Set "+e.urlVariable+" to the final address.")
 	default:
 		return err
 	}
@@ -50,6 +53,16 @@ func (e Endpoint) ByStatus(code int, err error, wait time.Duration) error {
 func Says(message string, phrases ...string) bool {
 	message = strings.ToLower(message)
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
+}
+
+// NumberIn returns the number that the one group of pattern finds in a server's message, or 0.
+func NumberIn(message, pattern string) int64 {
+	match := regexp.MustCompile(pattern).FindStringSubmatch(message)
+	if match == nil {
+		return 0
+	}
+	number, _ := strconv.ParseInt(match[1], 10, 64)
+	return number
 }
 
 // SaysNoCredit reports whether a message is about money. It often comes as a 429, which no wait mends.
@@ -62,6 +75,14 @@ func SaysNoCredit(message string) bool {
 func NoCredit(err error) error {
 	return fault.New(fault.Failed, err, "The account's credit or quota is used up. Add to it, or choose another model with --model.")
 }
+
+// NoResponse describes a request for which an SDK has only an error to show.
+func (e Endpoint) NoResponse(cause error) error {
+	return fmt.Errorf("ask %s: %s", e.Host, e.Quote(fmt.Sprint(cause)))
+}
+
+// Unfinished marks a reply whose stream ended before the server said why.
+func Unfinished() error { return Invalid("the model's reply ended before it was finished") }
 
 // Unreadable marks a reply that could not be decoded.
 func (e Endpoint) Unreadable(cause error) error {
@@ -91,21 +112,26 @@ func (e Endpoint) Withheld(reason string) error {
 
 // connectionFailure judges a request that got no answer, or only the start of one.
 func (e Endpoint) connectionFailure(cause error, answered bool) error {
-	var (
-		op          *net.OpError
-		certificate *tls.CertificateVerificationError
-	)
 	detail := e.Quote(cause.Error())
-	onSocket := errors.As(cause, &op)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](cause)
 	switch {
-	case errors.As(cause, &certificate):
+	case untrusted:
 		return fault.New(fault.Failed, fmt.Errorf("connect to %s: %s", e.Host, detail),
 			"If a company proxy signs the certificate, add its authority to the system's store or name it in SSL_CERT_FILE.")
-	case answered, errors.Is(cause, io.EOF), errors.Is(cause, io.ErrUnexpectedEOF), onSocket && (op.Op == "read" || op.Op == "write" || op.Op == "readfrom"):
+	case answered, wasConnected(cause):
 		return Outage(fault.New(fault.Failed, fmt.Errorf("the connection to %s broke: %s", e.Host, detail),
 			"Check the network, then resume the session."), 0)
 	default:
 		return Glitch(fault.New(fault.Failed, fmt.Errorf("connect to %s: %s", e.Host, detail),
-			"Check that the server is up and can be reached. "+e.URLVariable+" chooses it, and HTTPS_PROXY is honoured."))
+			"Check that the server is up and can be reached. "+e.urlVariable+" chooses it, and HTTPS_PROXY is honoured."))
 	}
+}
+
+// wasConnected reports whether an error came from a connection that had been made.
+func wasConnected(cause error) bool {
+	if errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF) {
+		return true
+	}
+	op, onSocket := errors.AsType[*net.OpError](cause)
+	return onSocket && slices.Contains([]string{"read", "write", "readfrom"}, op.Op)
 }

@@ -3,7 +3,6 @@ package transport
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -14,53 +13,57 @@ import (
 // Nothing stands in for a message that has no part that could be sent, since servers refuse an empty one.
 const Nothing = "(nothing)"
 
-// ErrNoHistory refuses a request that has no messages.
-var ErrNoHistory = errors.New("there is no message to send")
-
 // Parts gathers a streamed reply, joining runs of text and runs of thought.
 type Parts struct {
-	// AllowEmpty is that of the request.
-	AllowEmpty bool
-
-	done    []chat.Part
+	done []chat.Part
+	// run is the text, or the thought, that is still growing.
 	run     strings.Builder
 	thought bool
 }
 
 // Add appends p. A part that carries state of the provider's is never joined with another.
-func (g *Parts) Add(p chat.Part) {
+func (ps *Parts) Add(p chat.Part) {
 	plain := p.Call == nil && p.Signature == nil && p.Extra == nil && p.Thinking == nil && p.Item == nil
-	if !plain || p.Thought != g.thought {
-		g.endRun()
+	if !plain || p.Thought != ps.thought {
+		ps.endRun()
 	}
 	if !plain {
-		g.done = append(g.done, p)
+		ps.done = append(ps.done, p)
 		return
 	}
-	g.thought = p.Thought
-	g.run.WriteString(p.Text)
+	ps.thought = p.Thought
+	ps.run.WriteString(p.Text)
 }
 
-func (g *Parts) endRun() {
-	if g.run.Len() > 0 {
-		g.done = append(g.done, chat.Part{Text: g.run.String(), Thought: g.thought})
-		g.run.Reset()
+func (ps *Parts) endRun() {
+	if ps.run.Len() > 0 {
+		ps.done = append(ps.done, chat.Part{Text: ps.run.String(), Thought: ps.thought})
+		ps.run.Reset()
 	}
 }
 
-// Reply ends the message. A truncated one loses its calls, which may be incomplete; any other must say or call something.
-func (g *Parts) Reply(used chat.Usage, truncated bool) (chat.Reply, error) {
-	g.endRun()
+// Reply ends the message that answers a. A truncated one loses its calls, which may be incomplete. Any other must say
+// or call something, unless the request allows an empty reply.
+func (ps *Parts) Reply(a Attempt, used chat.Usage, truncated bool) (chat.Reply, error) {
+	ps.endRun()
 	message := chat.Message{Role: chat.Assistant}
-	for _, p := range g.done {
+	for _, p := range ps.done {
 		if p.Call == nil || !truncated {
 			message.Parts = append(message.Parts, p)
 		}
 	}
-	if !truncated && !g.AllowEmpty && strings.TrimSpace(message.Text()) == "" && len(message.Calls()) == 0 {
+	empty := strings.TrimSpace(message.Text()) == "" && len(message.Calls()) == 0
+	if empty && !truncated && !a.AllowEmpty {
 		return chat.Reply{}, Invalid("the model sent an empty reply")
 	}
 	return chat.Reply{Message: message, Usage: used, Truncated: truncated}, nil
+}
+
+// SeparateThoughts converts the counts of an API that includes the thoughts in the output.
+func SeparateThoughts(used chat.Usage) chat.Usage {
+	used.Thoughts = min(used.Thoughts, used.Output)
+	used.Output -= used.Thoughts
+	return used
 }
 
 // LeftOut tells the model about media that it is not sent.

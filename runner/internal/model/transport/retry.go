@@ -41,9 +41,9 @@ func Outage(err error, wait time.Duration) error {
 // Glitch marks a failure that is retried only twice, because waiting longer would not help.
 func Glitch(err error) error { return retryable{error: err, attempts: glitchAttempts} }
 
-// Do runs attempt until it succeeds or fails for good. Each attempt makes its request with the context that it is
+// retry runs attempt until it succeeds or fails for good. Each attempt makes its request with the context that it is
 // given, through a client from [Client].
-func (e Endpoint) Do(ctx context.Context, progress func(chat.Progress), attempt func(context.Context, *Exchange) error) error {
+func (e Endpoint) retry(ctx context.Context, progress func(chat.Progress), attempt func(context.Context, *Exchange) error) error {
 	failures := map[int]int{} // counted apart for outages and glitches, keyed by their limit on attempts
 	backoff := firstBackoff
 	shared := sharedPauses(ctx)
@@ -77,12 +77,4 @@ func (e Endpoint) Do(ctx context.Context, progress func(chat.Progress), attempt 
 			return err
 		}
 	}
-}
-
-// OrSilent returns progress, or a function that does nothing if it is nil.
-func OrSilent(progress func(chat.Progress)) func(chat.Progress) {
-	if progress == nil {
-		return func(chat.Progress) {}
-	}
-	return progress
 }
