@@ -12,7 +12,7 @@ import (
 	"github.com/sandbox/sandbox/tools"
 )
 
-const defaultCall = 10 * time.Minute
+const defaultCallTimeout = 10 * time.Minute
 
 // Tool is a tool that a server offers. Its declaration is one that every model takes, and is never ReadOnly: that
 // would be the server's own word.
@@ -33,10 +33,10 @@ func (t Tool) Call(ctx context.Context, args json.RawMessage) (tools.Result, err
 	if err != nil {
 		return tools.Result{Error: err.Error()}, ctx.Err()
 	}
-	limit := t.server.timeout(defaultCall)
-	bounded, cancel := context.WithTimeout(ctx, limit)
+	limit := t.server.timeout(defaultCallTimeout)
+	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	result, err := conn.session.CallTool(bounded, &sdk.CallToolParams{Name: t.Original, Arguments: args})
+	result, err := conn.session.CallTool(limited, &sdk.CallToolParams{Name: t.Original, Arguments: args})
 	if errors.Is(err, sdk.ErrSessionMissing) || errors.Is(err, sdk.ErrConnectionClosed) {
 		conn.drop(err)
 	}
@@ -51,7 +51,7 @@ func (t Tool) Call(ctx context.Context, args json.RawMessage) (tools.Result, err
 	case !conn.alive():
 		problem = "ended during the call, which may or may not have had its effect. It starts again for the next one. The cause: " +
 			conn.explain(err)
-	case bounded.Err() != nil:
+	case limited.Err() != nil:
 		problem = fmt.Sprintf("did not answer within %s, and was told to stop the call%s", limit, conn.output.quote())
 	default:
 		problem = "failed the call: " + conn.reporter.quotable(err)

@@ -13,6 +13,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/sandbox/sandbox/internal/policy/rules"
+	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/runner/internal/model/schema"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -36,12 +37,15 @@ func prefix(alias string) string {
 		return r != '-' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
 	})
 	fitted := strings.Join(words, "_")
+	// A tool's name may not start with a digit or a hyphen.
 	if fitted == "" || schema.Name(fitted[:1]) != fitted[:1] {
 		fitted = "mcp-" + fitted
 	}
 	if fitted != alias || len(alias) > maxAlias {
+		// The hash keeps apart two aliases that were fitted alike.
 		sum := sha256.Sum256([]byte(alias))
-		fitted = fmt.Sprintf("%.*s-%x", maxAlias-9, fitted, sum[:4])
+		suffix := fmt.Sprintf("-%x", sum[:4])
+		fitted = fitted[:min(len(fitted), maxAlias-len(suffix))] + suffix
 	}
 	return fitted + "__"
 }
@@ -58,7 +62,8 @@ func (s *server) list(ctx context.Context, conn *connection) ([]Tool, error) {
 	c, cursor := &catalog{server: s}, ""
 	for pages := 1; ; pages++ {
 		page, err := conn.session.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
-		if refusal := new(jsonrpc.Error); pages == 1 && errors.As(err, &refusal) && refusal.Code == jsonrpc.CodeMethodNotFound {
+		refusal, refused := errors.AsType[*jsonrpc.Error](err)
+		if pages == 1 && refused && refusal.Code == jsonrpc.CodeMethodNotFound {
 			return nil, nil // It has only resources or prompts.
 		}
 		if err != nil {
@@ -99,7 +104,7 @@ func (c *catalog) add(tool *sdk.Tool) bool {
 	}
 	parameters, _ := json.Marshal(tool.InputSchema) // It was JSON a moment ago.
 	fitted := schema.Fit([]tools.Declaration{{
-		Name: name, Description: clip(secrets.String(tool.Description), maxDescription), Schema: secrets.Bytes(parameters),
+		Name: name, Description: termtext.Clip(secrets.String(tool.Description), maxDescription), Schema: secrets.Bytes(parameters),
 	}})
 	if len(fitted.Skipped) > 0 {
 		c.reporter.warn(c.reporter.quotable(fitted.Skipped[0]))
@@ -117,6 +122,12 @@ func (c *catalog) add(tool *sdk.Tool) bool {
 // wants applies the settings. An exclusion counts however it spells the tool, since a miss would go unnoticed.
 func (c *catalog) wants(original, name string) bool {
 	has := func(list []string) bool { return slices.Contains(list, original) || slices.Contains(list, name) }
-	return (c.entry.IncludeTools == nil || has(c.entry.IncludeTools)) && !has(c.entry.ExcludeTools) &&
-		c.rules.Offers(name) && rules.Set{Exclude: c.rules.Exclude}.Offers(c.entry.Name+"__"+original)
+	if c.entry.IncludeTools != nil && !has(c.entry.IncludeTools) {
+		return false
+	}
+	if has(c.entry.ExcludeTools) || !c.rules.Offers(name) {
+		return false
+	}
+	exclusions := rules.Set{Exclude: c.rules.Exclude}
+	return exclusions.Offers(c.entry.Name + "__" + original)
 }

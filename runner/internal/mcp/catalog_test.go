@@ -27,7 +27,10 @@ func TestANameHasOnlyItsOwnServersPrefix(t *testing.T) {
 }
 
 func TestAListIsBounded(t *testing.T) {
-	for _, c := range []struct{ description, want int }{{10, maxTools}, {1 << 20, 127}} {
+	for _, c := range []struct{ description, want int }{
+		{description: 10, want: maxTools},
+		{description: 1 << 20, want: 127}, // so many clipped descriptions fill maxDeclared
+	} {
 		warnings := 0
 		s := newServer(policy.MCPServer{Name: "s"}, rules.Set{}, nil, &reporter{sink: func(event.Event) { warnings++ }})
 		list, tool := &catalog{server: s}, &sdk.Tool{Description: strings.Repeat("d", c.description), InputSchema: json.RawMessage("{}")}

@@ -16,10 +16,11 @@ import (
 )
 
 const (
-	slowStart    = 8 * time.Second
-	defaultStart = 30 * time.Second
-	longestStart = 2 * time.Minute
-	// A server's own requests and notifications, within floodWindow.
+	// After slowStart, the user is told that a server is still starting.
+	slowStart           = 8 * time.Second
+	defaultStartTimeout = 30 * time.Second
+	maxStartTimeout     = 2 * time.Minute
+	// A server may send maxFlood requests and notifications of its own within floodWindow.
 	maxFlood    = 10_000
 	floodWindow = 10 * time.Second
 	// The newest protocol opens with a request that older servers die of or never answer, so it comes second.
@@ -36,10 +37,11 @@ type connection struct {
 	drop context.CancelCauseFunc
 	// stale says that the server has announced another list of tools.
 	stale atomic.Bool
-	// output is what a process has printed; leave gives the other side a moment to end by itself.
+	// output is what a process has printed. It is nil for HTTP.
 	output *output
-	leave  func()
-	work   sync.WaitGroup
+	// leave gives the other side a moment to end by itself.
+	leave func()
+	work  sync.WaitGroup
 
 	mu sync.Mutex
 	// count is the number of messages in the flood window that began at since.
@@ -102,14 +104,18 @@ func attempts(transport policy.Transport) []attempt {
 	return []attempt{{transport, handshakeVersion}, {transport, newestVersion}}
 }
 
+// timeout returns the one that the settings give, in milliseconds, or else the default.
 func (s *server) timeout(otherwise time.Duration) time.Duration {
 	if s.entry.Timeout == 0 {
 		return otherwise
 	}
-	return time.Duration(min(s.entry.Timeout, (365*24*time.Hour).Milliseconds())) * time.Millisecond
+	const year = 365 * 24 * time.Hour // so that the duration cannot overflow
+	return time.Duration(min(s.entry.Timeout, year.Milliseconds())) * time.Millisecond
 }
 
-func (s *server) startLimit() time.Duration { return min(s.timeout(defaultStart), longestStart) }
+func (s *server) startLimit() time.Duration {
+	return min(s.timeout(defaultStartTimeout), maxStartTimeout)
+}
 
 // connect tries each way for as long as the server turns the handshake down, and reports the first failure.
 func (s *server) connect() (conn *connection, tools []Tool, first error) {
@@ -126,9 +132,12 @@ func (s *server) connect() (conn *connection, tools []Tool, first error) {
 		if first == nil {
 			first = explained{conn.explain(err), errors.Join(err, context.Cause(conn.ctx))}
 		}
-		turnedDown := conn.session == nil && conn.alive() && (way.transport != policy.Stdio || errors.As(err, new(*jsonrpc.Error)))
+		// A process has turned the handshake down only if it said so. Over HTTP, any failure may mean that.
+		refused := way.transport != policy.Stdio || errors.As(err, new(*jsonrpc.Error))
+		turnedDown := refused && conn.session == nil && conn.alive()
 		conn.drop(err)
-		if conn.close(); !turnedDown {
+		conn.close()
+		if !turnedDown {
 			break
 		}
 	}
@@ -137,13 +146,14 @@ func (s *server) connect() (conn *connection, tools []Tool, first error) {
 
 // open makes conn ready. The clock starts once the container answers, or the user has answered for the host.
 func (s *server) open(conn *connection, way attempt) ([]Tool, error) {
-	defer context.AfterFunc(s.life, func() { conn.drop(s.life.Err()) })()
+	stopWatching := context.AfterFunc(s.life, func() { conn.drop(s.life.Err()) })
+	defer stopWatching()
 	var transport sdk.Transport
 	var err error
 	if way.transport == policy.Stdio {
 		transport, err = s.startProcess(conn)
 	} else {
-		transport, err = s.reach(conn, way.transport)
+		transport, err = s.dialRemote(conn, way.transport)
 	}
 	if err != nil {
 		if _, hint := fault.Describe(err); hint != "" {
@@ -153,19 +163,22 @@ func (s *server) open(conn *connection, way attempt) ([]Tool, error) {
 		return nil, err
 	}
 	limit := s.startLimit()
-	defer time.AfterFunc(limit, func() {
+	giveUp := time.AfterFunc(limit, func() {
 		conn.drop(fmt.Errorf("it did not answer within %s; if it is only slow, raise its timeout", limit))
-	}).Stop()
-	defer time.AfterFunc(slowStart, func() {
+	})
+	defer giveUp.Stop()
+	saySlow := time.AfterFunc(slowStart, func() {
 		s.reporter.sink.Notice(fmt.Sprintf("the MCP server %s is still starting, and has %s in all", s.entry.Name, limit))
-	}).Stop()
+	})
+	defer saySlow.Stop()
 	// An SSE stream lasts as long as the context that it was opened with.
 	conn.session, err = newClient(conn).Connect(conn.ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: way.version})
 	if err != nil {
 		return nil, err
 	}
 	conn.work.Go(func() {
-		defer context.AfterFunc(conn.ctx, func() { _ = conn.session.Close() })()
+		stopClosing := context.AfterFunc(conn.ctx, func() { _ = conn.session.Close() })
+		defer stopClosing()
 		if err := conn.session.Wait(); err != nil {
 			conn.drop(fmt.Errorf("the connection ended: %w", err))
 		}

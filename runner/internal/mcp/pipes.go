@@ -29,7 +29,8 @@ func newPipes(conn *connection) *pipes {
 	stdin := &inputBuffer{}
 	stdin.changed.L = &stdin.mu
 	context.AfterFunc(conn.ctx, stdin.end)
-	return &pipes{conn: conn, stdin: stdin, stdout: &lines{conn: conn, messages: make(chan jsonrpc.Message), closed: make(chan struct{})}}
+	stdout := &lines{conn: conn, messages: make(chan jsonrpc.Message), closed: make(chan struct{})}
+	return &pipes{conn: conn, stdin: stdin, stdout: stdout}
 }
 
 func (p *pipes) Connect(context.Context) (sdk.Connection, error) { return p, nil }

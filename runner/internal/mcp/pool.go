@@ -12,9 +12,8 @@ import (
 	"github.com/sandbox/sandbox/internal/policy"
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/session/redact"
-	"github.com/sandbox/sandbox/sandbox"
-
 	"github.com/sandbox/sandbox/profiles"
+	"github.com/sandbox/sandbox/sandbox"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -31,7 +30,7 @@ func Open(sandbox *sandbox.Session, sink event.Sink, secrets redact.Secrets) *Po
 		s := newServer(entry, resolved.Rules, sandbox, &reporter{server: entry.Name, sink: sink, secrets: secrets})
 		s.off = resolved.Profile.Approvals.MCP == profiles.Deny
 		p.servers = append(p.servers, s)
-		s.revive()
+		s.ensureReady()
 	}
 	return p
 }
@@ -41,7 +40,7 @@ func Open(sandbox *sandbox.Session, sink event.Sink, secrets redact.Secrets) *Po
 func (p *Pool) Tools(ctx context.Context, room int) ([]tools.Declaration, error) {
 	var waits []<-chan struct{}
 	for _, s := range p.servers {
-		waits = append(waits, s.revive())
+		waits = append(waits, s.ensureReady())
 	}
 	var all []tools.Declaration
 	for i, s := range p.servers {
@@ -91,7 +90,7 @@ func (p *Pool) Find(ctx context.Context, name string) (Tool, error) {
 // Retry gives the servers that have failed a new start when they are next needed.
 func (p *Pool) Retry() {
 	for _, s := range p.servers {
-		s.forgive()
+		s.allowRestart()
 	}
 }
 

@@ -61,8 +61,10 @@ func endsWithin(conn *connection, limit time.Duration) bool {
 	}
 }
 
+// exited explains the status with which a server's process has ended.
 func (s *server) exited(code int, stderr string) error {
-	const notFound = 127
+	// These are a shell's statuses: one for a missing program, and killed plus the number of a fatal signal.
+	const notFound, killed = 127, 128
 	switch {
 	case code == notFound && strings.Contains(stderr, s.entry.Command+": command not found"):
 		return fmt.Errorf("its command %s is not in the image %s. Mount it with --mount or a profile's mounts, "+
@@ -70,8 +72,8 @@ func (s *server) exited(code int, stderr string) error {
 	case code == notFound:
 		return errors.New("it exited with status 127, so a program that it needs is not in the image. Mount that with --mount, " +
 			"or install it with .sandbox/Dockerfile")
-	case code > 128:
-		return fmt.Errorf("it ended with status %d (%s)", code, syscall.Signal(code-128))
+	case code > killed:
+		return fmt.Errorf("it ended with status %d (%s)", code, syscall.Signal(code-killed))
 	}
 	return fmt.Errorf("it exited with status %d", code)
 }

@@ -35,8 +35,8 @@ type remote struct {
 	open    atomic.Int64
 }
 
-// reach connects to the server's host, which may take a question to the user.
-func (s *server) reach(conn *connection, kind policy.Transport) (sdk.Transport, error) {
+// dialRemote connects to the server's host, which may take a question to the user.
+func (s *server) dialRemote(conn *connection, kind policy.Transport) (sdk.Transport, error) {
 	endpoint, err := url.Parse(s.entry.Endpoint())
 	if err != nil {
 		return nil, err
@@ -45,6 +45,7 @@ func (s *server) reach(conn *connection, kind policy.Transport) (sdk.Transport, 
 	if err != nil {
 		return nil, fmt.Errorf("it cannot be reached: %w", err)
 	}
+	// The first request takes this connection. If there is none, it is closed at the end.
 	dialled := make(chan net.Conn, 1)
 	dialled <- first
 	close(dialled)
@@ -99,15 +100,17 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 		done()
 		return nil, err
 	}
-	body := &body{Reader: &events{from: response.Body, conn: r.conn}, closer: response.Body, done: done}
+	body := &body{Reader: &eventCounter{from: response.Body, conn: r.conn}, closer: response.Body, done: done}
 	// The SDK bounds each event of a stream that it reads as one, and nothing else.
-	if kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); kind != "text/event-stream" || response.StatusCode != http.StatusOK {
+	kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	if kind != "text/event-stream" || response.StatusCode != http.StatusOK {
 		body.Reader = http.MaxBytesReader(nil, io.NopCloser(body.Reader), maxMessage)
 	}
 	response.Body = body
 	return response, nil
 }
 
+// send refuses a request that the server may not have. open counts the requests under way, this one included.
 func (r *remote) send(request *http.Request, open int64) (*http.Response, error) {
 	var refusal error
 	switch {
@@ -135,6 +138,7 @@ func (r *remote) send(request *http.Request, open int64) (*http.Response, error)
 	return response, err
 }
 
+// body is a response's body that calls done when it is closed.
 type body struct {
 	io.Reader
 	closer io.Closer
@@ -146,23 +150,24 @@ func (b *body) Close() error {
 	return b.closer.Close()
 }
 
-// events counts the events in a body, each of which ends with an empty line.
-type events struct {
-	from  io.Reader
-	conn  *connection
-	blank int
+// eventCounter counts the events in a body, each of which ends with an empty line.
+type eventCounter struct {
+	from io.Reader
+	conn *connection
+	// newlines counts the line ends since the last visible character.
+	newlines int
 }
 
-func (e *events) Read(into []byte) (int, error) {
+func (e *eventCounter) Read(into []byte) (int, error) {
 	n, err := e.from.Read(into)
 	for _, b := range into[:n] {
 		if b == '\n' {
-			e.blank++
-			if e.blank == 2 {
+			e.newlines++
+			if e.newlines == 2 {
 				e.conn.countMessage()
 			}
 		} else if b > ' ' {
-			e.blank = 0
+			e.newlines = 0
 		}
 	}
 	return n, err
@@ -185,7 +190,8 @@ func remoteSecrets(s policy.MCPServer) (values []string) {
 	password, _ := u.User.Password()
 	values = append(values, password)
 	written := cmp.Or(s.Written.HTTPURL, s.Written.URL)
-	for _, part := range strings.FieldsFunc(u.EscapedPath()+"?"+u.RawQuery, func(r rune) bool { return strings.ContainsRune("/?&=", r) }) {
+	isSeparator := func(r rune) bool { return strings.ContainsRune("/?&=", r) }
+	for part := range strings.FieldsFuncSeq(u.EscapedPath()+"?"+u.RawQuery, isSeparator) {
 		if len(part) >= shortestKey && !strings.Contains(written, part) {
 			values = append(values, part) // It came from a variable.
 		}

@@ -27,7 +27,8 @@ type server struct {
 	rules    rules.Set
 	sandbox  *sandbox.Session
 	reporter *reporter
-	off      bool
+	// off says that the profile denies MCP calls.
+	off bool
 	// life ends with close, which waits for work.
 	life context.Context
 	end  context.CancelFunc
@@ -41,9 +42,9 @@ type server struct {
 	tools []Tool
 	// failure is why the last start failed or was not tried.
 	failure string
-	// hopeless marks a server that failed before it was ever ready. Trying again would only hold up each request.
-	hopeless bool
-	starts   []time.Time
+	// givenUp marks a server that failed before it was ever ready. Trying again would only hold up each request.
+	givenUp bool
+	starts  []time.Time
 }
 
 func newServer(entry policy.MCPServer, rules rules.Set, sandbox *sandbox.Session, reporter *reporter) *server {
@@ -62,28 +63,35 @@ func closed(c <-chan struct{}) bool {
 	}
 }
 
-// revive begins whatever the server needs in order to be ready, and returns a channel that closes when that is over.
-func (s *server) revive() <-chan struct{} {
+// ensureReady begins whatever the server needs in order to be ready, and returns a channel that closes when that is over.
+func (s *server) ensureReady() <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch conn := s.conn; {
-	case s.off || s.hopeless || s.life.Err() != nil || !closed(s.settled):
-	case conn.alive():
-		if conn.stale.Swap(false) {
-			s.begin(func() { s.refresh(conn) })
-		}
-	default:
-		s.starts = slices.DeleteFunc(s.starts, func(t time.Time) bool { return time.Since(t) > startWindow })
-		spent := fmt.Sprintf("it was started %d times in %.0f minutes, and is left off for now", maxStarts, startWindow.Minutes())
-		if len(s.starts) < maxStarts {
-			s.starts = append(s.starts, time.Now())
-			s.begin(s.start)
-		} else if s.failure != spent {
-			s.failure = spent
-			s.begin(func() { s.reporter.tell(event.MCPFailed, spent) })
-		}
+	conn := s.conn
+	switch {
+	case s.off || s.givenUp || s.life.Err() != nil: // It is not to run.
+	case !closed(s.settled): // A start or a listing is under way already.
+	case !conn.alive():
+		s.startUnlessTooOften()
+	case conn.stale.Swap(false):
+		s.begin(func() { s.refresh(conn) })
 	}
 	return s.settled
+}
+
+// startUnlessTooOften begins a start, or reports once that there have been too many. The caller holds the lock.
+func (s *server) startUnlessTooOften() {
+	s.starts = slices.DeleteFunc(s.starts, func(t time.Time) bool { return time.Since(t) > startWindow })
+	if len(s.starts) < maxStarts {
+		s.starts = append(s.starts, time.Now())
+		s.begin(s.start)
+		return
+	}
+	tooOften := fmt.Sprintf("it was started %d times in %.0f minutes, and is left off for now", maxStarts, startWindow.Minutes())
+	if s.failure != tooOften {
+		s.failure = tooOften
+		s.begin(func() { s.reporter.emit(event.MCPFailed, tooOften) })
+	}
 }
 
 // begin does a job in the background, since it serves every caller and must outlast one that gives up.
@@ -105,11 +113,11 @@ func (s *server) start() {
 	s.mu.Lock()
 	s.conn, s.tools, s.failure = conn, tools, ""
 	s.mu.Unlock()
-	s.reporter.tell(event.MCPStarted, fmt.Sprintf("%d tool(s), protocol %s", len(tools), conn.session.InitializeResult().ProtocolVersion))
+	s.reporter.emit(event.MCPStarted, fmt.Sprintf("%d tool(s), protocol %s", len(tools), conn.session.InitializeResult().ProtocolVersion))
 	s.work.Go(func() {
 		select {
 		case <-conn.ctx.Done():
-			s.reporter.tell(event.MCPExited, conn.explain(nil))
+			s.reporter.emit(event.MCPExited, conn.explain(nil))
 		case <-s.life.Done():
 		}
 		conn.close()
@@ -122,9 +130,10 @@ func (s *server) fail(err error) {
 	}
 	text := s.reporter.secrets.String(err.Error())
 	s.mu.Lock()
-	s.failure, s.hopeless = text, s.conn == nil && !errors.Is(err, sandbox.ErrLost)
+	s.failure = text
+	s.givenUp = s.conn == nil && !errors.Is(err, sandbox.ErrLost)
 	s.mu.Unlock()
-	s.reporter.tell(event.MCPFailed, text)
+	s.reporter.emit(event.MCPFailed, text)
 }
 
 // refresh reads a list that has changed. The old one stands if that fails.
@@ -146,7 +155,7 @@ func (s *server) refresh(conn *connection) {
 // connection returns a connection that was ready a moment ago, or an error in words for the model.
 func (s *server) connection(ctx context.Context) (*connection, error) {
 	select {
-	case <-s.revive():
+	case <-s.ensureReady():
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -168,10 +177,10 @@ func (s *server) offered() []Tool {
 	return s.tools
 }
 
-func (s *server) forgive() {
+func (s *server) allowRestart() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.hopeless, s.starts = false, nil
+	s.givenUp, s.starts = false, nil
 }
 
 func (s *server) status() event.Server {
