@@ -2,15 +2,11 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"strings"
 
 	"github.com/sandbox/sandbox/internal/policy"
-	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/session/ask"
 	"github.com/sandbox/sandbox/internal/session/chat"
-	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/profiles"
 	"github.com/sandbox/sandbox/sandbox"
 	"github.com/sandbox/sandbox/tools"
@@ -70,10 +66,7 @@ func (s *Session) builtin(ctx context.Context, id string, args tools.Args) (sand
 		if s.noSearch.Load() {
 			return failure(searchIsOff), nil
 		}
-		req.approval = profiles.Ask
-		if resolved.Profile.Network.Mode == profiles.NetworkPublic {
-			req.approval = profiles.Allow
-		}
+		req.approval = searchApproval(resolved.Profile.Network)
 		question = ask.Question{Kind: ask.Search, Title: "Search the web for this?", Body: args.Query, Scope: "all searches"}
 		run = func() (tools.Result, error) { return s.search(ctx, args.Query, req.approval) }
 	case tools.ReadFile, tools.ReadManyFiles:
@@ -91,44 +84,12 @@ func (s *Session) builtin(ctx context.Context, id string, args tools.Args) (sand
 }
 
 func shellQuestion(args tools.RunShellCommand) ask.Question {
-	var title strings.Builder
-	title.WriteString("Run this command")
+	title := "Run this command"
 	if args.IsBackground {
-		title.WriteString(" in the background")
+		title += " in the background"
 	}
 	if args.DirPath != "" {
-		title.WriteString(" in " + args.DirPath)
+		title += " in " + args.DirPath
 	}
-	return ask.Question{Kind: ask.Shell, Title: title.String() + "?", Body: args.Command}
-}
-
-const searchIsOff = "Search is off for this session, because the key's tier or quota does not allow it. Do not call it again."
-
-// search is a request to the model's provider, and is recorded as a use of the network.
-func (s *Session) search(ctx context.Context, query string, approval profiles.Approval) (tools.Result, error) {
-	searcher, can := s.model.Model.(chat.Searcher)
-	if !can {
-		return tools.Result{}, errors.New("this model cannot search")
-	}
-	text, used, err := searcher.Search(ctx, query)
-	s.Count(func(stats *session.Stats) { stats.Add(used) })
-	use := event.Network{
-		Host: "google-search:443", Protocol: "search", Allowed: true, By: event.ByUser,
-		Reason: "a grounded request to the model's provider", Sent: int64(len(query)), Received: int64(len(text)),
-	}
-	if approval == profiles.Allow {
-		use.By = event.ByProfile
-	} else if by := s.gate.approvesAll(); by != "" {
-		use.By = by
-	}
-	s.Events().Emit(use)
-	if errors.Is(err, chat.ErrNoSearch) {
-		s.noSearch.Store(true)
-		s.Events().Warn("search is off for this session: " + err.Error())
-		return tools.Result{Error: searchIsOff}, nil
-	}
-	if err != nil && ctx.Err() == nil {
-		return tools.Result{Error: "The search failed: " + err.Error()}, nil
-	}
-	return tools.Result{Output: text}, err
+	return ask.Question{Kind: ask.Shell, Title: title + "?", Body: args.Command}
 }

@@ -51,7 +51,8 @@ func (s *Session) CallAsModel(ctx context.Context, name string, args json.RawMes
 	ctx, cancel := s.WhileRecording(ctx)
 	defer cancel()
 	result, err := s.call(ctx, chat.Call{Name: name, Args: args})
-	// The look would be much of a small MCP call's cost. What a server commits is saved with the next command, or at the end.
+	// Looking for new commits would take longer than a small call to an MCP server does. What a server commits is saved
+	// with the next command, or at the end.
 	if !s.onlyReads(name) && !s.servers.Load().Owns(name) {
 		s.SaveCommits(context.WithoutCancel(ctx))
 	}
@@ -66,15 +67,15 @@ func (s *Session) call(ctx context.Context, call chat.Call) (tools.Result, error
 	if json.Valid(call.Args) {
 		entry.Args = call.Args
 	}
-	if call.Malformed == "" && s.servers.Load().Owns(call.Name) {
+	if call.Malformed != "" {
+		return s.rejected(ctx, entry, fmt.Sprintf("the arguments could not be read (%s); send one JSON object", call.Malformed))
+	}
+	if s.servers.Load().Owns(call.Name) {
 		return s.callServer(ctx, entry, call)
 	}
 	args, err := tools.Parse(call.Name, call.Args)
-	if call.Malformed != "" {
-		err = fmt.Errorf("the arguments could not be read (%s); send one JSON object", call.Malformed)
-	}
 	if err != nil {
-		return s.recorded(ctx, entry, func(string) (sandbox.Outcome, error) { return failure(err.Error()), nil })
+		return s.rejected(ctx, entry, err.Error())
 	}
 	entry.Subject = args.Subject()
 	return s.recorded(ctx, entry, func(id string) (sandbox.Outcome, error) { return s.builtin(ctx, id, args) })
@@ -83,6 +84,11 @@ func (s *Session) call(ctx context.Context, call chat.Call) (tools.Result, error
 // recorded puts a call of the model's on the timeline, and runs it.
 func (s *Session) recorded(ctx context.Context, entry event.Tool, run func(id string) (sandbox.Outcome, error)) (tools.Result, error) {
 	return survivable(s.Recorded(ctx, entry, run))
+}
+
+// rejected puts a call with bad arguments on the timeline, and answers it with what is wrong.
+func (s *Session) rejected(ctx context.Context, entry event.Tool, why string) (tools.Result, error) {
+	return s.recorded(ctx, entry, func(string) (sandbox.Outcome, error) { return failure(why), nil })
 }
 
 // CallAsUser runs a tool that the user typed, which needs no approval. The model is not told.

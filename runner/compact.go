@@ -16,9 +16,15 @@ const (
 	// recentMessages are spared when old output is shrunk, and shrunkOutput is what is left of an old result.
 	recentMessages = 6
 	shrunkOutput   = 1 << 10
-	// bytesPerToken and tokensPerMedia are estimates, for what the provider has not counted yet.
+	// minWindow is the least that a model's context is believed to take, in tokens.
+	minWindow = 4 << 10
+)
+
+// These are estimates, for what the provider has not counted yet.
+const (
 	bytesPerToken  = 3
 	tokensPerMedia = 1500
+	tokensPerPart  = 4
 )
 
 // keepRoom acts when the conversation fills three fifths of its room: it shrinks old output and, unless that brings it
@@ -30,12 +36,14 @@ func (s *Session) keepRoom(ctx context.Context) error {
 		}
 	}
 	messages, room := s.history.messages, s.model.room()
-	size := max(s.model.used-s.model.fixed, 0) + estimate(messages[min(s.model.counted, len(messages)):])
+	uncounted := messages[min(s.model.counted, len(messages)):]
+	size := max(s.model.used-s.model.fixed, 0) + estimate(uncounted)
 	if size < room*3/5 || len(messages) == 1 {
 		return nil
 	}
 	shrunk := shrink(messages, len(messages)-recentMessages, shrunkOutput)
-	if size-(estimate(messages)-estimate(shrunk)) < room*2/5 {
+	saved := estimate(messages) - estimate(shrunk)
+	if size-saved < room*2/5 {
 		s.Events().Notice("the context is filling up, so old tool output was shortened")
 		return s.replaceHistory(shrunk)
 	}
@@ -43,23 +51,32 @@ func (s *Session) keepRoom(ctx context.Context) error {
 	return s.summarise(ctx, true)
 }
 
-// makeRoom follows a refusal, with a stronger means each time.
+// makeRoom follows the provider's refusal of a context that is too long. The first time, it shortens long output if that
+// saves a quarter. Otherwise it summarises, and the last time it keeps nothing beside the summary and the request.
 func (s *Session) makeRoom(ctx context.Context, earlierRefusals int) error {
 	messages := s.history.messages
-	s.changeModel(func(m *activeModel) {
-		// Where the provider did not name its limit, what it refused is more than it takes.
-		if named := chat.Window(m.Model); named > 0 && named < m.window {
-			m.window = named
-		} else {
-			m.window = max(min(m.window, max(m.used, m.fixed+estimate(messages))), 4<<10)
+	s.changeModel(func(m *activeModel) { m.lowerWindow(messages) })
+	if earlierRefusals == 0 {
+		shrunk := shrink(messages, len(messages), 8*shrunkOutput)
+		if estimate(shrunk) < estimate(messages)*3/4 {
+			s.Events().Warn("the model's context is full, so long tool output was shortened")
+			return s.replaceHistory(shrunk)
 		}
-	})
-	if shrunk := shrink(messages, len(messages), 8*shrunkOutput); earlierRefusals == 0 && estimate(shrunk) < estimate(messages)*3/4 {
-		s.Events().Warn("the model's context is full, so long tool output was shortened")
-		return s.replaceHistory(shrunk)
 	}
 	s.Events().Warn("the model's context is full, so the conversation is being summarised")
-	return s.summarise(ctx, earlierRefusals < maxRefusedContexts-1)
+	keepUnseen := earlierRefusals < maxRefusedContexts-1
+	return s.summarise(ctx, keepUnseen)
+}
+
+// lowerWindow learns from the refusal of these messages.
+func (m *activeModel) lowerWindow(refused []chat.Message) {
+	if named := chat.Window(m.Model); named > 0 && named < m.window {
+		m.window = named
+		return
+	}
+	// The provider did not name its limit, but that lies below the size of what it refused.
+	refusedSize := max(m.used, m.fixed+estimate(refused))
+	m.window = max(min(m.window, refusedSize), minWindow)
 }
 
 // Compress replaces the history with a summary. Notes stay.
@@ -77,7 +94,10 @@ func (s *Session) Clear() error {
 }
 
 func (s *Session) replaceHistory(messages []chat.Message) error {
-	s.changeModel(func(m *activeModel) { m.used, m.counted = m.fixed+estimate(messages), len(messages) })
+	s.changeModel(func(m *activeModel) {
+		m.used = m.fixed + estimate(messages)
+		m.counted = len(messages)
+	})
 	s.renewSystem()
 	return s.history.reset(messages)
 }
@@ -92,13 +112,16 @@ func shrink(messages []chat.Message, n, limit int) []chat.Message {
 		shrunk[i].Parts = slices.Clone(message.Parts)
 		for j, part := range message.Parts {
 			result := *part.Result
-			// What was cut before is a little over the limit.
-			if len(result.Output)+len(result.Error) <= limit+100 && len(result.Media) == 0 {
+			// What was cut before is over the limit by the note that says so.
+			const note = 100
+			if len(result.Output)+len(result.Error) <= limit+note && len(result.Media) == 0 {
 				continue
 			}
-			result.Output, result.Error = termtext.Clip(result.Output, limit), termtext.Clip(result.Error, limit)
+			result.Output = termtext.Clip(result.Output, limit)
+			result.Error = termtext.Clip(result.Error, limit)
 			if len(result.Media) > 0 {
-				result.Output, result.Media = result.Output+"\n[attachment left out]", nil
+				result.Output += "\n[attachment left out]"
+				result.Media = nil
 			}
 			shrunk[i].Parts[j].Result = &result
 		}
@@ -106,6 +129,7 @@ func shrink(messages []chat.Message, n, limit int) []chat.Message {
 	return shrunk
 }
 
+// estimate guesses how many tokens messages take.
 func estimate(messages []chat.Message) (tokens int64) {
 	for _, message := range messages {
 		for _, part := range message.Parts {
@@ -114,11 +138,12 @@ func estimate(messages []chat.Message) (tokens int64) {
 			case part.Call != nil:
 				size += len(part.Call.Name) + len(part.Call.Args)
 			case part.Result != nil:
-				size, media = len(part.Result.Output)+len(part.Result.Error), len(part.Result.Media)
+				size = len(part.Result.Output) + len(part.Result.Error)
+				media = len(part.Result.Media)
 			case part.Media != nil:
 				media = 1
 			}
-			tokens += int64(size/bytesPerToken + media*tokensPerMedia + 4)
+			tokens += int64(size/bytesPerToken + media*tokensPerMedia + tokensPerPart)
 		}
 	}
 	return tokens

@@ -21,10 +21,12 @@ type gate struct {
 	mu sync.Mutex
 	// standing approves whatever would be asked: --yes, the answer "everything", or the MCP client's own confirmation.
 	standing event.Decider
-	// always has the scopes and the exact commands that the user approved for the session, and programs the programs.
-	always   map[string]bool
+	// always has the scopes and the exact commands that the user approved for the session.
+	always map[string]bool
+	// programs allows the programs of those commands, with any arguments.
 	programs rules.Set
-	nobody   int
+	// unanswered counts the calls that were refused because nobody could be asked.
+	unanswered int
 }
 
 // request is a call before the gate.
@@ -67,18 +69,18 @@ func (g *gate) approve(ctx context.Context, req request, q ask.Question) (refusa
 	if refusal := g.forbids(req); refusal != "" || req.approval == "" {
 		return refusal, nil
 	}
-	if by := g.settled(req, q); by != "" {
+	if by := g.approvedBy(req, q); by != "" {
 		g.record(req, true, by, "")
 		return "", nil
 	}
 	if req.command != "" {
-		q.Scope = g.shellScope(req.command)
+		q.Scope = shellScope(req.command)
 	}
 	answer, err := g.asker.Ask(ctx, q)
 	switch {
 	case errors.Is(err, ask.ErrNobody):
 		g.mu.Lock()
-		g.nobody++
+		g.unanswered++
 		g.mu.Unlock()
 		g.record(req, false, event.ByNobody, "nobody could be asked")
 		return "Refused: this call needs the user's approval, and nobody can be asked in this run. Do not repeat it. " +
@@ -96,14 +98,14 @@ func (g *gate) approve(ctx context.Context, req request, q ask.Question) (refusa
 		g.standing = event.BySession
 		g.mu.Unlock()
 	case answer.Verdict != ask.Once:
-		g.keep(req, q)
+		g.approveAlways(req, q)
 	}
 	g.record(req, true, event.ByUser, "")
 	return "", nil
 }
 
-// settled returns what approves a call without a question, if anything does.
-func (g *gate) settled(req request, q ask.Question) event.Decider {
+// approvedBy returns what approves a call without a question, if anything does.
+func (g *gate) approvedBy(req request, q ask.Question) event.Decider {
 	if req.approval == profiles.Allow {
 		return event.ByProfile
 	}
@@ -125,6 +127,7 @@ func (g *gate) approvesAll() event.Decider {
 	return g.standing
 }
 
+// scopeKey is what the answer "always" is remembered under.
 func scopeKey(req request, q ask.Question) string {
 	if req.command != "" {
 		return string(q.Kind) + " " + req.command
@@ -132,14 +135,16 @@ func scopeKey(req request, q ask.Question) string {
 	return string(q.Kind) + " " + q.Scope
 }
 
-func (g *gate) shellScope(command string) string {
+// shellScope says what the answer "always" would approve of a command.
+func shellScope(command string) string {
 	if _, programs := (rules.Set{}).AllowPrograms(command); len(programs) > 0 {
 		return strings.Join(programs, ", ")
 	}
 	return "this exact command"
 }
 
-func (g *gate) keep(req request, q ask.Question) {
+// approveAlways remembers the answer "always".
+func (g *gate) approveAlways(req request, q ask.Question) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.always[scopeKey(req, q)] = true
@@ -160,7 +165,7 @@ func (g *gate) forget() {
 func (g *gate) unasked() int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.nobody
+	return g.unanswered
 }
 
 func (g *gate) record(req request, allowed bool, by event.Decider, reason string) {

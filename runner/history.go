@@ -53,10 +53,11 @@ func mend(stored []chat.Message) []chat.Message {
 			last = mended[len(mended)-1]
 		}
 		switch {
-		case len(message.Parts) == 0:
+		case len(message.Parts) == 0: // A model refuses an empty message.
 		case !message.HasResults():
-			mended = append(append(mended, bridge(last, message)...), message)
-		case answersAll(message, last.Calls()):
+			mended = append(mended, bridge(last, message)...)
+			mended = append(mended, message)
+		case answersAll(message, last.Calls()): // Results whose calls were lost are dropped.
 			mended = append(mended, message)
 		}
 	}
@@ -66,8 +67,8 @@ func mend(stored []chat.Message) []chat.Message {
 	return mended
 }
 
-// bridge returns the turns that must stand between two messages, of which next holds no results. These are not
-// stored: mend makes them again.
+// bridge returns the messages that must stand between last and next, so that every call has its result and the roles
+// alternate. next holds no results. The messages are not stored: mend makes them again.
 func bridge(last, next chat.Message) []chat.Message {
 	var between []chat.Message
 	if calls := last.Calls(); len(calls) > 0 {
@@ -97,6 +98,7 @@ func failAll(calls []chat.Call, reason string) chat.Message {
 	return answers(calls, slices.Repeat([]tools.Result{{Error: reason}}, len(calls)))
 }
 
+// answers returns the message that gives each call its result.
 func answers(calls []chat.Call, results []tools.Result) chat.Message {
 	message := chat.Message{Role: chat.User, Parts: make([]chat.Part, len(calls))}
 	for i, call := range calls {

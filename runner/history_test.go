@@ -51,18 +51,3 @@ func TestMendAfterAnyLoss(t *testing.T) {
 		}
 	})
 }
-
-func TestRepetition(t *testing.T) {
-	for steps, want := range map[string]int{"aaaaaa": 5, "xababababab": 11, "abcabcabcabcabc": 15, "aaaabaaaab": 0, "abcdabcdabcdabcdabcd": 0} {
-		var r repetition
-		stopped := 0
-		for i, name := range steps {
-			if _, stuck := r.see([]chat.Call{{Name: string(name)}}, []tools.Result{{}}); stuck != nil && stopped == 0 {
-				stopped = i + 1
-			}
-		}
-		if stopped != want {
-			t.Errorf("%s: stopped at step %d, want %d", steps, stopped, want)
-		}
-	}
-}

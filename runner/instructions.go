@@ -21,9 +21,12 @@ import (
 type instructionLog struct {
 	// inPrompt has the files of the system prompt.
 	inPrompt sync.Map
-	// inHistory has the files that came with a result, and asked the paths whose folders were looked at.
-	inHistory, asked sync.Map
-	notices          sync.Map
+	// inHistory has the files that came with a result.
+	inHistory sync.Map
+	// asked has the paths whose folders were searched for instruction files.
+	asked sync.Map
+	// notices has what the user was told.
+	notices sync.Map
 }
 
 // forgetHistory follows a rewriting of the history, which may have dropped the files that it held.
@@ -36,15 +39,15 @@ func (l *instructionLog) forgetHistory() {
 // workspace's, so that a link in their place leads nowhere.
 func (s *Session) readInstructions(ctx context.Context) (string, error) {
 	var b strings.Builder
-	policy := s.Policy()
-	for _, file := range policy.UserInstructions() {
+	resolved := s.Policy()
+	for _, file := range resolved.UserInstructions() {
 		if !s.leftOut(file) {
 			fmt.Fprintf(&b, "\n# The user's standing instructions, from their %s\n\n%s\n", filepath.Base(file.Path), file.Text)
 		}
 	}
-	query := wire.ContextQuery{Names: policy.InstructionNames}
+	query := wire.ContextQuery{Names: resolved.InstructionNames}
 	files, err := s.Instructions(ctx, query)
-	if errors.Is(err, sandbox.ErrLost) {
+	if errors.Is(err, sandbox.ErrLost) { // The next call gets a new container.
 		files, err = s.Instructions(ctx, query)
 	}
 	if err != nil {
@@ -53,10 +56,10 @@ func (s *Session) readInstructions(ctx context.Context) (string, error) {
 	s.instructionLog.inPrompt.Clear()
 	for _, file := range files {
 		s.instructionLog.inPrompt.Store(file.Path, true)
-		b.WriteString(s.present(file))
+		b.WriteString(s.formatInstructions(file))
 	}
-	if root, above := instructionsAbove(policy.Workspace, policy.InstructionNames); len(above) > 0 {
-		s.noticeOnce(fmt.Sprintf("the model does not get the instructions above the workspace (%s); -C %q includes them", list(above), root))
+	if root, above := instructionsAbove(resolved.Workspace, resolved.InstructionNames); len(above) > 0 {
+		s.noticeOnce(fmt.Sprintf("the model does not get the instructions above the workspace (%s); -C %q includes them", quotedList(above), root))
 	}
 	return s.Record().Secrets().String(b.String()), nil
 }
@@ -70,8 +73,8 @@ func (s *Session) leftOut(file wire.ContextFile) bool {
 	return true
 }
 
-// present returns a repository's file as the model gets it, or nothing if it could not be read.
-func (s *Session) present(file wire.ContextFile) string {
+// formatInstructions returns a repository's file as the model gets it, or nothing if it could not be read.
+func (s *Session) formatInstructions(file wire.ContextFile) string {
 	if s.leftOut(file) {
 		return ""
 	}
@@ -92,7 +95,8 @@ func instructionsAbove(workspace string, names []string) (root string, files []s
 		_, err := os.Lstat(filepath.Join(folder, name))
 		return err == nil
 	}
-	for root = workspace; !exists(root, ".git"); {
+	root = workspace
+	for !exists(root, ".git") {
 		if root == filepath.Dir(root) {
 			return "", nil
 		}
@@ -131,8 +135,9 @@ func (s *Session) nestedInstructions(ctx context.Context, paths []string) (strin
 			continue
 		}
 		_, inPrompt := log.inPrompt.Load(file.Path)
-		if _, given := log.inHistory.LoadOrStore(file.Path, true); !given && !inPrompt {
-			b.WriteString(s.present(file))
+		_, inHistory := log.inHistory.LoadOrStore(file.Path, true)
+		if !inHistory && !inPrompt {
+			b.WriteString(s.formatInstructions(file))
 		}
 	}
 	return s.Record().Secrets().String(strings.TrimSpace(b.String())), err

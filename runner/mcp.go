@@ -22,17 +22,18 @@ func (s *Session) startServers() {
 
 // callServer takes a call of an MCP server's tool through the gate, and runs it.
 func (s *Session) callServer(ctx context.Context, entry event.Tool, call chat.Call) (tools.Result, error) {
-	args, shown := json.RawMessage("{}"), &bytes.Buffer{}
+	args := json.RawMessage("{}")
 	if given := bytes.TrimSpace(call.Args); len(given) > 0 && string(given) != "null" {
 		args = given
 	}
-	if args[0] != '{' || json.Indent(shown, args, "", "  ") != nil {
-		return s.recorded(ctx, entry, func(string) (sandbox.Outcome, error) { return failure("The arguments must be one JSON object."), nil })
+	var shown bytes.Buffer
+	if args[0] != '{' || json.Indent(&shown, args, "", "  ") != nil {
+		return s.rejected(ctx, entry, "The arguments must be one JSON object.")
 	}
 	entry.Subject = fmt.Sprintf("%.200s", []byte(args))
 	return s.recorded(ctx, entry, func(id string) (sandbox.Outcome, error) {
-		policy := s.Policy()
-		req := request{id: id, tool: call.Name, subject: entry.Subject, rules: policy.Rules, approval: policy.Profile.Approvals.MCP}
+		resolved := s.Policy()
+		req := request{id: id, tool: call.Name, subject: entry.Subject, rules: resolved.Rules, approval: resolved.Profile.Approvals.MCP}
 		if refusal := s.gate.forbids(req); refusal != "" {
 			return failure(refusal), nil
 		}

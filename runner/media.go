@@ -31,33 +31,45 @@ func limitMedia(results []tools.Result) {
 	}
 }
 
-// newestMedia returns messages with only as many of the newest attachments as fit in so many bytes, and whether any
-// had to go. why stands in the place of each.
-func newestMedia(messages []chat.Message, left int, why string) (kept []chat.Message, dropped bool) {
-	kept, note := messages, "\n[attachment left out: "+why+"]"
+// newestMedia returns messages with only as many of the newest attachments as fit in room bytes, and whether any had to
+// go. A note with the reason why stands in the place of each. The given messages stay as they are.
+func newestMedia(messages []chat.Message, room int, why string) (kept []chat.Message, dropped bool) {
+	kept = messages
 	for i, message := range slices.Backward(messages) {
 		for j, part := range message.Parts {
-			size := 0
-			if part.Media != nil {
-				size = len(part.Media.Data)
-			} else if part.Result != nil {
-				size = mediaSize(part.Result.Media)
-			}
-			if size <= left {
-				left -= size
+			if size := mediaSizeOf(part); size <= room {
+				room -= size
 				continue
 			}
 			if !dropped {
-				kept, dropped = slices.Clone(messages), true
-			}
-			lighter := chat.Part{Text: note}
-			if part.Result != nil {
-				result := *part.Result
-				result.Output, result.Media, lighter = result.Output+note, nil, chat.Part{Result: &result}
+				kept = slices.Clone(messages)
+				dropped = true
 			}
 			kept[i].Parts = slices.Clone(kept[i].Parts)
-			kept[i].Parts[j] = lighter
+			kept[i].Parts[j] = replaceMedia(part, "\n[attachment left out: "+why+"]")
 		}
 	}
 	return kept, dropped
+}
+
+func mediaSizeOf(part chat.Part) int {
+	switch {
+	case part.Media != nil:
+		return len(part.Media.Data)
+	case part.Result != nil:
+		return mediaSize(part.Result.Media)
+	default:
+		return 0
+	}
+}
+
+// replaceMedia returns a part with a note in the place of its attachments.
+func replaceMedia(part chat.Part, note string) chat.Part {
+	if part.Result == nil {
+		return chat.Part{Text: note}
+	}
+	result := *part.Result
+	result.Output += note
+	result.Media = nil
+	return chat.Part{Result: &result}
 }

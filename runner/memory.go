@@ -45,10 +45,22 @@ func (s *Session) Memory(ctx context.Context, refresh bool) (string, error) {
 	return *m.instructions + m.record.Secrets().String(formatNotes(m.notes)), nil
 }
 
+// expire has the instruction files and the opening facts read again when they are next needed.
 func (m *memory) expire() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.instructions, m.opening = nil, ""
+}
+
+// Remember adds a note of the user's.
+func (s *Session) Remember(note session.Note) error {
+	if err := s.addNote(note); err != nil {
+		return err
+	}
+	if s.pinnedSystem.Load() != nil {
+		s.Tell("The user saved a note for you to keep in mind: " + note.Content)
+	}
+	return nil
 }
 
 // addNote stores a note, which joins the system prompt when that is next written.
@@ -71,7 +83,8 @@ func (s *Session) addNote(note session.Note) error {
 func withNotes(notes []session.Note, more ...session.Note) []session.Note {
 	notes = slices.Clone(notes)
 	for _, note := range more {
-		notes = append(slices.DeleteFunc(notes, func(old session.Note) bool { return old.Title == note.Title }), note)
+		notes = slices.DeleteFunc(notes, func(old session.Note) bool { return old.Title == note.Title })
+		notes = append(notes, note)
 	}
 	return notes
 }

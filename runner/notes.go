@@ -2,10 +2,8 @@ package runner
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/policy"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -46,26 +44,6 @@ func annotate(result *tools.Result, notes string) {
 func (s *Session) granted(entry string) {
 	s.servers.Load().Retry()
 	s.Tell("The user has allowed connections to " + entry + ".")
-}
-
-// Switch puts another profile in force, and tells the model. Ask the user first. After an error the old one holds.
-func (s *Session) Switch(ctx context.Context, to policy.Resolved) error {
-	if err := to.CheckModel(s.model.name); err != nil {
-		return err
-	}
-	from := s.Policy().Profile
-	s.servers.Load().Close()
-	defer s.startServers()
-	if err := s.Session.Switch(ctx, to); err != nil {
-		return err
-	}
-	// An "always" was given with the old profile in mind.
-	s.gate.forget()
-	s.memory.expire()
-	s.renewSystem()
-	s.Tell(fmt.Sprintf("The user switched the profile from %s to %s; your instructions describe the new one. This is a "+
-		"new container: /tmp is empty and no background job is running.", from.Name, to.Profile.Name))
-	return nil
 }
 
 // FlowIn brings the user's latest edits into the session's private copy, if it has one, and tells the model.

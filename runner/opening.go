@@ -14,8 +14,8 @@ import (
 	"github.com/sandbox/sandbox/sandbox"
 )
 
-// gitTime is how long the first request waits for git's state.
-const gitTime = 5 * time.Second
+// gitTimeout is how long the first request waits for git's state.
+const gitTimeout = 5 * time.Second
 
 // filterKeys are the settings through which `git status` would run a program, and the one that adds a file of settings.
 const filterKeys = `\.(clean|process)$|^extensions\.worktreeconfig$`
@@ -30,14 +30,14 @@ func (s *Session) opening(ctx context.Context) (string, error) {
 		return m.opening, nil
 	}
 	hello, err := s.Ready(ctx)
-	if errors.Is(err, sandbox.ErrLost) {
+	if errors.Is(err, sandbox.ErrLost) { // The next call gets a new container.
 		hello, err = s.Ready(ctx)
 	}
 	if err != nil {
 		return "", err
 	}
 	git := "The workspace is not the top of a git repository."
-	// A long listing may be cut short.
+	// A long listing may have been cut short before .git, so git is asked then too.
 	if slices.Contains(hello.Top, ".git/") || slices.Contains(hello.Top, ".git") || len(hello.Top) > maxListed {
 		git = s.describeGit(ctx)
 	}
@@ -46,15 +46,15 @@ func (s *Session) opening(ctx context.Context) (string, error) {
 		facts = append(facts, git)
 	}
 	if len(hello.Top) > 0 {
-		facts = append(facts, "The top folder holds "+list(hello.Top)+".")
+		facts = append(facts, "The top folder holds "+quotedList(hello.Top)+".")
 	} else {
 		facts = append(facts, "The top folder is empty.")
 	}
 	if len(hello.Programs) > 0 {
-		facts = append(facts, "These toolchains are on the PATH: "+list(hello.Programs)+".")
+		facts = append(facts, "These toolchains are on the PATH: "+quotedList(hello.Programs)+".")
 	}
 	if commands, places := s.Installed(); len(commands) > 0 {
-		facts = append(facts, "Set-up has run "+list(commands)+". What it installed is there, in "+list(append([]string{"$HOME"}, places...))+".")
+		facts = append(facts, "Set-up has run "+quotedList(commands)+". What it installed is there, in "+quotedList(append([]string{"$HOME"}, places...))+".")
 	}
 	if s.Policy().Profile.Workspace.Mode == profiles.Review {
 		facts = append(facts, "Files that git ignores are not applied to the user's folder, so put no result in one.")
@@ -69,13 +69,14 @@ func (s *Session) opening(ctx context.Context) (string, error) {
 // describeGit returns the branch and the state, or nothing if git cannot tell. Nobody has approved these commands,
 // so they must run nothing that the repository configures.
 func (s *Session) describeGit(ctx context.Context) string {
-	ctx, cancel := context.WithTimeout(ctx, gitTime)
+	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
 	if s.mayRunFilters(ctx) {
-		if branch, code := s.git(ctx, "branch", "--show-current"); code == 0 {
-			return fmt.Sprintf("Git is on the branch %.100q.", strings.TrimSpace(branch.first))
+		branch, code := s.git(ctx, "branch", "--show-current")
+		if code != 0 {
+			return ""
 		}
-		return ""
+		return fmt.Sprintf("Git is on the branch %.100q.", strings.TrimSpace(branch.first))
 	}
 	status, code := s.git(ctx, "status", "--porcelain", "--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules")
 	if code != 0 || status.lines == 0 {
@@ -100,7 +101,7 @@ func (s *Session) mayRunFilters(ctx context.Context) bool {
 	return code != noSuchKey
 }
 
-// git returns -1 as the status of a git that did not run to its end.
+// git runs git in the container, and returns its output and its status. That is -1 if it did not run to its end.
 func (s *Session) git(ctx context.Context, args ...string) (*lineCounter, int) {
 	out := &lineCounter{}
 	code, err := s.RunQuietly(ctx, wire.Command{

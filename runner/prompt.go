@@ -14,7 +14,7 @@ import (
 )
 
 //go:embed prompt.md
-var instructions string
+var basePrompt string
 
 // systemPrompt is the standing instructions, and what this sandbox allows.
 func systemPrompt(status sandbox.Status, interactive bool) string {
@@ -28,11 +28,11 @@ func systemPrompt(status sandbox.Status, interactive bool) string {
 		describeLimits(profile.Limits),
 	}
 	if len(status.Hidden) > 0 {
-		facts = append(facts, "These files may hold secrets and are hidden from you. Do not try to read or recreate them: "+list(status.Hidden)+".")
+		facts = append(facts, "These files may hold secrets and are hidden from you. Do not try to read or recreate them: "+quotedList(status.Hidden)+".")
 	}
 	for _, credential := range profile.Credentials {
 		facts = append(facts, fmt.Sprintf("$%s is a placeholder. Use it as the real credential in requests to %s, and it is filled in on the way out.",
-			credential.Env, list(credential.Hosts)))
+			credential.Env, quotedList(credential.Hosts)))
 	}
 	for _, service := range profile.Services {
 		facts = append(facts, fmt.Sprintf("The service %s (image %q) is running, at the host name %[1]s and on localhost, ports %[3]v. Its data is not kept.",
@@ -44,7 +44,7 @@ func systemPrompt(status sandbox.Status, interactive bool) string {
 	if !interactive {
 		facts = append(facts, "This is a one-shot task, and the user cannot reply to you. Make reasonable assumptions, state them, and finish.")
 	}
-	return instructions + "\n# This sandbox\n\n- " + strings.Join(facts, "\n- ") + "\n"
+	return basePrompt + "\n# This sandbox\n\n- " + strings.Join(facts, "\n- ") + "\n"
 }
 
 func describeWorkspace(w profiles.Workspace, url string) string {
@@ -66,9 +66,10 @@ func describeWorkspace(w profiles.Workspace, url string) string {
 func describeNetwork(n profiles.Network, grants []string) string {
 	const proxy = " Any program reaches an allowed host over TCP, with or without $HTTPS_PROXY; a host with no port is allowed on 80 and 443. " +
 		"Every name resolves to a stand-in address on loopback, allowed or not. There is no UDP or ping."
-	allowed := "No host is allowed in advance."
+	const noHosts = "No host is allowed in advance."
+	allowed := noHosts
 	if hosts := slices.Concat(n.Allow, grants); len(hosts) > 0 {
-		allowed = "These hosts are allowed: " + list(hosts) + "."
+		allowed = "These hosts are allowed: " + quotedList(hosts) + "."
 		if slices.Contains(hosts, "@packages") {
 			allowed += " @packages stands for the package managers' registries."
 		} else if slices.Contains(hosts, "@downloads") {
@@ -79,13 +80,13 @@ func describeNetwork(n profiles.Network, grants []string) string {
 		allowed += fmt.Sprintf(" %s takes only requests that a rule allows; one allows methods %q and paths %q (empty means any).", rule.Host, rule.Methods, rule.Paths)
 	}
 	if len(n.Deny) > 0 {
-		allowed += " These are denied: " + list(n.Deny) + "."
+		allowed += " These are denied: " + quotedList(n.Deny) + "."
 	}
 	switch n.Mode {
 	case profiles.NetworkNone:
 		return "There is no network, apart from localhost."
 	case profiles.NetworkPublic:
-		return "Public hosts can be reached, and private addresses cannot. " + strings.TrimPrefix(allowed, "No host is allowed in advance.") + proxy
+		return "Public hosts can be reached, and private addresses cannot. " + strings.TrimPrefix(allowed, noHosts) + proxy
 	case profiles.NetworkAsk:
 		return allowed + " For any other, the user is asked, and it is refused if nobody answers." + proxy
 	default:
@@ -115,8 +116,8 @@ func describeLimits(l profiles.Limits) string {
 
 const maxListed = 30
 
-// list quotes names, which a repository may have chosen, and stops after some.
-func list(names []string) string {
+// quotedList quotes names, which a repository may have chosen, and stops after some.
+func quotedList(names []string) string {
 	quoted := make([]string, min(len(names), maxListed))
 	for i := range quoted {
 		quoted[i] = fmt.Sprintf("%.200q", names[i])

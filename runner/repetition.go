@@ -23,6 +23,7 @@ type repetition struct {
 	steps []uint64
 }
 
+// see notes a step. It returns a warning for the model, or the error that ends the task, or neither.
 func (r *repetition) see(calls []chat.Call, results []tools.Result) (warning string, stuck error) {
 	hash := fnv.New64a()
 	for i, call := range calls {
@@ -35,7 +36,8 @@ func (r *repetition) see(calls []chat.Call, results []tools.Result) (warning str
 			_, _ = hash.Write(append([]byte(field), 0))
 		}
 	}
-	r.steps = append(r.steps[max(len(r.steps)-longestCycle*stopAfter, 0):], hash.Sum64())
+	oldestNeeded := max(len(r.steps)-longestCycle*stopAfter, 0)
+	r.steps = append(r.steps[oldestNeeded:], hash.Sum64())
 	switch {
 	case r.cycled(stopAfter):
 		return "", fault.New(fault.Bound, errors.New("the task was stopped because the model kept repeating the same calls with the same results"),
@@ -51,6 +53,7 @@ func (r *repetition) see(calls []chat.Call, results []tools.Result) (warning str
 func (r *repetition) cycled(times int) bool {
 	for length := 1; length <= longestCycle && length*times <= len(r.steps); length++ {
 		recent := r.steps[len(r.steps)-length*times:]
+		// A cycle is equal to itself, moved on by its length.
 		if slices.Equal(recent[length:], recent[:len(recent)-length]) {
 			return true
 		}

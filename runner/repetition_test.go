@@ -8,6 +8,29 @@ import (
 	"github.com/sandbox/sandbox/tools"
 )
 
+func TestRepetition(t *testing.T) {
+	// Each letter is a step. Zero is never stopped.
+	for steps, want := range map[string]int{
+		"aaaaaa":               5,
+		"xababababab":          11,
+		"abcabcabcabcabc":      15,
+		"aaaabaaaab":           0,
+		"abcdabcdabcdabcdabcd": 0,
+	} {
+		var r repetition
+		stopped := 0
+		for i, name := range steps {
+			_, stuck := r.see([]chat.Call{{Name: string(name)}}, []tools.Result{{}})
+			if stuck != nil && stopped == 0 {
+				stopped = i + 1
+			}
+		}
+		if stopped != want {
+			t.Errorf("%s: stopped at step %d, want %d", steps, stopped, want)
+		}
+	}
+}
+
 func TestOnlyWaitingForAJobIsNoRepetition(t *testing.T) {
 	for _, c := range []struct {
 		name, args, output string

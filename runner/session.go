@@ -3,11 +3,13 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/policy"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/session/ask"
 	"github.com/sandbox/sandbox/internal/session/event"
@@ -54,8 +56,9 @@ type Session struct {
 	// noSearch says that the model's key turned out to have no search.
 	noSearch atomic.Bool
 
-	mu      sync.Mutex
-	model   activeModel
+	mu    sync.Mutex
+	model activeModel
+	// pending has the notes that the model has yet to be told.
 	pending []string
 }
 
@@ -72,7 +75,8 @@ func Open(ctx context.Context, cfg Config) (*Session, error) {
 	if err := s.prepare(ctx, plan); err != nil {
 		return nil, errors.Join(err, plan.Abandon())
 	}
-	if s.Session, err = sandbox.Launch(ctx, plan); err != nil {
+	s.Session, err = sandbox.Launch(ctx, plan)
+	if err != nil {
 		return nil, err
 	}
 	s.gate = newGate(cfg, s.Events())
@@ -91,7 +95,8 @@ func Open(ctx context.Context, cfg Config) (*Session, error) {
 // prepare opens the model and reads the conversation so far, so that a failure of either starts no container.
 func (s *Session) prepare(ctx context.Context, plan *sandbox.Plan) (err error) {
 	if !s.cfg.ForClient {
-		if s.model, err = openModel(ctx, plan.Policy.Model, plan.Policy.Workspace); err != nil {
+		s.model, err = openModel(ctx, plan.Policy.Model, plan.Policy.Workspace)
+		if err != nil {
 			return err
 		}
 	}
@@ -115,7 +120,8 @@ func (s *Session) restore(record *session.Session) (notices []string, err error)
 	if stored.Damaged > 0 {
 		notices = append(notices, "skipped "+termtext.Count(stored.Damaged, "damaged record")+" of the conversation")
 	}
-	s.history.messages, s.memory.notes = mend(stored.Messages), withNotes(nil, stored.Notes...)
+	s.history.messages = mend(stored.Messages)
+	s.memory.notes = withNotes(nil, stored.Notes...)
 	if len(stored.Messages) > 0 {
 		files := "The workspace is as you left it, apart from the user's own edits"
 		if record.Meta().Discarded {
@@ -144,6 +150,32 @@ func (s *Session) Status() Status {
 	defer s.mu.Unlock()
 	status.Context, status.Window = s.model.used, s.model.window
 	return status
+}
+
+// Switch puts another profile in force, and tells the model. Ask the user first. After an error the old one holds.
+func (s *Session) Switch(ctx context.Context, to policy.Resolved) error {
+	if err := to.CheckModel(s.model.name); err != nil {
+		return err
+	}
+	from := s.Policy().Profile
+	s.servers.Load().Close()
+	defer s.startServers()
+	if err := s.Session.Switch(ctx, to); err != nil {
+		return err
+	}
+	// An "always" was given with the old profile in mind.
+	s.gate.forget()
+	s.memory.expire()
+	s.renewSystem()
+	s.Tell(fmt.Sprintf("The user switched the profile from %s to %s; your instructions describe the new one. This is a "+
+		"new container: /tmp is empty and no background job is running.", from.Name, to.Profile.Name))
+	return nil
+}
+
+// Conclude ends the MCP servers, and then is [sandbox.Session.Conclude].
+func (s *Session) Conclude(ctx context.Context, outcome error) (sandbox.Summary, error) {
+	s.servers.Load().Close()
+	return s.Session.Conclude(ctx, outcome)
 }
 
 // Stop ends the MCP servers, and then is [sandbox.Session.Stop].

@@ -24,18 +24,18 @@ func (s *Session) summarise(ctx context.Context, keepUnseen bool) error {
 	if keepUnseen {
 		kept = unseen(messages, s.history.request, s.model.room())
 	}
-	older, budget := messages[:len(messages)-len(kept)], int(s.model.room())*bytesPerToken/2
-	summary, err := s.aside(ctx, summaryPrompt, termtext.Clip(transcript(older), budget))
-	switch {
-	case errors.Is(err, chat.ErrContextLimit), errors.Is(err, chat.ErrPromptBlocked),
-		err == nil && strings.TrimSpace(summary) == "", s.model.isReplay():
-		summary = termtext.Clip(transcript(shrink(older, len(older), 200)), budget/4)
-	case err != nil:
-		return fmt.Errorf("summarise the conversation: %w", err)
+	// The transcript may fill half of the model's room. This is in bytes.
+	budget := int(s.model.room()) * bytesPerToken / 2
+	summary, err := s.writeSummary(ctx, messages[:len(messages)-len(kept)], budget)
+	if err != nil {
+		return err
 	}
 	opening := chat.Say(chat.User, fromSandbox("The conversation so far was replaced by this summary:")+"\n\n"+summary+"\n\n")
 	last := messages[len(messages)-1]
-	if answered := last.Role == chat.Assistant && len(last.Calls()) == 0; answered || len(kept) == 1 {
+	answered := last.Role == chat.Assistant && len(last.Calls()) == 0
+	requestKept := len(kept) == 1
+	if answered || requestKept {
+		// The request need not be repeated. A message of the user's comes next, so the model takes a turn in between.
 		return s.replaceHistory(append([]chat.Message{opening, chat.Say(chat.Assistant, "Understood.")}, kept...))
 	}
 	if request := s.history.request; request != "" {
@@ -46,6 +46,21 @@ func (s *Session) summarise(ctx context.Context, keepUnseen bool) error {
 			chat.Part{Text: fromSandbox("Go on with the user's latest request, which was:") + "\n\n" + termtext.Clip(request, budget/2)})
 	}
 	return s.replaceHistory(append([]chat.Message{opening}, kept...))
+}
+
+// writeSummary has the model summarise at most budget bytes of messages. Where it cannot, a short transcript stands in.
+func (s *Session) writeSummary(ctx context.Context, messages []chat.Message, budget int) (string, error) {
+	summary, err := s.aside(ctx, summaryPrompt, termtext.Clip(transcript(messages), budget))
+	refused := errors.Is(err, chat.ErrContextLimit) || errors.Is(err, chat.ErrPromptBlocked)
+	empty := err == nil && strings.TrimSpace(summary) == ""
+	if refused || empty || s.model.isReplay() {
+		const bytesPerResult = 200
+		return termtext.Clip(transcript(shrink(messages, len(messages), bytesPerResult)), budget/4), nil
+	}
+	if err != nil {
+		return "", fmt.Errorf("summarise the conversation: %w", err)
+	}
+	return summary, nil
 }
 
 // unseen returns the end of a history that the model has not read, if it can be made to fit: the user's request, or
@@ -59,7 +74,8 @@ func unseen(messages []chat.Message, request string, room int64) []chat.Message 
 	case last.HasResults():
 		step := messages[n-2:]
 		if estimate(step) > room/4 {
-			step = shrink(step, len(step), int(room/4)*bytesPerToken/len(last.Parts))
+			bytesPerResult := int(room/4) * bytesPerToken / len(last.Parts)
+			step = shrink(step, len(step), bytesPerResult)
 		}
 		if estimate(step) <= room/2 {
 			return step
@@ -70,6 +86,7 @@ func unseen(messages []chat.Message, request string, room int64) []chat.Message 
 	return nil
 }
 
+// transcript writes messages as plain text, without thoughts, and with long calls and results cut.
 func transcript(messages []chat.Message) string {
 	const most = 4 * shrunkOutput
 	var b strings.Builder

@@ -6,7 +6,6 @@ import (
 
 	"github.com/sandbox/sandbox/internal/mounts"
 	"github.com/sandbox/sandbox/internal/policy"
-	"github.com/sandbox/sandbox/runner/internal/model/transport"
 	"github.com/sandbox/sandbox/sandbox"
 )
 
@@ -18,16 +17,21 @@ func Preview(ctx context.Context, cfg Config, withModel bool) (policy.Resolved, 
 		return policy.Resolved{}, err
 	}
 	err = plan.Validate()
+	resolved := plan.Policy
 	// A URL's workspace does not exist yet.
-	if resolved := plan.Policy; err == nil && resolved.URL == nil {
-		err = mounts.Request{Root: resolved.Workspace, Extra: resolved.Profile.Mounts, Dirs: resolved.Dirs, AllowBroad: resolved.AllowBroad}.Check()
+	if err == nil && resolved.URL == nil {
+		request := mounts.Request{Root: resolved.Workspace, Extra: resolved.Profile.Mounts, Dirs: resolved.Dirs, AllowBroad: resolved.AllowBroad}
+		err = request.Check()
 	}
 	if err == nil && withModel {
-		_, err = openModel(ctx, plan.Policy.Model, plan.Policy.Workspace)
+		_, err = CheckModel(ctx, resolved)
 	}
-	return plan.Policy, errors.Join(err, plan.Abandon())
+	return resolved, errors.Join(err, plan.Abandon())
 }
 
-// ShareRateLimits returns a context whose sessions all wait when a provider tells one of them that it is rate-limited.
-// It is for this module's commands only.
-func ShareRateLimits(ctx context.Context) context.Context { return transport.SharePauses(ctx) }
+// CheckModel returns the name of the model that a session would use, or why that session could not start, such as a
+// missing key. It sends no request. It is for this module's commands only.
+func CheckModel(ctx context.Context, resolved policy.Resolved) (string, error) {
+	opened, err := openModel(ctx, resolved.Model, resolved.Workspace)
+	return opened.name, err
+}

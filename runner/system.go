@@ -1,10 +1,6 @@
 package runner
 
-import (
-	"context"
-
-	"github.com/sandbox/sandbox/internal/session"
-)
+import "context"
 
 // system returns the system prompt. Providers cache what a request shares with the one before, and Claude's thinking
 // is bound to it, so the prompt stays as it was first sent until the history is rewritten, the profile changes or the
@@ -30,15 +26,4 @@ func (s *Session) system(ctx context.Context) (string, error) {
 func (s *Session) renewSystem() {
 	s.pinnedSystem.Store(nil)
 	s.instructionLog.forgetHistory()
-}
-
-// Remember adds a note of the user's.
-func (s *Session) Remember(note session.Note) error {
-	if err := s.addNote(note); err != nil {
-		return err
-	}
-	if s.pinnedSystem.Load() != nil {
-		s.Tell("The user saved a note for you to keep in mind: " + note.Content)
-	}
-	return nil
 }
