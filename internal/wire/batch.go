@@ -42,19 +42,20 @@ func (b *batch) Write(p []byte) (int, error) {
 	} else {
 		b.pending = append(b.pending, p...)
 	}
-	if b.owed > 0 {
+	if b.owed > 0 { // p is a body, and completes its packet.
 		b.owed -= len(p)
 		return len(p), b.flush()
 	}
 	var head packet
 	copy(head[:], p)
 	b.owed = head.body()
-	if b.owed > 0 {
+	if b.owed > 0 { // The header waits for its body.
 		return len(p), nil
 	}
-	if head.flags() == 0 {
+	if head.flags() == 0 { // The peer may be waiting for this room in its window.
 		return len(p), b.flush()
 	}
+	// What is left is the notice that a stream opens, is accepted or closes.
 	b.ledger.sent(&head)
 	if b.timer == nil {
 		b.timer = time.AfterFunc(linger, func() {
@@ -81,7 +82,8 @@ func (b *batch) send(data []byte) error {
 		return nil
 	}
 	if b.stall > 0 {
-		defer time.AfterFunc(b.stall, func() { b.fail(errStalled) }).Stop()
+		watchdog := time.AfterFunc(b.stall, func() { b.fail(errStalled) })
+		defer watchdog.Stop()
 	}
 	_, err := b.w.Write(data)
 	if err != nil {

@@ -11,13 +11,15 @@ import (
 
 // Conn is a stream used as a TCP connection is: bytes, deadlines and half-close.
 type Conn struct {
-	stream    *Stream
-	sentEnd   atomic.Bool
+	stream *Stream
+
 	readMu    sync.Mutex
-	remaining int // of the current frame
-	ended     bool
-	writeMu   sync.Mutex
-	out       Frames
+	remaining int  // bytes of the current frame that have not been read
+	ended     bool // the peer has sent KindEnd
+
+	writeMu sync.Mutex
+	out     Frames
+	sentEnd atomic.Bool
 }
 
 // Conn gives the rest of the stream over to bytes.
@@ -37,7 +39,8 @@ func (c *Conn) Read(p []byte) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		if kind != KindEnd && (kind != KindData || size == 0) {
+		hasData := kind == KindData && size > 0
+		if !hasData && kind != KindEnd {
 			err := Frame{Kind: kind}.Unexpected()
 			c.stream.session.Fail(err)
 			return 0, err

@@ -51,6 +51,7 @@ const (
 
 const headerSize = 5 // the kind, and the payload's length in four bytes
 
+// limit is the largest payload of a kind. It is -1 for an unknown one, so that no frame of that kind is read.
 func (k Kind) limit() int {
 	switch k {
 	case KindReply:
@@ -104,7 +105,9 @@ func (f Frames) Add(kind Kind, parts ...[]byte) Frames {
 	for _, part := range parts {
 		size += len(part)
 	}
-	f = binary.BigEndian.AppendUint32(append(slices.Grow(f, headerSize+size), byte(kind)), uint32(size))
+	f = slices.Grow(f, headerSize+size)
+	f = append(f, byte(kind))
+	f = binary.BigEndian.AppendUint32(f, uint32(size))
 	for _, part := range parts {
 		f = append(f, part...)
 	}
@@ -148,7 +151,8 @@ func readFrame(r *bufio.Reader, buf []byte) (Frame, error) {
 	if err != nil {
 		return Frame{}, err
 	}
-	for buf = buf[:0]; len(buf) < size; {
+	buf = buf[:0]
+	for len(buf) < size {
 		have := len(buf)
 		more := min(size-have, max(3*have, MaxChunk))
 		buf = slices.Grow(buf, more)[:have+more]
@@ -159,6 +163,7 @@ func readFrame(r *bufio.Reader, buf []byte) (Frame, error) {
 	return Frame{Kind: kind, Payload: buf}, nil
 }
 
+// cutShort is for an error in the middle of a frame or an entry, where the end of the stream is unexpected.
 func cutShort(err error) error {
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF

@@ -11,19 +11,21 @@ import (
 type ledger struct {
 	// alive ends with the session.
 	alive context.Context
-	// parity is that of the ids of the streams that we open; slots holds a token for each of those.
+	// parity is 1 if the streams that we open have odd ids, and 0 if they have even ones.
 	parity uint32
-	slots  chan struct{}
+	// slots holds a token for each stream that we have opened.
+	slots chan struct{}
 
-	mu       sync.Mutex
-	entries  map[uint32]*entry
+	mu      sync.Mutex
+	entries map[uint32]*entry
+	// peerRoom is how many more streams the peer may open.
 	peerRoom int
 }
 
 type entry struct {
-	// wanted ends when the peer closes the stream.
-	wanted             context.Context
-	unwant             context.CancelFunc
+	// ctx ends when the peer closes the stream.
+	ctx                context.Context
+	cancel             context.CancelFunc
 	closed, peerClosed bool
 }
 
@@ -42,7 +44,7 @@ func (l *ledger) sent(p *packet) {
 		l.add(p.stream())
 	case p.flags()&flagClose != 0 && e != nil:
 		e.closed = true
-		l.settle(p.stream(), e)
+		l.removeIfClosed(p.stream(), e)
 	}
 }
 
@@ -65,8 +67,8 @@ func (l *ledger) received(p *packet) (bool, error) {
 		return false, nil
 	case p.flags() == flagClose:
 		e.peerClosed = true
-		e.unwant()
-		l.settle(id, e)
+		e.cancel()
+		l.removeIfClosed(id, e)
 	case e.closed && p.kind() == packetData:
 		return false, nil
 	}
@@ -75,11 +77,12 @@ func (l *ledger) received(p *packet) (bool, error) {
 
 func (l *ledger) add(id uint32) {
 	e := &entry{}
-	e.wanted, e.unwant = context.WithCancel(l.alive)
+	e.ctx, e.cancel = context.WithCancel(l.alive)
 	l.entries[id] = e
 }
 
-func (l *ledger) settle(id uint32, e *entry) {
+// removeIfClosed forgets a stream that both sides have closed, which makes room for another.
+func (l *ledger) removeIfClosed(id uint32, e *entry) {
 	if !e.closed || !e.peerClosed {
 		return
 	}

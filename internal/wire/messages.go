@@ -2,11 +2,7 @@
 // container's stdin and stdout. Both sides link it. The host distrusts every byte that it reads here.
 package wire
 
-import (
-	"time"
-
-	"github.com/sandbox/sandbox/tools"
-)
+import "time"
 
 // Paths in every container. They stand at the root so that no workspace or mount of the user's lies beneath one.
 const (
@@ -109,6 +105,3 @@ type ContextFile struct {
 	// Problem says why there is no text.
 	Problem string `json:"problem,omitempty"`
 }
-
-// Failure returns the result of a call that could not be carried out.
-func Failure(err error) tools.Result { return tools.Result{Error: err.Error()} }

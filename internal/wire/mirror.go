@@ -98,6 +98,7 @@ func TooDeep(folder string) string {
 // Sum returns the hash by which the two sides tell that they have the same content.
 func Sum(content io.Reader, buffer []byte) (string, error) {
 	hash := sha256.New()
+	// The wrapper hides a file's WriteTo, which would allocate a buffer of its own.
 	_, err := io.CopyBuffer(hash, struct{ io.Reader }{content}, buffer)
 	return string(hash.Sum(nil)), err
 }
@@ -123,10 +124,13 @@ func (t *Transfer) Send(e Entry) error {
 	if err := binary.Write(t.out, binary.BigEndian, header); err != nil {
 		return err
 	}
-	if _, err := t.out.WriteString(e.Path + e.Text); err != nil || e.Kind != EntryEnd {
+	if _, err := t.out.WriteString(e.Path + e.Text); err != nil {
 		return err
 	}
-	return t.out.Flush()
+	if e.Kind == EntryEnd {
+		return t.out.Flush()
+	}
+	return nil
 }
 
 // SendFile writes an entry and its content. A file that ends early, as one does that is being rewritten, is filled up
@@ -177,6 +181,7 @@ func (t *Transfer) Receive() (Entry, error) {
 
 // ReceiveFile copies the content that follows a file's entry.
 func (t *Transfer) ReceiveFile(e Entry, to io.Writer) (whole bool, err error) {
+	// The wrapper hides a file's ReadFrom, which would allocate a buffer of its own.
 	if _, err := io.CopyBuffer(struct{ io.Writer }{to}, io.LimitReader(t.in, e.Size), t.buffer); err != nil {
 		return false, err
 	}

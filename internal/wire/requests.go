@@ -2,7 +2,6 @@ package wire
 
 import (
 	"encoding/json"
-	"strconv"
 	"time"
 )
 
@@ -81,7 +80,7 @@ type Reply struct {
 // InteractiveShell stands for the shell that Hello names, as a command's first word.
 const InteractiveShell = "(interactive shell)"
 
-// Exec is a proc.Command. Its words are bytes, because JSON strings would lose a file name that is not UTF-8.
+// Exec is a [Command] as it travels. Its words are bytes, because JSON strings would lose a file name that is not UTF-8.
 type Exec struct {
 	Argv     [][]byte `json:"argv"`
 	Dir      string   `json:"dir,omitempty"`
@@ -112,20 +111,18 @@ type Control struct {
 
 // Timeout is how long a foreground command that asked for so many seconds may run. Zero is no limit, for both.
 func (s Setup) Timeout(seconds float64) time.Duration {
-	if seconds <= 0 || s.CommandTimeout > 0 && seconds >= s.CommandTimeout.Seconds() {
+	if seconds <= 0 {
 		return s.CommandTimeout
 	}
-	const year = 365 * 24 * 60 * 60
+	if s.CommandTimeout > 0 && seconds >= s.CommandTimeout.Seconds() {
+		return s.CommandTimeout
+	}
+	const year = 365 * 24 * 60 * 60 // so that the duration cannot overflow
 	return max(time.Duration(min(seconds, year)*float64(time.Second)), time.Millisecond)
 }
 
-// NoNewOutput starts the result of a read_job that found none.
-const NoNewOutput = "No new output.\n"
-
-// JobRunning starts the line that says that a job has not ended.
-func JobRunning(id int) string { return "Job " + strconv.Itoa(id) + " is running: " }
-
 // JobWait is how long a read_job that asked for so many seconds waits.
 func JobWait(seconds float64) time.Duration {
-	return time.Duration(min(seconds, 600) * float64(time.Second))
+	const maxSeconds = 600
+	return time.Duration(min(seconds, maxSeconds) * float64(time.Second))
 }

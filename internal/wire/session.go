@@ -52,11 +52,11 @@ func Guest(conn io.ReadWriteCloser) *Session {
 	return s
 }
 
+// newSession takes the parity of the ids of this side's streams, and how many streams each side may have open.
 func newSession(conn io.Closer, parity uint32, ours, theirs int) *Session {
 	alive, end := context.WithCancelCause(context.Background())
-	return &Session{end: end, hangUp: sync.OnceValue(conn.Close), ledger: &ledger{
-		alive: alive, parity: parity, slots: make(chan struct{}, ours), entries: map[uint32]*entry{}, peerRoom: theirs,
-	}}
+	streams := &ledger{alive: alive, parity: parity, slots: make(chan struct{}, ours), entries: map[uint32]*entry{}, peerRoom: theirs}
+	return &Session{ledger: streams, end: end, hangUp: sync.OnceValue(conn.Close)}
 }
 
 func (s *Session) start(side func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error), window uint32, in io.Reader, out *batch) {
@@ -66,7 +66,8 @@ func (s *Session) start(side func(io.ReadWriteCloser, *yamux.Config) (*yamux.Ses
 		AcceptBacklog: MaxHostStreams, MaxStreamWindowSize: window, LogOutput: io.Discard,
 		KeepAliveInterval: math.MaxInt64, ConnectionWriteTimeout: math.MaxInt64,
 	}
-	mux, err := side(&transport{out, &screen{r: bufio.NewReaderSize(in, 64<<10), ledger: s.ledger, window: window}, s}, config)
+	filter := &packetFilter{r: bufio.NewReaderSize(in, 64<<10), ledger: s.ledger, window: window}
+	mux, err := side(&transport{batch: out, in: filter, session: s}, config)
 	if err != nil {
 		panic(err) // only for a bad config, which is constant
 	}
@@ -76,7 +77,7 @@ func (s *Session) start(side func(io.ReadWriteCloser, *yamux.Config) (*yamux.Ses
 // transport is the connection as yamux sees it.
 type transport struct {
 	*batch
-	in      *screen
+	in      *packetFilter
 	session *Session
 }
 
@@ -122,7 +123,7 @@ func (s *Session) wrap(raw *yamux.Stream, err error) (*Stream, error) {
 		s.Fail(ErrProtocol)
 		return nil, s.Err()
 	}
-	return newStream(e.wanted, s, raw), nil
+	return newStream(e.ctx, s, raw), nil
 }
 
 // Done is closed when the session has ended, and Err then says why.

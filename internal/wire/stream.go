@@ -19,7 +19,7 @@ import (
 type Stream struct {
 	session *Session
 	raw     *yamux.Stream
-	wanted  context.Context
+	ctx     context.Context
 	unwatch func() bool
 	closed  atomic.Bool
 
@@ -30,22 +30,22 @@ type Stream struct {
 	sendErr error // a frame that was cut short cannot be followed by another
 }
 
-func newStream(wanted context.Context, session *Session, raw *yamux.Stream) *Stream {
-	s := &Stream{session: session, raw: raw, wanted: wanted}
+func newStream(ctx context.Context, session *Session, raw *yamux.Stream) *Stream {
+	s := &Stream{session: session, raw: raw, ctx: ctx}
 	s.in = bufio.NewReaderSize(streamReader{s}, 1024)
-	s.unwatch = context.AfterFunc(wanted, s.interrupt)
+	s.unwatch = context.AfterFunc(ctx, s.interrupt)
 	return s
 }
 
 // Context ends as soon as the peer closes the stream or the session ends, even if frames are still unread.
-func (s *Stream) Context() context.Context { return s.wanted }
+func (s *Stream) Context() context.Context { return s.ctx }
 
 // interrupt wakes the reads and writes that can no longer succeed.
 func (s *Stream) interrupt() {
 	past := time.Unix(1, 0)
 	if s.closed.Load() || s.session.Err() != nil {
 		_ = s.raw.SetDeadline(past)
-	} else if s.wanted.Err() != nil {
+	} else if s.ctx.Err() != nil {
 		_ = s.raw.SetWriteDeadline(past)
 	}
 }
@@ -80,12 +80,12 @@ func (s *Stream) Send(frames Frames) error {
 	if s.sendErr != nil {
 		return s.sendErr
 	}
-	n, err := 0, error(syscall.EPIPE)
-	if s.wanted.Err() == nil && !s.closed.Load() {
-		n, err = s.raw.Write(frames)
-		if err != nil && s.wanted.Err() != nil {
-			err = syscall.EPIPE
-		}
+	if s.ctx.Err() != nil || s.closed.Load() {
+		return s.explain(syscall.EPIPE)
+	}
+	n, err := s.raw.Write(frames)
+	if err != nil && s.ctx.Err() != nil {
+		err = syscall.EPIPE
 	}
 	err = s.explain(err)
 	if n > 0 {
@@ -112,7 +112,7 @@ func (s *Stream) Close() error {
 	go func() {
 		_ = s.raw.Close()
 		// yamux keeps the stream until the peer closes it too, which a hostile one never does.
-		if s.wanted.Err() == nil {
+		if s.ctx.Err() == nil {
 			_, _ = io.Copy(io.Discard, s.raw)
 			s.raw.Shrink()
 		}

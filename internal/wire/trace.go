@@ -30,6 +30,10 @@ type Watch struct {
 }
 
 // Trace is one thing that the guest has seen. One field is set.
+//
+// The types below resemble those of package event, and stay apart on purpose. These are the guest's claims: they hold no
+// list (see [Frame.Decode]), and may change with any release. The host checks them and makes events of them, whose
+// stored form every later release must read. Nor may the guest link the host's packages.
 type Trace struct {
 	Program  *Program  `json:"program,omitempty"`
 	Sighting *Sighting `json:"sighting,omitempty"`
