@@ -52,6 +52,7 @@ func (s spec) check(args json.RawMessage) ([]byte, error) {
 			checked[p.name] = value
 		}
 	}
+	// The parameters have taken their own, so what is left is unknown.
 	if unknown := slices.Sorted(maps.Keys(given)); len(unknown) > 0 {
 		problems = append(problems, fmt.Sprintf("unknown argument %.200q", strings.Join(unknown, ", ")))
 	}
@@ -85,39 +86,47 @@ func (p param) take(given arguments) (json.RawMessage, error) {
 	return nil, nil
 }
 
+// convert checks a value against the parameter's kind, and returns it as the tool's struct takes it.
 func (p param) convert(value json.RawMessage) (json.RawMessage, error) {
-	var want string
+	wrongKind := func(want string) error { return fmt.Errorf("%q must be %s, not %.60s", p.name, want, value) }
+	var empty bool
 	switch p.kind {
 	case text:
 		if value[0] != '"' {
-			want = "a string"
-		} else if p.required && !p.mayBeEmpty && len(value) == len(`""`) {
-			return nil, fmt.Errorf("%q must not be empty", p.name)
+			return nil, wrongKind("a string")
 		}
+		empty = string(value) == `""`
 	case list:
 		var items []string
 		if json.Unmarshal(value, &items) != nil {
-			want = "an array of strings"
-		} else if p.required && len(items) == 0 {
-			return nil, fmt.Errorf("%q must not be empty", p.name)
+			return nil, wrongKind("an array of strings")
 		}
+		empty = len(items) == 0
 	case boolean:
 		if json.Unmarshal(value, new(bool)) != nil {
-			want = "true or false"
+			return nil, wrongKind("true or false")
 		}
 	case number, integer:
-		// Some APIs carry every number as a float, so 3.0 is an integer.
-		var n float64
-		if json.Unmarshal(value, &n) != nil || n < 0 || n > math.MaxInt32 || p.kind == integer && n != math.Trunc(n) {
-			want = fmt.Sprintf("a non-negative %s up to %d", p.kind, math.MaxInt32)
-		} else if p.kind == integer {
-			value = strconv.AppendInt(nil, int64(n), 10)
+		n, ok := p.kind.parseNumber(value)
+		if !ok {
+			return nil, wrongKind(fmt.Sprintf("a non-negative %s up to %d", p.kind, math.MaxInt32))
+		}
+		if p.kind == integer {
+			return strconv.AppendInt(nil, int64(n), 10), nil
 		}
 	}
-	if want != "" {
-		return nil, fmt.Errorf("%q must be %s, not %.60s", p.name, want, value)
+	if empty && p.required && !p.mayBeEmpty {
+		return nil, fmt.Errorf("%q must not be empty", p.name)
 	}
 	return value, nil
+}
+
+// parseNumber reads a number or an integer that is in range. Some APIs carry every number as a float, so 3.0 is an integer.
+func (k kind) parseNumber(value json.RawMessage) (n float64, ok bool) {
+	if json.Unmarshal(value, &n) != nil || n < 0 || n > math.MaxInt32 {
+		return 0, false
+	}
+	return n, k == number || n == math.Trunc(n)
 }
 
 func (s spec) usage() string {

@@ -43,9 +43,11 @@ func (a arguments) count(name string) (int, bool) {
 	if a[name] == nil {
 		return 0, true
 	}
-	value, err := param{kind: integer}.convert(integer.unquote(a[name]))
-	n, _ := strconv.Atoi(string(value))
-	return n, err == nil
+	n, ok := integer.parseNumber(integer.unquote(a[name]))
+	if !ok {
+		return 0, false
+	}
+	return int(n), true
 }
 
 // mendRange turns offset, the lines to skip, and limit, the lines to read, into start_line and end_line.

@@ -50,16 +50,16 @@ func (s *server) call(stream *wire.Stream, args tools.Args, request wire.Request
 		if stream.Context().Err() != nil {
 			return // The output is kept for the next read.
 		}
-		result = s.shell.ReadJob(args.ID, false)
+		result = s.shell.ReadJob(args.ID)
 	case tools.StopJob:
-		result = s.shell.ReadJob(args.ID, true)
+		result = s.shell.StopJob(args.ID)
 	case tools.WebFetch:
-		result = s.fetcher().Fetch(stream.Context(), args)
+		result = s.fetcher.Fetch(stream.Context(), args)
 	default:
-		// The place is kept until the result has left, since that is as long as it takes up memory.
+		// The slot is held until the result has been sent, since it takes up memory until then.
 		s.readers <- struct{}{}
 		defer func() { <-s.readers }()
-		result = s.files.CallWithin(stream.Context(), args, request.MaxText)
+		result = s.files.Call(stream.Context(), args, request.MaxText)
 		if len(result.Media) > 0 {
 			s.attaching.Lock()
 			defer s.attaching.Unlock()
@@ -73,7 +73,8 @@ func sendResult(stream *wire.Stream, frames wire.Frames, result tools.Result) {
 		frames = frames.Add(wire.KindMedia, []byte(media.MIMEType), []byte{0}, media.Data)
 	}
 	if len(result.Media) > wire.MaxMedia || len(frames) > wire.MaxMessage {
-		frames, result = nil, tools.Result{Error: "These images and PDFs are too much for one result. Read fewer at once."}
+		reply(stream, nil, wire.Reply{Error: "These images and PDFs are too much for one result. Read fewer at once."})
+		return
 	}
 	reply(stream, frames, wire.Reply{Output: result.Output, Error: result.Error, ExitCode: result.ExitCode})
 }

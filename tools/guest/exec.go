@@ -55,6 +55,7 @@ func (s *server) serveExec(stream *wire.Stream, toolID string, request wire.Exec
 	}
 }
 
+// start returns a process, or else an error and the status that a shell would give for it.
 func (s *server) start(toolID string, request wire.Exec) (*process.Process, int, error) {
 	spec := process.Spec{Dir: request.Dir, Stdin: request.Stdin, Terminal: request.Terminal, ToolID: toolID}
 	for _, word := range request.Argv {
@@ -81,7 +82,8 @@ func (s *server) start(toolID string, request wire.Exec) (*process.Process, int,
 	}
 	env = env.With("PWD=" + spec.Dir).With(request.Env...)
 	name := spec.Argv[0]
-	spec.Env, spec.Path = env, env.LookPath(name, spec.Dir)
+	spec.Env = env
+	spec.Path = env.LookPath(name, spec.Dir)
 	if spec.Path == "" {
 		return nil, notFound, fmt.Errorf("%s: command not found", name)
 	}

@@ -25,7 +25,7 @@ func init() { runtime.LockOSThread() }
 // Main serves the host on stdin and stdout until they close, and returns the exit status. The caller must exit at
 // once, which ends every process in the container. It runs commands only as PID 1.
 func Main() int {
-	if err := play(os.Args[1:]); err != nil {
+	if err := runRole(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "sandbox-guest:", err)
 		if errors.As(err, new(guardLostError)) {
 			return wire.ExitGuardLost
@@ -62,7 +62,7 @@ func run(args []string, loaderGone <-chan struct{}) error {
 	}
 	first, request, err := accept(session)
 	if err != nil {
-		return ended(session, err)
+		return exitError(session, err)
 	}
 	if request.Op != wire.OpSetup || request.Setup == nil {
 		return fmt.Errorf("%w: the first request is %q", wire.ErrProtocol, request.Op)
@@ -80,17 +80,19 @@ func run(args []string, loaderGone <-chan struct{}) error {
 	case err := <-lost:
 		return guardLostError{err}
 	}
-	return ended(session, nil)
+	return exitError(session, nil)
 }
 
-// ended is nil when the host has simply gone.
-func ended(session *wire.Session, err error) error {
-	if cause := session.Err(); errors.Is(cause, wire.ErrProtocol) {
+// exitError returns what the guest ends with after err, which may be nil. A host that has simply gone is no failure.
+func exitError(session *wire.Session, err error) error {
+	switch cause := session.Err(); {
+	case cause == nil:
+		return err
+	case errors.Is(cause, wire.ErrProtocol):
 		return cause
-	} else if cause != nil {
+	default:
 		return nil
 	}
-	return err
 }
 
 func accept(session *wire.Session) (*wire.Stream, wire.Request, error) {

@@ -29,7 +29,9 @@ func (s *server) filterChildren() (err error) {
 		return err
 	}
 	if tracer != nil {
-		s.tracer, s.network.Tracer, s.table.Observer = tracer, tracer, tracer.Start
+		s.tracer = tracer
+		s.network.Tracer = tracer
+		s.table.Observer = tracer.Start
 	}
 	go filter.Serve(func(call seccomp.Call) {
 		switch call.Number {
@@ -53,6 +55,7 @@ func (s *server) startNetwork() (filtered bool) {
 	return err == nil
 }
 
+// serveDial connects the host to a port of the container's loopback.
 func serveDial(stream *wire.Stream, port int) {
 	dialer := net.Dialer{Timeout: 10 * time.Second}
 	conn, err := dialer.DialContext(stream.Context(), "tcp", fmt.Sprintf("127.0.0.1:%d", port))

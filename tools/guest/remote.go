@@ -11,8 +11,8 @@ import (
 	"github.com/sandbox/sandbox/tools/guest/internal/pod"
 )
 
-// play runs the role that the first argument names, or else the guest itself.
-func play(args []string) error {
+// runRole runs the role that the first argument names, or else the guest itself.
+func runRole(args []string) error {
 	if len(args) == 0 {
 		return run(nil, nil)
 	}
@@ -42,9 +42,13 @@ func watchHeartbeat(stdin io.Reader, args []string) (io.Reader, <-chan struct{},
 	if len(args) == 0 {
 		return stdin, nil, nil
 	}
-	timeout, err := time.ParseDuration(args[len(args)-1])
-	if len(args) != 2 || args[0] != wire.HeartbeatFlag || err != nil || timeout < time.Second {
-		return nil, nil, fmt.Errorf("the only arguments are %s and a duration", wire.HeartbeatFlag)
+	usage := fmt.Errorf("the only arguments are %s and a duration", wire.HeartbeatFlag)
+	if len(args) != 2 || args[0] != wire.HeartbeatFlag {
+		return nil, nil, usage
+	}
+	timeout, err := time.ParseDuration(args[1])
+	if err != nil || timeout < time.Second {
+		return nil, nil, usage
 	}
 	listener, silent := &wire.Listener{Reader: stdin}, make(chan struct{})
 	go func() {
@@ -74,10 +78,4 @@ func (s *server) serveMirror(stream *wire.Stream, request wire.Request) {
 	if err != nil {
 		_ = t.Send(wire.Entry{Kind: wire.EntryEnd, Text: err.Error()}) // The host may be the one who gave up.
 	}
-}
-
-// survey adds to a greeting what depends on the workspace's files.
-func (s *server) survey(hello wire.Hello) wire.Hello {
-	hello.Programs, hello.Top = toolchains(s.env.unattended(), s.setup.Workspace), topOf(s.setup.Workspace)
-	return hello
 }

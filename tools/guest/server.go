@@ -19,9 +19,15 @@ import (
 	"github.com/sandbox/sandbox/tools/guest/internal/trace"
 )
 
+const (
+	maxWaitingNotes = 16
+	maxReaders      = 4
+)
+
 // server answers the host's requests, each on a goroutine of its own.
 type server struct {
 	session *wire.Session
+	// events is the stream of the Setup, which carries all that belongs to no request.
 	events  *wire.Stream
 	notes   chan wire.Frames
 	setup   wire.Setup
@@ -35,7 +41,7 @@ type server struct {
 	shell   *shell.Shell
 	files   *files.Tools
 	mirror  *mirror.Mirror
-	fetcher func() *fetch.Fetcher
+	fetcher *fetch.Fetcher
 	// readers bounds the file tools that run at once, and with them the guest's threads and memory.
 	readers chan struct{}
 	// attaching lets one result with images or PDFs travel at a time: each side holds a second copy meanwhile.
@@ -44,17 +50,22 @@ type server struct {
 
 func newServer(session *wire.Session, events *wire.Stream, setup wire.Setup, group *cgroup.Group, table *process.Table) *server {
 	s := &server{
-		session: session, events: events, notes: make(chan wire.Frames, 16), setup: setup, table: table,
-		files: files.New(setup.Workspace, setup.Hidden), readers: make(chan struct{}, 4), mirror: mirror.New(wire.MirrorPath),
-		fetcher: sync.OnceValue(func() *fetch.Fetcher { return fetch.New(network.ProxyURL, setup.Authorities) }),
+		session: session,
+		events:  events,
+		notes:   make(chan wire.Frames, maxWaitingNotes),
+		setup:   setup,
+		table:   table,
+		files:   files.New(setup.Workspace, setup.Hidden),
+		mirror:  mirror.New(wire.MirrorPath),
+		fetcher: fetch.New(network.ProxyURL, setup.Authorities),
+		readers: make(chan struct{}, maxReaders),
 	}
 	filtered := s.startNetwork()
 	s.env = s.newVariables()
 	s.monitor = limits.Watch(group, table, setup, s.note)
 	s.shell = shell.New(setup, s.env.unattended, s.monitor, events)
-	_, missing := os.Lstat(setup.Probe)
-	s.hello = wire.Hello{Shell: s.shell.Path, ProbeFound: missing == nil, Limits: group.Limits, Unfiltered: !filtered}
-	s.hello = s.survey(s.hello)
+	_, err := os.Lstat(setup.Probe)
+	s.hello = s.survey(wire.Hello{Shell: s.shell.Path, ProbeFound: err == nil, Limits: group.Limits, Unfiltered: !filtered})
 	return s
 }
 
@@ -72,7 +83,8 @@ func (s *server) serveEvents() {
 	kills := make(chan struct{})
 	go func() {
 		for {
-			if frame, err := s.events.Receive(); err != nil || frame.Kind != wire.KindKillAll {
+			frame, err := s.events.Receive()
+			if err != nil || frame.Kind != wire.KindKillAll {
 				s.session.Fail(err)
 				return
 			}

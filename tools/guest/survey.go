@@ -8,8 +8,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/tools/guest/internal/environ"
 )
+
+// survey adds to a greeting what depends on the workspace's files.
+func (s *server) survey(hello wire.Hello) wire.Hello {
+	hello.Programs = toolchains(s.env.unattended(), s.setup.Workspace)
+	hello.Top = topOf(s.setup.Workspace)
+	return hello
+}
 
 // toolchains returns the well-known programs that are there. None is asked for its version, since the PATH can lead
 // into the workspace, and nothing of that runs without approval.

@@ -21,7 +21,8 @@ func (s *server) newVariables() *variables {
 	var bundle string
 	if len(s.setup.Authorities) > 0 {
 		var err error
-		if bundle, err = environ.WriteBundle(environ.TempDir, s.setup.Authorities); err != nil {
+		bundle, err = environ.WriteBundle(s.setup.Authorities)
+		if err != nil {
 			s.note(wire.KindLog, err.Error())
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,21 +25,21 @@ func Open(root string) *Group {
 	t := tree{base: filepath.Join(root, "sys/fs/cgroup"), self: string(self)}
 	g := &Group{}
 	if memory := t.find("memory", "memory.limit_in_bytes"); memory != "" {
-		g.Limits.Memory = first(memory, "memory.limit_in_bytes")
+		g.Limits.Memory = readNumber(memory, "memory.limit_in_bytes")
 		g.oomKills = open(memory, "memory.oom_control")
 	} else if memory := t.find("", "memory.max"); memory != "" {
-		g.Limits.Memory = first(memory, "memory.max")
+		g.Limits.Memory = readNumber(memory, "memory.max")
 		g.oomKills = open(memory, "memory.events")
 	}
 	if cpu := t.find("cpu", "cpu.cfs_quota_us"); cpu != "" {
-		g.Limits.CPUs = ratio(first(cpu, "cpu.cfs_quota_us"), first(cpu, "cpu.cfs_period_us"))
+		g.Limits.CPUs = ratio(readNumber(cpu, "cpu.cfs_quota_us"), readNumber(cpu, "cpu.cfs_period_us"))
 	} else if cpu := t.find("", "cpu.max"); cpu != "" {
 		quota, period, _ := strings.Cut(read(cpu, "cpu.max"), " ")
 		g.Limits.CPUs = ratio(number(quota), number(period))
 	}
 	for _, controller := range []string{"pids", ""} {
 		if pids := t.find(controller, "pids.max"); pids != "" {
-			g.Limits.PIDs = first(pids, "pids.max")
+			g.Limits.PIDs = readNumber(pids, "pids.max")
 			g.refusals, g.current = open(pids, "pids.events"), open(pids, "pids.current")
 			break
 		}
@@ -55,6 +56,7 @@ func (g *Group) Refusals() int64 { return counter(g.refusals, "max ") }
 // Tasks is the number of processes and threads.
 func (g *Group) Tasks() int64 { return counter(g.current, "") }
 
+// tree is where the groups are mounted, and the text of /proc/self/cgroup.
 type tree struct{ base, self string }
 
 // find returns the folder that has a controller's file; version 2 has no controller's name. An engine mounts either
@@ -62,8 +64,9 @@ type tree struct{ base, self string }
 func (t tree) find(controller, file string) string {
 	var paths []string
 	for line := range strings.Lines(t.self) {
-		if fields := strings.SplitN(strings.TrimSpace(line), ":", 3); len(fields) == 3 &&
-			strings.Contains(","+fields[1]+",", ","+controller+",") {
+		// Each line is ID:CONTROLLER,CONTROLLER:PATH.
+		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
+		if len(fields) == 3 && slices.Contains(strings.Split(fields[1], ","), controller) {
 			paths = append(paths, fields[2])
 		}
 	}
@@ -86,7 +89,7 @@ func read(dir, name string) string {
 	return string(text)
 }
 
-func first(dir, name string) int64 { return number(read(dir, name)) }
+func readNumber(dir, name string) int64 { return number(read(dir, name)) }
 
 // number gives zero for each spelling of "no limit": max, -1, and nearly the largest integer.
 func number(text string) int64 {
@@ -104,6 +107,7 @@ func ratio(quota, period int64) float64 {
 	return float64(quota) / float64(period)
 }
 
+// counter returns the number after key, on the first line of file that starts with key.
 func counter(file *os.File, key string) int64 {
 	if file == nil {
 		return 0

@@ -3,7 +3,6 @@
 package environ
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,9 +23,11 @@ type List []string
 func (l List) With(vars ...string) List {
 	merged := slices.Clone(l)
 	for _, v := range vars {
-		if name, _, found := strings.Cut(v, "="); !found || name == "" {
+		name, _, found := strings.Cut(v, "=")
+		if !found || name == "" {
 			continue
-		} else if i := merged.index(name); i >= 0 {
+		}
+		if i := merged.index(name); i >= 0 {
 			merged[i] = v
 		} else {
 			merged = append(merged, v)
@@ -92,7 +93,10 @@ func Build(image, user, direct []string, proxyURL, bundle string) Sets {
 	quiet := base.With(each("cat", "PAGER", "GIT_PAGER", "MANPAGER", "GH_PAGER")...).With(
 		"TERM=dumb", "GIT_TERMINAL_PROMPT=0", "GIT_EDITOR=true", "GIT_MERGE_AUTOEDIT=no", "SSH_ASKPASS_REQUIRE=never",
 		"GH_PROMPT_DISABLED=1", "DEBIAN_FRONTEND=noninteractive", "PIP_NO_INPUT=1", "COREPACK_ENABLE_DOWNLOAD_PROMPT=0")
-	return Sets{Attended: base.With("TERM=xterm-256color").With(user...).withHomePath(), Unattended: quiet.With(user...).withHomePath()}
+	return Sets{
+		Attended:   base.With("TERM=xterm-256color").With(user...).withHomePath(),
+		Unattended: quiet.With(user...).withHomePath(),
+	}
 }
 
 // WithNodeAndJava points those two at the bundle too. Build leaves them out, because Node then starts later and Java
@@ -110,36 +114,11 @@ func (s Sets) WithNodeAndJava(user List, bundle string) Sets {
 	return Sets{Attended: s.Attended.With(vars...), Unattended: s.Unattended.With(vars...)}
 }
 
+// each sets all the names to one value.
 func each(value string, names ...string) []string {
 	vars := make([]string, len(names))
 	for i, name := range names {
 		vars[i] = name + "=" + value
 	}
 	return vars
-}
-
-// WriteBundle writes the image's certificates and the given ones to a file in dir, since most tools take just one.
-// Beside it goes the same for Java.
-func WriteBundle(dir string, authorities []byte) (string, error) {
-	var own []byte
-	for _, path := range []string{os.Getenv("SSL_CERT_FILE"), "/etc/ssl/certs/ca-certificates.crt",
-		"/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"} {
-		own, _ = os.ReadFile(path)
-		if len(own) > 0 {
-			break
-		}
-	}
-	file, err := os.CreateTemp(dir, ".sandbox-ca-*.pem")
-	if err != nil {
-		return "", fmt.Errorf("write the certificate bundle: %w", err)
-	}
-	defer file.Close()
-	bundle := slices.Concat(own, []byte("\n"), authorities)
-	if _, err := file.Write(bundle); err != nil {
-		return "", fmt.Errorf("write the certificate bundle: %w", err)
-	}
-	if err := os.WriteFile(file.Name()+javaStoreSuffix, javaStore(bundle), 0o600); err != nil {
-		return "", fmt.Errorf("write Java's certificates: %w", err)
-	}
-	return file.Name(), nil
 }

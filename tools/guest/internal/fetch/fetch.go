@@ -4,6 +4,7 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -86,7 +87,7 @@ func newClient(proxyURL string, authorities []byte) *http.Client {
 			if isLoopback(r.URL) && !isLoopback(via[len(via)-1].URL) {
 				return fmt.Errorf("a remote server redirected to %.200s, inside the sandbox; fetch that yourself if you mean to", r.URL)
 			}
-			return check(r.URL)
+			return checkURL(r.URL)
 		},
 	}
 }
@@ -122,7 +123,7 @@ func (f *Fetcher) fetch(ctx context.Context, address string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := check(req.URL); err != nil {
+	if err := checkURL(req.URL); err != nil {
 		return "", err
 	}
 	req.Header.Set("User-Agent", "sandbox (web_fetch)")
@@ -132,9 +133,9 @@ func (f *Fetcher) fetch(ctx context.Context, address string) (string, error) {
 	if isLoopback(req.URL) {
 		wait = f.localTimeout
 	}
-	timer := time.AfterFunc(wait, func() { cancel(fmt.Errorf("no answer within %v", wait)) })
+	headTimer := time.AfterFunc(wait, func() { cancel(fmt.Errorf("no answer within %v", wait)) })
 	resp, err := f.client().Do(req)
-	timer.Stop()
+	headTimer.Stop()
 	if err != nil {
 		return "", err
 	}
@@ -143,11 +144,12 @@ func (f *Fetcher) fetch(ctx context.Context, address string) (string, error) {
 	if final := resp.Request.URL; resp.Header.Get(refusedHeader) != "" && final.Scheme == "http" && !isLoopback(final) {
 		return "", refusal(final.Host, resp)
 	}
-	defer time.AfterFunc(f.bodyTimeout, func() { cancel(fmt.Errorf("it had not ended after %v", f.bodyTimeout)) }).Stop()
+	bodyTimer := time.AfterFunc(f.bodyTimeout, func() { cancel(fmt.Errorf("it had not ended after %v", f.bodyTimeout)) })
+	defer bodyTimer.Stop()
 	return f.render(resp), nil
 }
 
-func check(u *url.URL) error {
+func checkURL(u *url.URL) error {
 	switch {
 	case u.Scheme == "file":
 		return errors.New("only http and https URLs can be fetched; read_file reads a file")
@@ -158,16 +160,16 @@ func check(u *url.URL) error {
 }
 
 func isLoopback(u *url.URL) bool {
+	if strings.EqualFold(u.Hostname(), "localhost") {
+		return true
+	}
 	addr, err := netip.ParseAddr(u.Hostname())
-	return strings.EqualFold(u.Hostname(), "localhost") || err == nil && (addr.IsLoopback() || addr.IsUnspecified())
+	return err == nil && (addr.IsLoopback() || addr.IsUnspecified())
 }
 
 // refusal turns the gateway's answer into an error that holds its reason.
 func refusal(host string, resp *http.Response) error {
-	reason := resp.Header.Get(refusedHeader)
-	if reason == "" {
-		reason = resp.Status
-	}
+	reason := cmp.Or(resp.Header.Get(refusedHeader), resp.Status)
 	if resp.StatusCode == http.StatusForbidden {
 		return fmt.Errorf("the sandbox refused the connection to %s: %s", host, reason)
 	}

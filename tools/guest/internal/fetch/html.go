@@ -71,7 +71,8 @@ func work(n *html.Node, depth int) int {
 	rows, widest := 0, 0
 	for row := range n.Descendants() {
 		if row.DataAtom == atom.Tr {
-			rows, widest = rows+1, max(widest, len(slices.Collect(row.ChildNodes())))
+			rows++
+			widest = max(widest, len(slices.Collect(row.ChildNodes())))
 		}
 	}
 	return total + rows*widest*perNode

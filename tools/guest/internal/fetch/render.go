@@ -9,6 +9,7 @@ import (
 	"maps"
 	"mime"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -31,62 +32,84 @@ const (
 func (f *Fetcher) render(resp *http.Response) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "status_code: %d\nurl: %.*s\nheaders:\n", resp.StatusCode, maxURL, resp.Request.URL.Redacted())
+	writeHeaders(&b, resp.Header)
+	body := readBody(resp)
+	form, text, cut := f.convert(body, resp.Request.URL)
+	if body.cut || cut || len(text) > maxText {
+		b.WriteString("note: this is only the first part of the body; for all of it, download it with run_shell_command\n")
+	}
+	if body.err != nil {
+		fmt.Fprintf(&b, "note: the body is incomplete: %.200s\n", body.err.Error())
+	}
+	fmt.Fprintf(&b, "body (%s):\n%s", form, plain.Head(text, maxText))
+	return strings.ToValidUTF8(b.String(), "\ufffd")
+}
+
+// writeHeaders writes the headers that fit in maxShownHeaders, in the order of their names.
+func writeHeaders(b *strings.Builder, header http.Header) {
 	room := maxShownHeaders
-	for _, name := range slices.Sorted(maps.Keys(resp.Header)) {
-		for _, value := range resp.Header[name] {
-			if line := fmt.Sprintf("  %.100s: %.500s\n", name, value); len(line) <= room {
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		for _, value := range header[name] {
+			line := fmt.Sprintf("  %.100s: %.500s\n", name, value)
+			if len(line) <= room {
 				b.WriteString(line)
 				room -= len(line)
 			}
 		}
 	}
+}
 
-	data, readErr := io.ReadAll(io.LimitReader(resp.Body, maxText+1))
-	contentType := cmp.Or(resp.Header.Get("Content-Type"), sniff(data))
-	mediaType, _, _ := mime.ParseMediaType(contentType)
+// body is as much of a response's body as was read.
+type body struct {
+	data        []byte
+	contentType string
+	// compressed says that the server used a Content-Encoding that we cannot undo.
+	compressed bool
+	isHTML     bool
+	// cut says that there was more, and err why the rest did not come.
+	cut bool
+	err error
+}
+
+// readBody reads more of a page than of anything else, since most of a page is markup.
+func readBody(resp *http.Response) body {
+	var b body
+	b.data, b.err = io.ReadAll(io.LimitReader(resp.Body, maxText+1))
+	b.contentType = cmp.Or(resp.Header.Get("Content-Type"), sniff(b.data))
+	mediaType, _, _ := mime.ParseMediaType(b.contentType)
 	// Go undoes gzip, the one encoding that we ask for, and removes the header.
-	encoded := !slices.Contains([]string{"", "identity"}, strings.ToLower(resp.Header.Get("Content-Encoding")))
-	isHTML := !encoded && (mediaType == "text/html" || mediaType == "application/xhtml+xml")
+	encoding := strings.ToLower(resp.Header.Get("Content-Encoding"))
+	b.compressed = encoding != "" && encoding != "identity"
+	b.isHTML = !b.compressed && (mediaType == "text/html" || mediaType == "application/xhtml+xml")
 	limit := maxText
-	if isHTML {
+	if b.isHTML {
 		limit = maxHTML
-		if readErr == nil {
-			var rest []byte
-			rest, readErr = io.ReadAll(io.LimitReader(resp.Body, int64(maxHTML+1-len(data))))
-			data = append(data, rest...)
-		}
 	}
-	cut := len(data) > limit
-	if cut || readErr != nil {
-		data = plain.WholeRunes(data[:min(len(data), limit)])
+	if b.isHTML && b.err == nil {
+		var rest []byte
+		rest, b.err = io.ReadAll(io.LimitReader(resp.Body, int64(maxHTML+1-len(b.data))))
+		b.data = append(b.data, rest...)
 	}
+	b.cut = len(b.data) > limit
+	if b.cut || b.err != nil {
+		b.data = plain.WholeRunes(b.data[:min(len(b.data), limit)])
+	}
+	return b
+}
 
-	form, body := "text", ""
-	switch {
-	case encoded || !isText(contentType, data):
-		cut = cut || len(data) > maxBinary
-		form, body = "base64", base64.StdEncoding.EncodeToString(data[:min(len(data), maxBinary)])
-	case isHTML:
-		page := decode(data, contentType, isHTML)
-		f.converting.Lock() // one document tree in memory at a time
-		defer f.converting.Unlock()
-		var shortened bool
-		form, body, shortened = fromHTML(page, resp.Request.URL)
-		cut = cut || shortened
-	default:
-		body = decode(data, contentType, isHTML)
+// convert returns a body as the model gets it. It names the form, and reports whether it left out the end.
+func (f *Fetcher) convert(b body, address *url.URL) (form, text string, cut bool) {
+	if b.compressed || !isText(b.contentType, b.data) {
+		shown := b.data[:min(len(b.data), maxBinary)]
+		return "base64", base64.StdEncoding.EncodeToString(shown), len(shown) < len(b.data)
 	}
-	if len(body) > maxText {
-		body, cut = string(plain.WholeRunes([]byte(body[:maxText]))), true
+	text = decode(b.data, b.contentType, b.isHTML)
+	if !b.isHTML {
+		return "text", text, false
 	}
-	if cut {
-		b.WriteString("note: this is only the first part of the body; for all of it, download it with run_shell_command\n")
-	}
-	if readErr != nil {
-		fmt.Fprintf(&b, "note: the body is incomplete: %.200s\n", readErr.Error())
-	}
-	fmt.Fprintf(&b, "body (%s):\n%s", form, body)
-	return strings.ToValidUTF8(b.String(), "\ufffd")
+	f.converting.Lock() // one document tree in memory at a time
+	defer f.converting.Unlock()
+	return fromHTML(text, address)
 }
 
 // sniff guesses a missing type. The charset that comes with the guess is not to be trusted.

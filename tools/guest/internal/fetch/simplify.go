@@ -9,6 +9,17 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
+var (
+	// invisibleTags are left out with all that they hold.
+	invisibleTags = []atom.Atom{atom.Script, atom.Style, atom.Svg, atom.Template, atom.Noscript, atom.Iframe}
+	// lineTags start a new line of the bare text.
+	lineTags = []atom.Atom{atom.P, atom.Div, atom.Li, atom.Tr, atom.Br, atom.Pre, atom.H1, atom.H2, atom.H3}
+	// formattingTags are those that a parser opens again in each block until they are closed.
+	formattingTags = []atom.Atom{
+		atom.A, atom.B, atom.Big, atom.Code, atom.Em, atom.Font, atom.I, atom.Nobr, atom.S, atom.Small, atom.Strike, atom.Strong, atom.Tt, atom.U,
+	}
+)
+
 // page is as much of a document as a result has room for.
 type page struct {
 	// markup holds only what shows in Markdown. It is incomplete if the page is intricate.
@@ -22,9 +33,11 @@ func (p *page) intricate() bool { return p.tokens > maxTokens || p.markup.Len() 
 
 // simplify reads a document without building its tree.
 func simplify(source string, address *url.URL) *page {
-	p, open := &page{}, map[atom.Atom]int{}
-	var skipping atom.Atom
-	for z := html.NewTokenizer(strings.NewReader(source)); !p.cut; {
+	p := &page{}
+	open := map[atom.Atom]int{} // the formatting tags that have not been closed
+	var skipping atom.Atom      // the invisible element that we are in, or 0
+	z := html.NewTokenizer(strings.NewReader(source))
+	for !p.cut {
 		t := html.Token{Type: z.Next()}
 		name, _ := z.TagName()
 		t.DataAtom = atom.Lookup(name)
@@ -38,14 +51,14 @@ func simplify(source string, address *url.URL) *page {
 			continue
 		case t.Type == html.TextToken:
 			t.Data = p.addText(string(z.Text()))
-		case slices.Contains([]atom.Atom{atom.Script, atom.Style, atom.Svg, atom.Template, atom.Noscript, atom.Iframe}, t.DataAtom):
+		case slices.Contains(invisibleTags, t.DataAtom):
 			if t.Type == html.StartTagToken {
 				skipping = t.DataAtom
 			}
 			continue
 		case t.DataAtom == 0 || t.DataAtom == atom.Span: // comments, and tags that mean nothing here
 			continue
-		case slices.Contains([]atom.Atom{atom.P, atom.Div, atom.Li, atom.Tr, atom.Br, atom.Pre, atom.H1, atom.H2, atom.H3}, t.DataAtom):
+		case slices.Contains(lineTags, t.DataAtom):
 			if p.text.Len() > 0 && !strings.HasSuffix(p.text.String(), "\n") {
 				p.text.WriteByte('\n')
 			}
@@ -86,8 +99,7 @@ func reopened(open map[atom.Atom]int, t html.Token) int {
 		}
 		return max(total-2, 0) // a link around some code is ordinary
 	}
-	if slices.Contains([]atom.Atom{atom.A, atom.B, atom.Big, atom.Code, atom.Em, atom.Font, atom.I, atom.Nobr, atom.S,
-		atom.Small, atom.Strike, atom.Strong, atom.Tt, atom.U}, t.DataAtom) {
+	if slices.Contains(formattingTags, t.DataAtom) {
 		if t.Type == html.EndTagToken {
 			open[t.DataAtom] = max(open[t.DataAtom]-1, 0)
 		} else {

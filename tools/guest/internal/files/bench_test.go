@@ -18,7 +18,7 @@ import (
 // BenchmarkGrep searches Go's source tree. Every pattern has fewer matches than our limit, so neither side can stop
 // early, and both have to report the same number of lines.
 func BenchmarkGrep(b *testing.B) {
-	for _, c := range [][2]string{
+	for _, c := range []struct{ name, pattern string }{
 		{"literal", "ErrDeadlineExceeded"},
 		{"no-match", "internal consistence"},
 		{"ignore-case", "(?i)deadline exceeded"},
@@ -26,8 +26,8 @@ func BenchmarkGrep(b *testing.B) {
 		{"regex", `func \(\w+ \*\w+\) Close\w+\(`},
 		{"regex-without-literal", `[a-z]{12}[0-9]{3}[A-Z]`},
 	} {
-		b.Run(c[0], func(b *testing.B) {
-			againstRipgrep(b, tools.GrepSearch{Pattern: c[1]}, []string{"--line-number", "-e", c[1]}, func(ours string, theirs int) bool {
+		b.Run(c.name, func(b *testing.B) {
+			againstRipgrep(b, tools.GrepSearch{Pattern: c.pattern}, []string{"--line-number", "-e", c.pattern}, func(ours string, theirs int) bool {
 				return strings.Count(ours, "\n") == theirs || theirs == 0 && strings.HasPrefix(ours, "No line matches")
 			})
 		})
@@ -70,7 +70,7 @@ func againstRipgrep(b *testing.B, args tools.Args, flags []string, agree func(ou
 	for b.Loop() {
 		for range 11 {
 			start := time.Now()
-			r := w.Call(b.Context(), args)
+			r := w.Call(b.Context(), args, 0)
 			ours = append(ours, time.Since(start))
 			lines, took := ripgrep(slices.Concat([]string{"--no-config", "--hidden", "--no-require-git"}, flags, []string{"."})...)
 			_, idle := ripgrep("--version")

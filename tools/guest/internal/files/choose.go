@@ -24,70 +24,103 @@ type choice struct {
 
 // choose expands paths in their order. It keeps enough files to fill limit even if many prove unreadable.
 func (t *Tools) choose(ctx context.Context, a tools.ReadManyFiles, limit int) (choice, error) {
-	var c choice
-	var excludes []string
+	c := &chooser{
+		tools:      t,
+		defaults:   a.UseDefaultExcludes == nil || *a.UseDefaultExcludes,
+		limit:      limit + maxFiles,
+		seen:       map[string]bool{},
+		passedOver: shortlist[string]{limit: maxLeftOut},
+	}
 	for _, pattern := range a.Exclude {
 		if err := checkGlob(pattern); err != nil {
-			return c, err
+			return choice{}, err
 		}
-		excludes = append(excludes, strings.TrimSuffix(pattern, "/"))
+		c.excludes = append(c.excludes, strings.TrimSuffix(pattern, "/"))
 	}
-	excluded := func(root, p string) bool {
-		return slices.ContainsFunc(excludes, func(pattern string) bool { return t.matchFilter(pattern, root, p) })
-	}
-	defaults := a.UseDefaultExcludes == nil || *a.UseDefaultExcludes
-	skipped := shortlist[string]{limit: maxLeftOut}
-	filter := walk.Config{Unfiltered: !defaults, Skip: func(e walk.Entry) bool {
-		switch {
-		case excluded(strings.TrimSuffix(e.Path, "/"+e.Rel), e.Path):
-		case t.hidden[e.Path]:
-			skipped.add(e.Path, 1, "is hidden by the sandbox's profile")
-		case defaults && excludedByDefault(e):
-			skipped.add(e.Path, 1, "is excluded by default")
-		default:
-			return false
-		}
-		return true
-	}}
-
-	seen := map[string]bool{}
 	for _, name := range slices.Concat(a.Paths, a.Include) {
-		found := shortlist[struct{}]{limit: limit + maxFiles}
-		add := func(p string) { found.add(p, 1, struct{}{}) }
-		var stats walk.Stats
-		// A name that exists is no glob, even if it reads like one: app/[id]/page.tsx.
-		resolved, info, err := t.stat(name)
-		switch {
-		case err == nil && info.IsDir():
-			stats, err = t.expand(ctx, resolved, "**", filter, add)
-		case err == nil && !excluded(t.workspace, resolved):
-			add(resolved)
-		case err != nil && strings.ContainsAny(name, "*?[{"):
-			stats, err = t.expand(ctx, t.workspace, name, filter, add)
-		}
-		if err == nil && found.total.Load() == 0 {
-			err = fmt.Errorf("%s matches no file that is not excluded", oneLine(name))
-		}
-		if err != nil {
-			c.leftOut = append(c.leftOut, err.Error())
-		}
-		c.stats.Ignored += stats.Ignored
-		c.stats.Unreadable += stats.Unreadable
-		kept := found.sorted()
-		c.more += int(found.total.Load()) - len(kept)
-		for _, item := range kept {
-			if len(c.files) == found.limit {
-				c.more++
-			} else if !seen[item.key] {
-				seen[item.key] = true
-				c.files = append(c.files, item.key)
-			}
-		}
+		c.add(ctx, name)
 	}
-	for _, item := range slices.Compact(skipped.sorted()) {
+	for _, item := range slices.Compact(c.passedOver.sorted()) {
 		c.leftOut = append(c.leftOut, t.show(item.key)+" "+item.value)
 	}
-	return c, ctx.Err()
+	return c.choice, ctx.Err()
+}
+
+// chooser makes a choice.
+type chooser struct {
+	choice
+	tools    *Tools
+	excludes []string
+	// defaults says that ignored files, dependencies and build output are left out.
+	defaults bool
+	// limit is how many files are kept, and seen has those that are.
+	limit int
+	seen  map[string]bool
+	// passedOver has the reason for each path that a walk skipped without being asked to.
+	passedOver shortlist[string]
+}
+
+// add takes the files that one path, folder or glob names.
+func (c *chooser) add(ctx context.Context, name string) {
+	found := shortlist[struct{}]{limit: c.limit}
+	stats, err := c.find(ctx, name, func(p string) { found.add(p, 1, struct{}{}) })
+	total := int(found.total.Load())
+	if err == nil && total == 0 {
+		err = fmt.Errorf("%s matches no file that is not excluded", oneLine(name))
+	}
+	if err != nil {
+		c.leftOut = append(c.leftOut, err.Error())
+	}
+	c.stats.Ignored += stats.Ignored
+	c.stats.Unreadable += stats.Unreadable
+	kept := found.sorted()
+	c.more += total - len(kept)
+	for _, item := range kept {
+		if len(c.files) == c.limit {
+			c.more++
+		} else if !c.seen[item.key] {
+			c.seen[item.key] = true
+			c.files = append(c.files, item.key)
+		}
+	}
+}
+
+// find calls found, from several goroutines, with each file that name stands for.
+func (c *chooser) find(ctx context.Context, name string, found func(string)) (walk.Stats, error) {
+	t := c.tools
+	filter := walk.Config{Unfiltered: !c.defaults, Skip: c.skips}
+	// A name that exists is no glob, even if it reads like one: app/[id]/page.tsx.
+	resolved, info, err := t.stat(name)
+	switch {
+	case err != nil && strings.ContainsAny(name, "*?[{"):
+		return t.expand(ctx, t.workspace, name, filter, found)
+	case err != nil:
+		return walk.Stats{}, err
+	case info.IsDir():
+		return t.expand(ctx, resolved, "**", filter, found)
+	case !c.excluded(t.workspace, resolved):
+		found(resolved)
+	}
+	return walk.Stats{}, nil
+}
+
+func (c *chooser) skips(e walk.Entry) bool {
+	root := strings.TrimSuffix(e.Path, "/"+e.Rel)
+	switch {
+	case c.excluded(root, e.Path):
+	case c.tools.hidden[e.Path]:
+		c.passedOver.add(e.Path, 1, "is hidden by the sandbox's profile")
+	case c.defaults && excludedByDefault(e):
+		c.passedOver.add(e.Path, 1, "is excluded by default")
+	default:
+		return false
+	}
+	return true
+}
+
+// excluded reports whether the call excludes a path that a search from root has found.
+func (c *chooser) excluded(root, p string) bool {
+	return slices.ContainsFunc(c.excludes, func(pattern string) bool { return c.tools.matchFilter(pattern, root, p) })
 }
 
 // excludedByDefault reports whether e is dependencies, build output or a cache in most projects.

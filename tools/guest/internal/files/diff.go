@@ -63,6 +63,7 @@ func lineRange(start, count int) string {
 // trimCommon drops the lines that a and b both start or end with, except for a diff's context. It also returns how
 // many it dropped from the start.
 func trimCommon(a, b string) (_, _ string, skipped int) {
+	// Count the bytes that they share at each end.
 	start, tail := 0, 0
 	for start < min(len(a), len(b)) && a[start] == b[start] {
 		start++
@@ -70,10 +71,12 @@ func trimCommon(a, b string) (_, _ string, skipped int) {
 	for tail < min(len(a), len(b))-start && a[len(a)-1-tail] == b[len(b)-1-tail] {
 		tail++
 	}
+	// Go back to the start of the first changed line, and then over the context before it.
 	start = strings.LastIndexByte(a[:start], '\n') + 1
 	for range contextLines {
 		start = strings.LastIndexByte(a[:max(start-1, 0)], '\n') + 1
 	}
+	// Go on to the end of the last changed line, and then over the context after it.
 	rest := a[len(a)-tail:]
 	for range contextLines + 1 {
 		_, rest, _ = strings.Cut(rest, "\n")

@@ -28,7 +28,8 @@ const (
 type edit struct {
 	path string
 	// existing is nil for a new file.
-	existing         fs.FileInfo
+	existing fs.FileInfo
+	// The data are the file's bytes, and the texts what those say in UTF-8.
 	oldData, newData []byte
 	oldText, newText string
 	// done is what the model is told afterwards.
@@ -46,18 +47,17 @@ func (t *Tools) Plan(args tools.Args) wire.EditPlan {
 	t.editing.Lock()
 	defer t.editing.Unlock()
 	e, err := t.prepare(args)
-	var diff string
-	if err == nil {
-		diff, err = t.diff(e)
-	}
-	if err == nil {
-		return wire.EditPlan{Path: e.path, Diff: diff, Hash: e.hash()}
-	}
-	plan := wire.EditPlan{Error: err.Error()}
 	if missed, ok := errors.AsType[*noMatchError](err); ok {
-		plan.Excerpt = missed.excerpt
+		return wire.EditPlan{Error: err.Error(), Excerpt: missed.excerpt}
 	}
-	return plan
+	if err != nil {
+		return wire.EditPlan{Error: err.Error()}
+	}
+	diff, err := t.diff(e)
+	if err != nil {
+		return wire.EditPlan{Error: err.Error()}
+	}
+	return wire.EditPlan{Path: e.path, Diff: diff, Hash: e.hash()}
 }
 
 // Commit makes the edit that Plan gave hash for, if it would still be exactly that edit.
@@ -106,8 +106,8 @@ func (t *Tools) prepareCreate(a tools.WriteFile) (*edit, error) {
 	if err := writable(resolved); err != nil {
 		return nil, t.explain(resolved, err)
 	}
-	return &edit{path: resolved, newText: a.NewContent, newData: []byte(a.NewContent),
-		done: fmt.Sprintf("Created %s (%s).", name, sizeText(int64(len(a.NewContent))))}, nil
+	done := fmt.Sprintf("Created %s (%s).", name, sizeText(int64(len(a.NewContent))))
+	return &edit{path: resolved, newText: a.NewContent, newData: []byte(a.NewContent), done: done}, nil
 }
 
 // prepareOverwrite keeps a file's byte order mark, and the encoding that it names. Any other file becomes UTF-8.

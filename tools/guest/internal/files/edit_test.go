@@ -138,16 +138,21 @@ func TestDiffIsWhatGitWouldApply(t *testing.T) {
 		return text
 	}
 	file := lines(1, 60) + "end"
-	for _, c := range [][2]string{
-		{"<1>\n", ""}, {"<2>", "two"}, {"<30>\n", "<30>\n<30>\n"}, {"end", "end\n"}, {"<60>\n", ""}, {file, ""},
+	for _, c := range []struct{ old, with string }{
+		{"<1>\n", ""},
+		{"<2>", "two"},
+		{"<30>\n", "<30>\n<30>\n"},
+		{"end", "end\n"},
+		{"<60>\n", ""},
+		{file, ""},
 		{lines(10, 50), "x\ny\n" + lines(10, 15) + "z\n" + lines(17, 35) + lines(38, 50) + "w\n"},
 	} {
 		w := workspace(t, map[string]string{"f": file})
-		plan := w.Plan(tools.Replace{Path: "f", OldString: c[0], NewString: c[1]})
+		plan := w.Plan(tools.Replace{Path: "f", OldString: c.old, NewString: c.with})
 		git := exec.Command("git", "apply", "-v")
 		git.Dir, git.Stdin = w.workspace, strings.NewReader(plan.Diff)
 		out, err := git.CombinedOutput()
-		if err != nil || strings.Contains(string(out), "offset") || content(t, w, "f") != strings.Replace(file, c[0], c[1], 1) {
+		if err != nil || strings.Contains(string(out), "offset") || content(t, w, "f") != strings.Replace(file, c.old, c.with, 1) {
 			t.Errorf("%v: %s%s\n%s", err, out, plan.Error, plan.Diff)
 		}
 	}

@@ -48,13 +48,9 @@ func New(workspace string, hidden []string) *Tools {
 	return t
 }
 
-// Call runs one of the tools that only read.
-func (t *Tools) Call(ctx context.Context, args tools.Args) tools.Result {
-	return t.CallWithin(ctx, args, 0)
-}
-
-// CallWithin is Call with a lower limit on the bytes of text that are read from files. Zero leaves the usual one.
-func (t *Tools) CallWithin(ctx context.Context, args tools.Args, limit int) tools.Result {
+// Call runs one of the tools that only read. limit lowers the bound on the bytes of text that are read from files, and
+// zero leaves the usual one.
+func (t *Tools) Call(ctx context.Context, args tools.Args, limit int) tools.Result {
 	if limit <= 0 || limit > maxText {
 		limit = maxText
 	}
@@ -98,6 +94,7 @@ func sizeText(n int64) string {
 	return fmt.Sprintf("%.3g %cB", size, "kMGTPE"[unit])
 }
 
+// count writes n and a noun that takes an s in the plural.
 func count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun

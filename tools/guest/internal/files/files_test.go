@@ -59,7 +59,7 @@ func run(t *testing.T, w *Tools, args tools.Args) tools.Result {
 		}
 		return w.Commit(args, plan.Hash)
 	}
-	r := w.Call(t.Context(), args)
+	r := w.Call(t.Context(), args, 0)
 	if size := len(r.Output) + len(r.Error); size > maxText+25_000 {
 		t.Errorf("%s gave %d bytes", args.ToolName(), size)
 	}

@@ -66,13 +66,19 @@ func (t *Tools) expand(ctx context.Context, dir, pattern string, c walk.Config, 
 	if info, err := os.Lstat(root); err != nil || !info.IsDir() {
 		return walk.Stats{}, nil
 	}
-	anyDepth, depth, skip := strings.Contains(pattern, "**"), strings.Count(pattern, "/"), c.Skip
+	anyDepth := strings.Contains(pattern, "**")
+	depth := strings.Count(pattern, "/")
+	canMatch := func(e walk.Entry) bool {
+		if e.IsDir() {
+			return anyDepth || strings.Count(e.Rel, "/") < depth
+		}
+		return doublestar.MatchUnvalidated(pattern, e.Rel)
+	}
+	callerSkips := c.Skip
 	c.Root, c.Top = root, t.workspace
 	c.Skip = func(e walk.Entry) bool {
-		if e.IsDir() && !anyDepth && strings.Count(e.Rel, "/") >= depth || !e.IsDir() && !doublestar.MatchUnvalidated(pattern, e.Rel) {
-			return true
-		}
-		return skip != nil && skip(e) || t.hidden[e.Path]
+		// The caller is asked before hidden paths are skipped, since it may want to name them.
+		return !canMatch(e) || (callerSkips != nil && callerSkips(e)) || t.hidden[e.Path]
 	}
 	c.Visitor = func() func(walk.Entry) { return func(e walk.Entry) { found(e.Path) } }
 	return walk.Run(ctx, c), nil

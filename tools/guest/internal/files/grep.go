@@ -40,7 +40,8 @@ func (t *Tools) grep(ctx context.Context, a tools.GrepSearch) (string, error) {
 	var b strings.Builder
 	shown, total := 0, int(q.found.total.Load())
 	for _, file := range q.found.sorted() {
-		shown += t.writeMatches(ctx, &b, q, file.key, file.value[:min(len(file.value), q.limit-shown)])
+		matches := file.value[:min(len(file.value), q.limit-shown)]
+		shown += t.writeMatches(ctx, &b, q, file.key, matches)
 	}
 	switch {
 	case info.IsDir() && a.Include != "" && q.included.Load() == 0:
@@ -66,7 +67,8 @@ func (t *Tools) grepFile(ctx context.Context, q *query, file string) error {
 	err = q.search(ctx, q.newSearcher(), file, s)
 	if errors.Is(err, grep.ErrBinary) {
 		return fmt.Errorf("%s is a binary file; search it with run_shell_command", s.name)
-	} else if err != nil && ctx.Err() == nil {
+	}
+	if err != nil && ctx.Err() == nil {
 		return t.explain(file, err)
 	}
 	return nil
@@ -81,7 +83,10 @@ func (t *Tools) grepTree(ctx context.Context, q *query, root string) walk.Stats 
 		Root: root,
 		Top:  t.workspace,
 		Skip: func(e walk.Entry) bool {
-			return e.IsLink() || t.hidden[e.Path] || q.found.beyond(e.Path) || !e.IsDir() && !included(e.Path)
+			if e.IsLink() || t.hidden[e.Path] || q.found.beyond(e.Path) {
+				return true
+			}
+			return !e.IsDir() && !included(e.Path)
 		},
 		Visitor: func() func(walk.Entry) {
 			searcher := q.newSearcher()
@@ -121,8 +126,11 @@ func (t *Tools) writeMatches(ctx context.Context, b *strings.Builder, q *query, 
 		}
 	}
 	written := 0 // the last line that was written
-	writeUpTo := func(from, last int) {
-		for n := from; n <= last && lines != nil && b.Len() < maxText && lines.SkipTo(ctx, n) == nil; n++ {
+	writeContext := func(from, last int) {
+		for n := from; n <= last && b.Len() < maxText; n++ {
+			if lines == nil || lines.SkipTo(ctx, n) != nil {
+				return
+			}
 			text, cut, _ := lines.Append(nil, grep.MaxLine) // a file that fails now only loses its context
 			if cut {
 				text = append(text, "[...]"...)
@@ -136,17 +144,18 @@ func (t *Tools) writeMatches(ctx context.Context, b *strings.Builder, q *query, 
 			return i
 		}
 		from := max(m.Line-around, written+1)
-		if around > 0 && b.Len() > 0 && (i == 0 || from > written+1) {
+		startsGroup := i == 0 || from > written+1
+		if startsGroup && around > 0 && b.Len() > 0 {
 			b.WriteString("--\n")
 		}
-		writeUpTo(from, m.Line-1)
+		writeContext(from, m.Line-1)
 		fmt.Fprintf(b, "%s:%d:%s\n", name, m.Line, m.Text)
 		written = m.Line
 		last := m.Line + around
 		if i+1 < len(matches) {
 			last = min(last, matches[i+1].Line-1)
 		}
-		writeUpTo(m.Line+1, last)
+		writeContext(m.Line+1, last)
 	}
 	return len(matches)
 }

@@ -33,6 +33,7 @@ func (t *Tools) list(ctx context.Context, a tools.ListDirectory) (string, error)
 		return "", kernelFileError(a.Path)
 	}
 
+	// These go before the paths in the keys, so that folders are sorted first.
 	const folders, others = "1", "2"
 	names := shortlist[string]{limit: maxEntries}
 	// A hidden path is absent or masked, by the workspace's mode. It is listed alike in both.
@@ -45,7 +46,8 @@ func (t *Tools) list(ctx context.Context, a tools.ListDirectory) (string, error)
 		entries, err := f.ReadDir(1024)
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err = errors.Join(err, ctx.Err()); err != nil {
+		}
+		if err := errors.Join(err, ctx.Err()); err != nil {
 			return "", t.explain(dir, err)
 		}
 		for _, e := range entries {

@@ -29,7 +29,8 @@ func (s *source) dropImages() error {
 	}
 	var kept []byte
 	for key := imageKey.FindIndex(rest); key != nil; key = imageKey.FindIndex(rest) {
-		kept, rest = append(kept, rest[:key[1]]...), rest[key[1]:]
+		kept = append(kept, rest[:key[1]]...)
+		rest = rest[key[1]:]
 		var image json.RawMessage
 		if json.NewDecoder(bytes.NewReader(rest)).Decode(&image) != nil {
 			break

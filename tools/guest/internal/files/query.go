@@ -37,7 +37,8 @@ func newQuery(a tools.GrepSearch) (q *query, err error) {
 	}
 	q = &query{GrepSearch: a, globs: splitGlobs(a.Include), limit: min(cmp.Or(a.TotalMaxMatches, maxMatches), maxMatches)}
 	// One match past the limit shows that there are more.
-	q.found.limit, q.notUTF8.limit = q.limit+1, 1
+	q.found.limit = q.limit + 1
+	q.notUTF8.limit = 1
 	expr, flags := a.Pattern, ""
 	if a.FixedStrings {
 		expr = regexp.QuoteMeta(expr)
@@ -45,14 +46,12 @@ func newQuery(a tools.GrepSearch) (q *query, err error) {
 	if a.CaseSensitive != nil && !*a.CaseSensitive {
 		flags = "(?i)"
 	}
-	if q.pattern, err = grep.Compile(flags + expr); err != nil {
+	q.pattern, err = grep.Compile(flags + expr)
+	if err != nil {
 		return nil, fmt.Errorf(`%w; pattern is an RE2 regular expression, in which literal punctuation needs a \ before it, unless you set fixed_strings`, err)
 	}
 	if a.ExcludePattern != "" {
-		// Package grep bounds the size of an expression.
-		if _, err = grep.Compile(flags + a.ExcludePattern); err == nil {
-			q.except, err = regexp.Compile(flags + a.ExcludePattern)
-		}
+		q.except, err = compileBounded(flags + a.ExcludePattern)
 		if err != nil {
 			return nil, fmt.Errorf("%w; exclude_pattern is an RE2 regular expression for lines, not a glob", err)
 		}
@@ -62,6 +61,14 @@ func newQuery(a tools.GrepSearch) (q *query, err error) {
 	}
 	q.encoding, err = plain.Lookup(a.Encoding)
 	return q, err
+}
+
+// compileBounded is regexp.Compile, with the bound that package grep puts on the size of an expression.
+func compileBounded(expr string) (*regexp.Regexp, error) {
+	if _, err := grep.Compile(expr); err != nil {
+		return nil, err
+	}
+	return regexp.Compile(expr)
 }
 
 // splitGlobs splits a list of globs at the commas that belong to none of them.
@@ -76,7 +83,8 @@ func splitGlobs(list string) (globs []string) {
 		case c == '}' || c == ']':
 			depth--
 		case c == ',' && depth == 0:
-			globs, start = append(globs, strings.TrimSpace(list[start:i])), i+1
+			globs = append(globs, strings.TrimSpace(list[start:i]))
+			start = i + 1
 		}
 	}
 	if start > 0 {

@@ -33,7 +33,8 @@ func (t *Tools) readFile(ctx context.Context, a tools.ReadFile, limit int) (tool
 		return tools.Result{}, err
 	}
 	defer s.Close()
-	if s.encoding, err = plain.Lookup(a.Encoding); err != nil {
+	s.encoding, err = plain.Lookup(a.Encoding)
+	if err != nil {
 		return tools.Result{}, err
 	}
 	switch {
@@ -76,7 +77,8 @@ func readRange(ctx context.Context, s *source, a tools.ReadFile, limit int) (str
 		more, cut, err := lines.Append(raw, max(room-len(raw), 0))
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return "", fmt.Errorf("reading %s: %w", s.name, err)
 		}
 		if cut && n > first {
@@ -108,30 +110,22 @@ func extent(ctx context.Context, s *source, lines *plain.Lines) string {
 // annotate numbers the lines of text and marks those that hold a fragment, or a part of one that spans lines.
 func annotate(text string, first int, fragments []string) string {
 	text = strings.ReplaceAll(text, "\r\n", "\n")
-	held := make([]bool, len(text))
+	held := make([]bool, len(text)) // for each byte, whether it is in a fragment
 	var missing []string
 	for _, f := range fragments {
 		f = strings.ReplaceAll(f, "\r\n", "\n")
 		if !strings.Contains(text, f) {
 			missing = append(missing, fmt.Sprintf("%.60q", f))
 		}
-		for at := 0; f != ""; {
-			i := strings.Index(text[at:], f)
-			if i < 0 {
-				break
-			}
-			at += i
-			for range len(f) {
-				held[at] = true
-				at++
-			}
-		}
+		markOccurrences(held, text, f)
 	}
 	var b strings.Builder
+	number := first
 	for line := range strings.Lines(text) {
-		b.WriteString(margin(first, slices.Contains(held[:len(line)], true)))
+		b.WriteString(margin(number, slices.Contains(held[:len(line)], true)))
 		b.WriteString(line)
-		first, held = first+1, held[len(line):]
+		held = held[len(line):]
+		number++
 	}
 	if len(missing) > 0 {
 		fmt.Fprintf(&b, "\n[Not found in these lines: %s.]", strings.Join(missing, ", "))
@@ -139,6 +133,26 @@ func annotate(text string, first int, fragments []string) string {
 	return b.String()
 }
 
+// markOccurrences sets held for each byte of text that is in an occurrence of fragment.
+func markOccurrences(held []bool, text, fragment string) {
+	if fragment == "" {
+		return
+	}
+	at := 0
+	for {
+		i := strings.Index(text[at:], fragment)
+		if i < 0 {
+			return
+		}
+		at += i
+		for range len(fragment) {
+			held[at] = true
+			at++
+		}
+	}
+}
+
+// margin is what stands before an annotated line.
 func margin(line int, marked bool) string {
 	if marked {
 		return fmt.Sprintf("> %4d | ", line)

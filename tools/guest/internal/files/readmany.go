@@ -42,6 +42,18 @@ func (t *Tools) readMany(ctx context.Context, a tools.ReadManyFiles, maxBytes in
 		}
 	}
 
+	omissions := c.omissions(limit)
+	if all.files == 0 {
+		return tools.Result{}, fmt.Errorf("no file was read:\n- %s", strings.Join(omissions, "\n- "))
+	}
+	if len(omissions) > 0 {
+		fmt.Fprintf(&all.text, "[Read %s. Left out:\n- %s]\n", count(all.files, "file"), strings.Join(omissions, "\n- "))
+	}
+	return tools.Result{Output: all.text.String(), Media: all.media}, nil
+}
+
+// omissions says what was left out, a line each. limit is the call's max_files.
+func (c choice) omissions(limit int) []string {
 	var omissions []string
 	for i, reason := range c.leftOut {
 		if i == maxLeftOut {
@@ -59,13 +71,7 @@ func (t *Tools) readMany(ctx context.Context, a tools.ReadManyFiles, maxBytes in
 	if c.stats.Unreadable > 0 {
 		omissions = append(omissions, count(c.stats.Unreadable, "unreadable folder"))
 	}
-	if all.files == 0 {
-		return tools.Result{}, fmt.Errorf("no file was read:\n- %s", strings.Join(omissions, "\n- "))
-	}
-	if len(omissions) > 0 {
-		fmt.Fprintf(&all.text, "[Read %s. Left out:\n- %s]\n", count(all.files, "file"), strings.Join(omissions, "\n- "))
-	}
-	return tools.Result{Output: all.text.String(), Media: all.media}, nil
+	return omissions
 }
 
 // bundle is the result so far.
@@ -93,23 +99,29 @@ func (t *Tools) addTo(all *bundle, file string) error {
 	var text string
 	switch {
 	case s.mediaType() != "":
-		if s.size <= maxMediaFile && (len(all.media) == maxAttachments || all.mediaSize+s.size > maxMedia) {
+		// A file that is too large for any result gets the error that says so, below.
+		full := len(all.media) == maxAttachments || all.mediaSize+s.size > maxMedia
+		if full && s.size <= maxMediaFile {
 			return noRoom
 		}
 		media, err := s.media()
 		if err != nil {
 			return err
 		}
-		all.media, all.mediaSize, text = append(all.media, media), all.mediaSize+s.size, attached(s)
+		all.media = append(all.media, media)
+		all.mediaSize += s.size
+		text = attached(s)
 	case plain.IsBinary(s.head):
 		return fmt.Errorf("%s is binary", s.name)
 	case s.size > 2*int64(room): // UTF-16 shrinks by half at most
 		return noRoom
 	default:
 		var whole bool
-		if text, whole, err = s.text(room); err != nil {
+		text, whole, err = s.text(room)
+		if err != nil {
 			return err
-		} else if !whole || len(text) > room {
+		}
+		if !whole || len(text) > room {
 			return noRoom
 		}
 	}

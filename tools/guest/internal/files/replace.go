@@ -29,13 +29,15 @@ func (t *Tools) prepareReplace(a tools.Replace) (*edit, error) {
 	text, encoding, err := named.Decode(e.oldData)
 	if errors.Is(err, plain.ErrNotUTF8) {
 		return replaceBytes(e, name, a)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s cannot be edited without loss: %w", name, err)
 	}
 	if err := e.replace(name, text, a); err != nil {
 		return nil, err
 	}
-	if e.newData, err = encoding.Encode(e.newText); err != nil {
+	e.newData, err = encoding.Encode(e.newText)
+	if err != nil {
 		return nil, fmt.Errorf("%s is unchanged: %w; use escapes, or convert the file to UTF-8 first", name, err)
 	}
 	return e, nil
@@ -48,11 +50,13 @@ func replaceBytes(e *edit, name string, a tools.Replace) (*edit, error) {
 		text, _, _ := spelling.Decode(e.oldData) // Each takes any bytes.
 		err := e.replace(name, text, a)
 		if _, missed := errors.AsType[*noMatchError](err); missed && !isASCII(a.OldString) {
-			continue
-		} else if err != nil {
+			continue // The file may spell these letters in the other way.
+		}
+		if err != nil {
 			return nil, err
 		}
-		if e.newData, err = spelling.Encode(e.newText); err != nil {
+		e.newData, err = spelling.Encode(e.newText)
+		if err != nil {
 			break
 		}
 		if !isASCII(a.NewString) {
@@ -74,7 +78,7 @@ func (e *edit) replace(name, text string, a tools.Replace) (err error) {
 	if a.OldString != "" && (a.AllowMultiple || a.ExpectedReplacements > 1) {
 		places = max(fragment.Count(text, a.OldString), 1)
 	}
-	change := fragment.Edit{Text: a.NewString, Line: 1}
+	change := fragment.Edit{Text: a.NewString, Line: 1} // This stands if an empty file is being filled.
 	switch {
 	case len(a.OldString)+len(a.NewString) > maxChange/places:
 		return changeTooLarge(name)
@@ -109,6 +113,7 @@ func (e *edit) replace(name, text string, a tools.Replace) (err error) {
 	return nil
 }
 
+// noMatchError says that old_string is not in a file. excerpt is the part in which it was likeliest meant to be.
 type noMatchError struct{ name, excerpt string }
 
 func (e *noMatchError) Error() string {

@@ -68,9 +68,15 @@ func TestBoundedResultsAreTheFirstInOrder(t *testing.T) {
 	w := workspace(t, nil)
 	var names, matches []string
 	for i := range 2*maxEntries + 100 {
-		name := fmt.Sprintf("%02d/%04d", i/(maxEntries+1)*(i/100), i)
+		// The first folder has one file more than a listing shows, and the others a hundred at most.
+		folder := 0
+		if i > maxEntries {
+			folder = i / 100
+		}
+		name := fmt.Sprintf("%02d/%04d", folder, i)
 		put(t, w, name, "x")
-		names, matches = append(names, name+"\n"), append(matches, name+":1:x\n")
+		names = append(names, name+"\n")
+		matches = append(matches, name+":1:x\n")
 	}
 	output(t, w, tools.Glob{Pattern: "**"}, strings.Join(names[:maxEntries], "")+"\n[These are the first 2000 of 4100 files")
 	output(t, w, tools.GrepSearch{Pattern: "x"}, strings.Join(matches[:maxMatches], "")+"\n[These are the first 500 matches")

@@ -49,6 +49,7 @@ func (s *shortlist[T]) add(key string, weight int, value T) {
 	}
 }
 
+// trim sorts the items, and drops those after the one that fills the list.
 func (s *shortlist[T]) trim() {
 	slices.SortFunc(s.items, func(a, b listed[T]) int { return strings.Compare(a.key, b.key) })
 	s.weight = 0

@@ -17,6 +17,7 @@ type source struct {
 	*os.File
 	name string // as results show it
 	size int64
+	// head is the start of the file, which tells its type.
 	head []byte
 	// content is what is read as text: the file, unless it is a notebook.
 	content  io.ReaderAt
@@ -45,6 +46,7 @@ func (t *Tools) openSource(name string) (*source, error) {
 
 func (s *source) reader() io.Reader { return s.encoding.NewReader(s.content, s.head) }
 
+// show returns text as valid UTF-8, and notes if it was not.
 func (s *source) show(text []byte) string {
 	s.notUTF8 = s.notUTF8 || !utf8.Valid(text)
 	return plain.String(text)

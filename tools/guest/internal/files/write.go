@@ -33,9 +33,12 @@ func (t *Tools) write(e *edit) error {
 	var err error
 	if e.existing == nil {
 		err = create(e)
-	} else if err = swap(e); errors.Is(err, unix.EBUSY) || errors.Is(err, unix.EROFS) || errors.Is(err, fs.ErrPermission) {
+	} else {
+		err = swap(e)
 		// The file is a mount point, or only the file is writable and not its folder.
-		return t.overwrite(e)
+		if errors.Is(err, unix.EBUSY) || errors.Is(err, unix.EROFS) || errors.Is(err, fs.ErrPermission) {
+			return t.overwrite(e)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("nothing was written: %w", t.explain(e.path, err))
@@ -60,12 +63,14 @@ func create(e *edit) error {
 	return err
 }
 
+// swap puts a new file in the place of the old one.
 func swap(e *edit) error {
 	temp, err := stage(e)
 	if err != nil {
 		return err
 	}
-	if err = os.Rename(temp, e.path); err != nil {
+	err = os.Rename(temp, e.path)
+	if err != nil {
 		os.Remove(temp)
 	}
 	return err
@@ -109,7 +114,8 @@ func (t *Tools) overwrite(e *edit) error {
 		}
 		return errors.Join(f.Truncate(int64(len(data))), f.Sync())
 	}
-	if err = put(e.newData); err == nil {
+	err = put(e.newData)
+	if err == nil {
 		return nil
 	}
 	if put(e.oldData) != nil {

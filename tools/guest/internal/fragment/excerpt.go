@@ -19,6 +19,7 @@ func Excerpt(text, old string) string {
 		return text
 	}
 	clues := cluesOf(old)
+	// Find the block with the most of the clues. Blocks overlap by half.
 	best, bestScore := 0, 0
 	for at := 0; at < len(text); at += blockSize / 2 {
 		block, score := text[at:min(at+blockSize, len(text))], 0
@@ -31,13 +32,15 @@ func Excerpt(text, old string) string {
 			best, bestScore = at, score
 		}
 	}
+	// Put that block in the middle, and cut at line breaks where there are any nearby.
 	start := min(max(best-(excerptSize-blockSize)/2, 0), len(text)-excerptSize)
 	part := text[start : start+excerptSize]
-	if i := strings.IndexByte(part[:blockSize], '\n'); start > 0 {
-		part = part[i+1:]
+	if start > 0 {
+		part = part[strings.IndexByte(part[:blockSize], '\n')+1:]
 	}
-	if i := strings.LastIndexByte(part, '\n'); start+excerptSize < len(text) && i > len(part)-blockSize {
-		part = part[:i+1]
+	lastBreak := strings.LastIndexByte(part, '\n')
+	if start+excerptSize < len(text) && lastBreak > len(part)-blockSize {
+		part = part[:lastBreak+1]
 	}
 	return strings.ToValidUTF8(part, "\ufffd")
 }

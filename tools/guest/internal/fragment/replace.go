@@ -16,14 +16,14 @@ const maxListed = 20
 // ErrNoMatch means that the fragment is nowhere in the text.
 var ErrNoMatch = errors.New("no match")
 
-// AmbiguousError means that the fragment is in several places.
-type AmbiguousError struct {
-	// Lines holds the line on which each place starts, up to one more than maxListed.
-	Lines []int
+// ambiguousError means that the fragment is in several places.
+type ambiguousError struct {
+	// lines holds the line on which each place starts, up to one more than maxListed.
+	lines []int
 }
 
-func (e *AmbiguousError) Error() string {
-	count, listed := strconv.Itoa(len(e.Lines)), e.Lines
+func (e *ambiguousError) Error() string {
+	count, listed := strconv.Itoa(len(e.lines)), e.lines
 	if len(listed) > maxListed {
 		count, listed = fmt.Sprintf("more than %d", maxListed), listed[:maxListed]
 	}
@@ -68,12 +68,15 @@ func Replace(text, old, with string) (Edit, error) {
 	}, nil
 }
 
+// locate finds old exactly, or else whatever its line endings.
 func locate(text, old string) (start, end int, err error) {
-	if start, err = only(text, old); !errors.Is(err, ErrNoMatch) {
+	start, err = only(text, old)
+	if !errors.Is(err, ErrNoMatch) {
 		return start, start + len(old), err
 	}
 	old = toLF(old)
-	if start, err = only(toLF(text), old); err != nil {
+	start, err = only(toLF(text), old)
+	if err != nil {
 		return 0, 0, err
 	}
 	start = advance(text, 0, start)
@@ -98,7 +101,7 @@ func only(text, old string) (int, error) {
 	case 1:
 		return at, nil
 	}
-	return 0, &AmbiguousError{Lines: lines}
+	return 0, &ambiguousError{lines: lines}
 }
 
 // advance returns the offset n bytes after from, with each CRLF counted as one.
@@ -117,6 +120,7 @@ func advance(text string, from, n int) int {
 func fitEndings(with, text string, start, end int) string {
 	sample := text[start:end]
 	if !strings.Contains(sample, "\n") {
+		// Take the line break after the place or, on a last line that has none, the one before it.
 		i := strings.LastIndexByte(text[:start], '\n')
 		if next := strings.IndexByte(text[end:], '\n'); next >= 0 {
 			i = end + next

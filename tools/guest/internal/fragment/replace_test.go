@@ -57,7 +57,7 @@ func FuzzReplace(f *testing.F) {
 		}
 		edit, err := Replace(text, old, with)
 		first, last := strings.Index(text, old), strings.LastIndex(text, old)
-		_, ambiguous := errors.AsType[*AmbiguousError](err)
+		_, ambiguous := errors.AsType[*ambiguousError](err)
 		switch {
 		case first != last && !ambiguous:
 			t.Fatalf("several matches gave %q, %v", edit.Text, err)

@@ -28,12 +28,14 @@ type automaton struct {
 	prog *syntax.Prog
 	// table has a row for each state, which holds the next state for each ASCII character.
 	table []uint32
-	wide  map[wideStep]uint32
+	// wide has the steps for all other characters.
+	wide map[wideStep]uint32
 	// keys describes each state: a stand-in for the previous character, then the instructions that are waiting.
 	keys     []string
 	byKey    map[string]uint32
 	keyBytes int
 
+	// These are the working memory of follow.
 	seen        []bool
 	stack, next []uint32
 }
@@ -57,12 +59,14 @@ func (a *automaton) forget() {
 	a.state("\n") // lineStart
 }
 
+// state returns the state that a key describes, which it adds if it is new.
 func (a *automaton) state(key string) uint32 {
 	s, ok := a.byKey[key]
 	if !ok {
 		s = uint32(len(a.table))
 		a.table = append(a.table, make([]uint32, utf8.RuneSelf)...)
-		a.keys, a.byKey[key] = append(a.keys, key), s
+		a.keys = append(a.keys, key)
+		a.byKey[key] = s
 		a.keyBytes += len(key)
 	}
 	return s
@@ -73,6 +77,7 @@ func (a *automaton) state(key string) uint32 {
 // as Latin-1.
 func (a *automaton) run(ctx context.Context, s uint32, text []byte) (int, uint32) {
 	for i := 0; i < len(text); {
+		// The quick loop follows the known steps for ASCII. The rest of the body takes any other character.
 		table := a.table
 		for ; i < len(text) && text[i] < utf8.RuneSelf; i++ {
 			next := table[s+uint32(text[i])]
@@ -123,6 +128,7 @@ func (a *automaton) learn(s uint32, r rune) uint32 {
 	case r == '\n':
 		next = lineStart
 	default:
+		// Of the previous character, \b needs to know only whether it belongs to a word.
 		to := []byte{' '}
 		if syntax.IsWordChar(r) {
 			to[0] = 'a'
@@ -145,7 +151,9 @@ func (a *automaton) learn(s uint32, r rune) uint32 {
 func (a *automaton) follow(key string, r rune) bool {
 	holds := syntax.EmptyOpContext(edge(rune(key[0])), edge(r))
 	clear(a.seen)
-	a.next, a.stack = a.next[:0], append(a.stack[:0], uint32(a.prog.Start))
+	a.next = a.next[:0]
+	// A match may start at any character, so the first instruction always waits.
+	a.stack = append(a.stack[:0], uint32(a.prog.Start))
 	for i := 1; i < len(key); i += 2 {
 		a.stack = append(a.stack, uint32(key[i])<<8|uint32(key[i+1]))
 	}

@@ -103,9 +103,10 @@ func (s *Searcher) Search(ctx context.Context, file io.ReaderAt, limit int) ([]M
 	}
 	s.NotUTF8 = !utf8.Valid(plain.WholeRunes(w.text[:min(len(w.text), plain.HeadSize)]))
 	var matches []Match
-	for line := 1; len(w.text) > 0 && len(matches) < limit && ctx.Err() == nil; {
+	line := 1
+	for len(w.text) > 0 && len(matches) < limit && ctx.Err() == nil {
 		lines := w.text[:bytes.LastIndexByte(w.text, '\n')+1]
-		if len(lines) == 0 {
+		if len(lines) == 0 { // The window holds no whole line.
 			if text, ok := s.longLine(ctx, &w); ok && !s.excepts([]byte(text)) {
 				matches = append(matches, Match{Line: line, Text: text})
 			}
@@ -115,8 +116,9 @@ func (s *Searcher) Search(ctx context.Context, file io.ReaderAt, limit int) ([]M
 		for i := range s.ahead {
 			s.ahead[i] = -1
 		}
-		counted := 0
-		for from := 0; len(matches) < limit; {
+		// Line breaks are counted up to the offset counted, and the search goes on at from.
+		counted, from := 0, 0
+		for len(matches) < limit {
 			at := s.find(ctx, lines, from)
 			if at < 0 {
 				break
@@ -129,7 +131,7 @@ func (s *Searcher) Search(ctx context.Context, file io.ReaderAt, limit int) ([]M
 			}
 			counted, from = start, end
 		}
-		if w.err != nil {
+		if w.err != nil { // These were the last lines.
 			break
 		}
 		line += bytes.Count(lines[counted:], []byte{'\n'})
@@ -173,7 +175,9 @@ func (s *Searcher) find(ctx context.Context, lines []byte, from int) int {
 // longLine searches a line that does not fit into the window, and moves past it.
 func (s *Searcher) longLine(ctx context.Context, w *window) (text string, found bool) {
 	state := uint32(lineStart)
-	for kept, ended := 0, false; !ended && ctx.Err() == nil; kept = MaxLine {
+	kept := 0 // the bytes at the window's start that have been searched already
+	ended := false
+	for !ended && ctx.Err() == nil {
 		piece := plain.WholeRunes(w.text)
 		if i := bytes.IndexByte(piece, '\n'); i >= 0 {
 			piece, ended = piece[:i+1], true
@@ -189,6 +193,7 @@ func (s *Searcher) longLine(ctx context.Context, w *window) (text string, found 
 			w.advance(len(piece))
 		} else {
 			w.advance(len(piece) - MaxLine) // what comes before a match is shown with it
+			kept = MaxLine
 		}
 	}
 	return text, found
@@ -203,14 +208,15 @@ func lineAround(lines []byte, at int) (start, end int) {
 func clip(line []byte, at int, continued bool) string {
 	text := bytes.TrimSuffix(bytes.TrimSuffix(line, []byte{'\n'}), []byte{'\r'})
 	before, after := "", ""
-	if start := min(at-MaxLine*3/4, len(text)-MaxLine); start > 0 || continued {
-		text, before = text[max(start, 0):], "[...]"
-		for i := 1; i < utf8.UTFMax && len(text) > 0 && !utf8.RuneStart(text[0]); i++ {
-			text = text[1:]
-		}
+	// Three quarters of what is shown come before the end of the match.
+	start := min(at-MaxLine*3/4, len(text)-MaxLine)
+	if start > 0 || continued {
+		text = plain.FromRuneStart(text[max(start, 0):])
+		before = "[...]"
 	}
 	if len(text) > MaxLine || line[len(line)-1] != '\n' {
-		text, after = plain.WholeRunes(text[:min(len(text), MaxLine)]), "[...]"
+		text = plain.WholeRunes(text[:min(len(text), MaxLine)])
+		after = "[...]"
 	}
 	return before + plain.String(text) + after
 }

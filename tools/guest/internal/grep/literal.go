@@ -12,6 +12,9 @@ import (
 // maxCost is the cost past which looking for literals is no quicker than the automaton alone.
 const maxCost = 1500
 
+// caseBit is all that the two cases of an ASCII letter differ by.
+const caseBit = 0x20
+
 // needle is a literal, found by way of its rarest byte, which the processor can look for many bytes at a time.
 type needle struct {
 	text []byte
@@ -30,13 +33,21 @@ func (n *needle) index(text []byte, from int) int {
 		}
 		from += i
 		found := text[from : from+last+1]
-		if found[0]|0x20 == n.text[0]|0x20 && found[last]|0x20 == n.text[last]|0x20 &&
-			(n.fold && bytes.EqualFold(found, n.text) || bytes.Equal(found, n.text)) {
+		// Comparing the two ends first rules out most places quickly.
+		endsAgree := found[0]|caseBit == n.text[0]|caseBit && found[last]|caseBit == n.text[last]|caseBit
+		if endsAgree && n.equals(found) {
 			return from
 		}
 		from++
 	}
 	return len(text)
+}
+
+func (n *needle) equals(text []byte) bool {
+	if n.fold {
+		return bytes.EqualFold(text, n.text)
+	}
+	return bytes.Equal(text, n.text)
 }
 
 // required returns literals of which every match of re holds one, or nil if there are none worth looking for.
@@ -80,13 +91,14 @@ func oneSpelling(r rune, fold bool) bool {
 	return !fold || !strings.ContainsRune("kKsS", r)
 }
 
+// needlesFor returns the cheapest way to find a literal: one needle, or one for each case of its rare letter.
 func needlesFor(literal string, fold bool) []needle {
 	var best []needle
 	text := []byte(literal)
 	for i, c := range text {
 		needles := []needle{{text: text, fold: fold, rare: c, at: i}}
-		if fold && 'a' <= c|0x20 && c|0x20 <= 'z' {
-			needles = append(needles, needle{text: text, fold: fold, rare: c ^ 0x20, at: i})
+		if fold && 'a' <= c|caseBit && c|caseBit <= 'z' {
+			needles = append(needles, needle{text: text, fold: fold, rare: c ^ caseBit, at: i})
 		}
 		if best == nil || cost(needles) < cost(best) {
 			best = needles
@@ -102,7 +114,9 @@ func cost(needles []needle) int {
 	total := 0
 	for _, n := range needles {
 		stops := frequency(n.rare)
-		total += pass + stops + stops*line>>(3*min(len(n.text)-1, 4))
+		// Each further byte, up to four, is taken to make an occurrence eight times rarer.
+		lines := (stops * line) >> (3 * min(len(n.text)-1, 4))
+		total += pass + stops + lines
 	}
 	return total
 }

@@ -37,7 +37,8 @@ func (w *window) start() error {
 // advance drops the first n bytes and reads on.
 func (w *window) advance(n int) {
 	if n > 0 {
-		w.text = w.buf[:copy(w.buf[:cap(w.buf)], w.text[n:])]
+		kept := copy(w.buf[:cap(w.buf)], w.text[n:])
+		w.text = w.buf[:kept]
 	}
 	if w.err == nil {
 		w.fill(len(w.buf))
@@ -47,13 +48,18 @@ func (w *window) advance(n int) {
 	}
 }
 
+// fill reads until the window holds size bytes, or the text ends.
 func (w *window) fill(size int) {
+	free := w.buf[len(w.text):size]
 	var n int
-	if free := w.buf[len(w.text):size]; w.decoded == nil {
+	if w.decoded == nil {
 		n, w.err = w.file.ReadAt(free, w.offset)
 		w.offset += int64(n)
-	} else if n, w.err = io.ReadFull(w.decoded, free); errors.Is(w.err, io.ErrUnexpectedEOF) {
-		w.err = io.EOF
+	} else {
+		n, w.err = io.ReadFull(w.decoded, free)
+		if errors.Is(w.err, io.ErrUnexpectedEOF) {
+			w.err = io.EOF
+		}
 	}
 	w.text = w.buf[:len(w.text)+n]
 }

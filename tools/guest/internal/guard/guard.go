@@ -18,7 +18,7 @@ import (
 	"github.com/sandbox/sandbox/internal/wire"
 )
 
-// interval is the time between two looks. Linux also wakes us for an unmount, but not for a mount point that is renamed.
+// interval is the time between two checks. Linux also wakes us for an unmount, but not for a mount point that is renamed.
 const interval = 200 * time.Millisecond
 
 // Watcher keeps an eye on guards that have held.
@@ -53,7 +53,7 @@ func Check(guards []wire.Guard) (*Watcher, *wire.Breach) {
 			return nil, &wire.Breach{Path: g.Path}
 		}
 		w.mounts[path] = mountID(path)
-		if spelling := wayPast(g); spelling != "" {
+		if spelling := unguardedSpelling(g); spelling != "" {
 			return nil, &wire.Breach{Path: g.Path, Spelling: spelling}
 		}
 	}
@@ -69,17 +69,17 @@ func (w *Watcher) Watch() <-chan error {
 	go func() {
 		changes := []unix.PollFd{{Fd: int32(w.table.Fd()), Events: unix.POLLPRI}}
 		for {
-			if err := w.look(); err != nil {
+			if err := w.check(); err != nil {
 				lost <- err
 				return
 			}
-			_, _ = unix.Poll(changes, int(interval.Milliseconds())) // After a signal we only look early.
+			_, _ = unix.Poll(changes, int(interval.Milliseconds())) // After a signal we only check early.
 		}
 	}()
 	return lost
 }
 
-func (w *Watcher) look() error {
+func (w *Watcher) check() error {
 	mounted, err := w.mountPoints()
 	if err != nil {
 		return err

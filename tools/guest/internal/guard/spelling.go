@@ -13,9 +13,9 @@ import (
 	"github.com/sandbox/sandbox/internal/wire"
 )
 
-// wayPast returns another spelling of a guard's path that reaches the host's file, or "". A mount covers one spelling,
+// unguardedSpelling returns another spelling of a guard's path that reaches the host's file, or "". A mount covers one spelling,
 // unless the kernel itself knows that the others are the same.
-func wayPast(g wire.Guard) string {
+func unguardedSpelling(g wire.Guard) string {
 	for at := g.Path; len(at) > len(g.Within); at = filepath.Dir(at) {
 		folder, name := filepath.Split(at)
 		for _, other := range []string{strings.ToUpper(name), strings.ToLower(name), norm.NFC.String(name), norm.NFD.String(name)} {

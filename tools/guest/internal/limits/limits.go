@@ -16,7 +16,11 @@ import (
 	"github.com/sandbox/sandbox/tools/guest/internal/process"
 )
 
-const interval = 100 * time.Millisecond
+const (
+	interval = 100 * time.Millisecond
+	// maxTries is how often room is made in a container that keeps filling up.
+	maxTries = 5
+)
 
 // Monitor watches the container's counters.
 type Monitor struct {
@@ -31,94 +35,103 @@ type Monitor struct {
 	seen, told counts
 }
 
-type counts struct{ oomKills, refusals, cleared int64 }
+type counts struct {
+	// oomKills and refusals are the kernel's: processes that it killed for memory, and that it did not let start.
+	oomKills, refusals int64
+	// cleared is how often the guest has killed a command to make room for processes.
+	cleared int64
+}
 
 // Watch starts a monitor for the life of the guest.
 func Watch(group *cgroup.Group, table *process.Table, asked wire.Setup, report func(wire.Kind, string)) *Monitor {
 	start := counts{oomKills: group.OOMKills(), refusals: group.Refusals()}
-	w := &Monitor{group: group, table: table, asked: asked, report: report, seen: start, told: start}
+	m := &Monitor{group: group, table: table, asked: asked, report: report, seen: start, told: start}
 	go func() {
 		for range time.Tick(interval) {
-			w.Check()
+			m.Check()
 		}
 	}()
-	return w
+	return m
 }
 
 // Check acts on what has happened, without waiting for the next round.
-func (w *Monitor) Check() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if kills := w.group.OOMKills(); kills > w.seen.oomKills {
-		w.seen.oomKills = kills
-		w.report(wire.KindOOM, w.memoryNote())
+func (m *Monitor) Check() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if kills := m.group.OOMKills(); kills > m.seen.oomKills {
+		m.seen.oomKills = kills
+		m.report(wire.KindOOM, m.memoryNote())
 	}
 	// What outlives a kill may have filled the container again by the time the dead are gone.
-	for range 5 {
-		refusals := w.group.Refusals()
-		if refusals == w.seen.refusals {
+	for range maxTries {
+		refusals := m.group.Refusals()
+		if refusals == m.seen.refusals {
 			return
 		}
-		w.seen.refusals = refusals
+		m.seen.refusals = refusals
 		// Whatever filled the container would keep the next command from starting.
-		if limit := w.group.Limits.PIDs; limit > 0 && w.group.Tasks() > limit*3/4 {
-			w.table.KillLargest()
-			w.seen.cleared++
-			w.report(wire.KindLog, w.processNote(true))
+		if limit := m.group.Limits.PIDs; limit > 0 && m.group.Tasks() > limit*3/4 {
+			m.table.KillLargest()
+			m.seen.cleared++
+			m.report(wire.KindLog, m.processNote(true))
 		}
 	}
 }
 
 // Start starts a process, and makes room for it if the container is full.
-func (w *Monitor) Start(spec process.Spec) (p *process.Process, err error) {
-	for range 5 {
-		if p, err = w.table.Start(spec); !errors.Is(err, syscall.EAGAIN) {
+func (m *Monitor) Start(spec process.Spec) (p *process.Process, err error) {
+	for range maxTries {
+		p, err = m.table.Start(spec)
+		if !errors.Is(err, syscall.EAGAIN) {
 			return p, err
 		}
-		w.Check()
+		m.Check()
 	}
-	return nil, fmt.Errorf("%w; the sandbox's process limit is %d", err, max(w.group.Limits.PIDs, w.asked.PIDs))
+	return nil, fmt.Errorf("%w; the sandbox's process limit is %d", err, max(m.group.Limits.PIDs, m.asked.PIDs))
 }
 
 // Settle waits briefly while processes multiply, so that a fork bomb that leaves its shell behind is named in the
 // result of the command that set it off.
-func (w *Monitor) Settle() {
-	for range 20 {
-		before := w.group.Tasks()
+func (m *Monitor) Settle() {
+	const rounds = 20 // half a second in all
+	for range rounds {
+		before := m.group.Tasks()
 		time.Sleep(interval / 4)
-		if w.group.Tasks() <= before {
+		if m.group.Tasks() <= before {
 			return
 		}
 	}
 }
 
 // Notes names the limits that were hit since the last call. status is that of a command that ended by itself, or 0.
-func (w *Monitor) Notes(status int) []string {
-	w.Check()
-	w.mu.Lock()
-	defer w.mu.Unlock()
+func (m *Monitor) Notes(status int) []string {
+	m.Check()
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	var notes []string
-	if w.seen.oomKills > w.told.oomKills {
-		notes = append(notes, w.memoryNote()+" Use less memory, for instance with fewer parallel jobs.")
-	} else if status == 128+int(syscall.SIGKILL) && w.group.Limits.Memory == 0 && w.asked.Memory > 0 {
-		notes = append(notes, fmt.Sprintf("The command was killed, perhaps for passing the sandbox's memory limit of %s.", size(w.asked.Memory)))
+	// Under gVisor the limit holds, but neither it nor its counter can be seen.
+	unseenLimit := m.group.Limits.Memory == 0 && m.asked.Memory > 0
+	if m.seen.oomKills > m.told.oomKills {
+		notes = append(notes, m.memoryNote()+" Use less memory, for instance with fewer parallel jobs.")
+	} else if unseenLimit && status == process.KilledBy(syscall.SIGKILL) {
+		notes = append(notes, fmt.Sprintf("The command was killed, perhaps for passing the sandbox's memory limit of %s.", size(m.asked.Memory)))
 	}
-	if w.seen.refusals > w.told.refusals {
-		notes = append(notes, w.processNote(w.seen.cleared > w.told.cleared)+" Start fewer at once.")
+	if m.seen.refusals > m.told.refusals {
+		notes = append(notes, m.processNote(m.seen.cleared > m.told.cleared)+" Start fewer at once.")
 	}
-	w.told = w.seen
+	m.told = m.seen
 	return notes
 }
 
-func (w *Monitor) memoryNote() string {
-	if w.group.Limits.Memory == 0 {
+func (m *Monitor) memoryNote() string {
+	if m.group.Limits.Memory == 0 {
 		return "A process was killed because the machine ran out of memory."
 	}
-	return fmt.Sprintf("A process was killed because the sandbox reached its memory limit of %s.", size(w.group.Limits.Memory))
+	return fmt.Sprintf("A process was killed because the sandbox reached its memory limit of %s.", size(m.group.Limits.Memory))
 }
 
-func (w *Monitor) processNote(cleared bool) string {
-	switch limit := w.group.Limits.PIDs; {
+func (m *Monitor) processNote(cleared bool) string {
+	switch limit := m.group.Limits.PIDs; {
 	case limit == 0:
 		return "A process could not start because the machine reached its process limit."
 	case cleared:

@@ -48,10 +48,13 @@ func (m *Mirror) List(t *wire.Transfer) error {
 			if err == nil {
 				return t.Send(e)
 			}
-			if err := removeAll(path); err != nil || !d.IsDir() {
+			if err := removeAll(path); err != nil {
 				return err
 			}
-			return fs.SkipDir
+			if d.IsDir() {
+				return fs.SkipDir
+			}
+			return nil
 		})
 		if err != nil {
 			return err
@@ -77,7 +80,8 @@ func (m *Mirror) describe(rel string, buffer []byte) (wire.Entry, error) {
 		e.Text, err = os.Readlink(m.path(rel))
 	case wire.EntryFile:
 		var file *os.File
-		if file, st, err = openFile(m.path(rel)); err == nil {
+		file, st, err = openFile(m.path(rel))
+		if err == nil {
 			defer file.Close()
 			e.Text, err = wire.Sum(file, buffer)
 		}

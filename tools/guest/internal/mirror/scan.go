@@ -19,18 +19,19 @@ const scanners = 3
 type scan struct {
 	mirror  *Mirror
 	workers sync.WaitGroup
-	idle    chan struct{}
+	// slots holds a token for each folder that is being read on a goroutine of its own.
+	slots chan struct{}
 
 	mu    sync.Mutex
 	found map[string]stamp
-	// closed are the folders that could not be read. What the host has of them stays.
-	closed []string
+	// unreadable are the folders that could not be read. What the host has of them stays.
+	unreadable []string
 	// tooDeep has the folders beneath which paths are past the bounds.
 	tooDeep map[string]bool
 }
 
 func (m *Mirror) scan(folders []string) *scan {
-	s := &scan{mirror: m, idle: make(chan struct{}, scanners), found: make(map[string]stamp, len(m.known)), tooDeep: map[string]bool{}}
+	s := &scan{mirror: m, slots: make(chan struct{}, scanners), found: make(map[string]stamp, len(m.known)), tooDeep: map[string]bool{}}
 	for _, folder := range folders {
 		s.visit(folder, make([]byte, 16<<10))
 	}
@@ -42,7 +43,7 @@ func (s *scan) visit(folder string, buffer []byte) {
 	paths, stamps, err := s.read(folder, buffer)
 	s.mu.Lock()
 	if err != nil && !errors.Is(err, unix.ENOENT) {
-		s.closed = append(s.closed, folder+"/")
+		s.unreadable = append(s.unreadable, folder+"/")
 	}
 	for i, path := range paths {
 		s.found[path] = stamps[i]
@@ -53,10 +54,10 @@ func (s *scan) visit(folder string, buffer []byte) {
 			continue
 		}
 		select {
-		case s.idle <- struct{}{}:
+		case s.slots <- struct{}{}:
 			s.workers.Go(func() {
 				s.visit(path, make([]byte, len(buffer)))
-				<-s.idle
+				<-s.slots
 			})
 		default:
 			s.visit(path, buffer)
@@ -82,24 +83,27 @@ func (s *scan) read(folder string, buffer []byte) (paths []string, stamps []stam
 		}
 		_, _, names = unix.ParseDirent(buffer[:n], -1, names)
 	}
-	tooDeep := strings.Count(folder, "/")+2 > wire.MaxEntryDepth
+	depth := strings.Count(folder, "/") + 1
+	tooDeep := depth >= wire.MaxEntryDepth
 	var st unix.Stat_t
 	for _, name := range names {
 		err := unix.Fstatat(fd, name, &st, unix.AT_SYMLINK_NOFOLLOW)
 		if errors.Is(err, unix.ENOENT) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, nil, err
 		}
 		path, found := folder+"/"+name, stampOf(&st)
 		switch {
-		case found.kind == 0:
+		case found.kind == 0: // a FIFO, a socket or a device
 		case tooDeep || len(path) > wire.MaxEntryPath:
 			s.mu.Lock()
 			s.tooDeep[wire.TooDeep(folder)] = true
 			s.mu.Unlock()
 		default:
-			paths, stamps = append(paths, path), append(stamps, found)
+			paths = append(paths, path)
+			stamps = append(stamps, found)
 		}
 	}
 	return paths, stamps, nil

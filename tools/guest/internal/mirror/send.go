@@ -26,18 +26,18 @@ func (m *Mirror) Send(t *wire.Transfer, pull wire.Pull) error {
 	}
 	changes, newest := m.changes(s, pull.Folders)
 	changes, held := fit(changes, pull.Room)
-	// Once the clock has moved on, a further write gives a file another stamp.
-	for waits := 0; waits < 12 && fileClock() <= newest; waits++ {
-		time.Sleep(time.Millisecond)
-	}
+	awaitClockPast(newest)
 	sent := make(map[string]stamp, len(changes))
 	for _, e := range changes {
 		if err := m.sendOne(t, e, sent); err != nil {
 			return err
 		}
 	}
-	if err := t.Send(wire.Entry{Kind: wire.EntryEnd, Size: held}); err != nil || len(sent) == 0 {
+	if err := t.Send(wire.Entry{Kind: wire.EntryEnd, Size: held}); err != nil {
 		return err
+	}
+	if len(sent) == 0 {
+		return nil // The host confirms only an answer that holds changes.
 	}
 	if _, err := t.Receive(); err != nil {
 		return err
@@ -49,6 +49,18 @@ func (m *Mirror) Send(t *wire.Transfer, pull wire.Pull) error {
 		}
 	}
 	return nil
+}
+
+// awaitClockPast waits until a further write would give a file a later stamp than this time, but no longer than a tick
+// of the kernel's clock can take.
+func awaitClockPast(newest int64) {
+	const longestTick = 12 // milliseconds, with some to spare
+	for range longestTick {
+		if fileClock() > newest {
+			return
+		}
+		time.Sleep(time.Millisecond)
+	}
 }
 
 // changes returns an entry for each path that is not as the host has it, and the time of the latest change.
@@ -64,8 +76,8 @@ func (m *Mirror) changes(s *scan, folders []string) (changes []wire.Entry, newes
 			continue
 		}
 		folder, _, isInside := strings.Cut(path, "/")
-		holds := func(closed string) bool { return strings.HasPrefix(path, closed) }
-		if isInside && slices.Contains(folders, folder) && !slices.ContainsFunc(s.closed, holds) {
+		holds := func(unreadable string) bool { return strings.HasPrefix(path, unreadable) }
+		if isInside && slices.Contains(folders, folder) && !slices.ContainsFunc(s.unreadable, holds) {
 			changes = append(changes, wire.Entry{Kind: wire.EntryGone, Path: path})
 		}
 	}
@@ -90,7 +102,9 @@ func fit(changes []wire.Entry, room int64) (fitting []wire.Entry, held int64) {
 			text += wire.MaxLink
 		}
 		if e.Cost() > room || len(fitting) == wire.MaxEntries || text > wire.MaxEntryText {
-			held = min(held+max(e.Cost(), 1), 1<<60)
+			const maxHeld = 1 << 60 // the largest size that an entry may have
+			// A deletion costs nothing, but the host must still hear that something was held back.
+			held = min(held+max(e.Cost(), 1), maxHeld)
 			continue
 		}
 		room -= e.Cost()
@@ -108,7 +122,8 @@ func (m *Mirror) sendOne(t *wire.Transfer, e wire.Entry, sent map[string]stamp) 
 	st := stamp{kind: e.Kind, perm: e.Perm}
 	if e.Kind == wire.EntryLink {
 		var err error
-		if st, err = lstat(m.path(e.Path)); err == nil {
+		st, err = lstat(m.path(e.Path))
+		if err == nil {
 			e.Text, err = os.Readlink(m.path(e.Path))
 		}
 		if err != nil {

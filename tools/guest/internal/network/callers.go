@@ -34,7 +34,10 @@ func (a *arrivals) expect(inode uint64, caller wire.Caller) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.waiting == 0 || len(a.callers) == maxArrivals {
-		a.callers, a.last, a.mixed = map[uint64]wire.Caller{}, caller, a.waiting > 0
+		// Start afresh. Any calls that still wait are forgotten, and so count as another program's.
+		a.callers = map[uint64]wire.Caller{}
+		a.last = caller
+		a.mixed = a.waiting > 0
 	}
 	a.waiting++
 	a.callers[inode] = caller

@@ -44,13 +44,15 @@ func (n *Network) Connect(call seccomp.Call) {
 	c.readAddress()
 	to, leaves := n.destination(c.address)
 	expected := n.arrivals[c.address]
+	concernsUs := leaves || expected != nil
 	switch {
-	// Some programs call connect again, to learn how the first call went.
-	case !leaves && expected == nil || !c.readSocket() || n.served.has(c.inode):
+	case !concernsUs || !c.readSocket():
+		call.Continue()
+	case n.served.has(c.inode): // Some programs call connect again, to learn how the first call went.
 		call.Continue()
 	case leaves:
-		go n.lead(c, wire.Client{To: to, By: n.Tracer.Caller(call.Thread)})
-	default:
+		go n.connectThroughHost(c, wire.Client{To: to, By: n.Tracer.Caller(call.Thread)})
+	default: // It goes to the proxy or to a forwarded port, where the guest listens already.
 		n.served.set(c.inode, true)
 		expected.expect(c.inode, n.Tracer.Caller(call.Thread))
 		call.Continue()
@@ -79,7 +81,8 @@ func (c *connectCall) readAddress() {
 	case family == unix.AF_INET && size >= unix.SizeofSockaddrInet4:
 		c.address = netip.AddrPortFrom(netip.AddrFrom4([4]byte(raw[4:8])), port)
 	case family == unix.AF_INET6 && size == unix.SizeofSockaddrInet6:
-		c.address, c.ipv6 = netip.AddrPortFrom(netip.AddrFrom16([16]byte(raw[8:24])).Unmap(), port), true
+		c.address = netip.AddrPortFrom(netip.AddrFrom16([16]byte(raw[8:24])).Unmap(), port)
+		c.ipv6 = true
 	}
 }
 
@@ -95,8 +98,8 @@ func (c *connectCall) readSocket() bool {
 	return strings.Contains(string(protocol[:]), "TCP")
 }
 
-// lead answers the call, and carries its connection to the end.
-func (n *Network) lead(c connectCall, client wire.Client) {
+// connectThroughHost answers the call, and carries its connection to the end.
+func (n *Network) connectThroughHost(c connectCall, client wire.Client) {
 	reached := n.reached.has(client.To)
 	attempt, err := n.attempt(client)
 	if err != nil {
@@ -104,6 +107,7 @@ func (n *Network) lead(c connectCall, client wire.Client) {
 		return
 	}
 	defer attempt.stream.Close()
+	// A destination that answered last time is not waited for.
 	if !reached && attempt.refusedWithin(holdTimeout) {
 		c.Fail(unix.ECONNREFUSED)
 		return
@@ -124,9 +128,9 @@ func (n *Network) accept(c connectCall) (*net.TCPConn, error) {
 	if !address.IsLoopback() {
 		return n.inject(c)
 	}
-	turn := &n.listening[address.As4()[3]]
-	turn.Lock()
-	defer turn.Unlock()
+	lock := &n.listening[address.As4()[3]]
+	lock.Lock()
+	defer lock.Unlock()
 	listener, err := listen(c.address)
 	if err != nil {
 		return n.inject(c)

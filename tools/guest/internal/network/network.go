@@ -31,9 +31,6 @@ const (
 	ProxyURL = "http://" + proxyAddress
 )
 
-// roomTimeout is how long a connection waits for another to end, while the session has as many as it may.
-const roomTimeout = time.Second
-
 // Network is the container's end of the gateway.
 type Network struct {
 	// Tracer, if it is set before Listen, names the program behind each connection.
@@ -60,9 +57,10 @@ type Network struct {
 
 // New returns a Network that does not listen yet.
 func New(session *wire.Session, log func(string)) *Network {
-	return &Network{session: session, log: log, arrivals: map[netip.AddrPort]*arrivals{}, sayFull: sync.OnceFunc(func() {
+	sayFull := sync.OnceFunc(func() {
 		log(fmt.Sprintf("connections were refused, because %d were open already", wire.MaxGuestStreams))
-	})}
+	})
+	return &Network{session: session, log: log, sayFull: sayFull, arrivals: map[netip.AddrPort]*arrivals{}}
 }
 
 // Listen starts the proxy, the name server, and for each forward a listener on that port of localhost. What fails is
@@ -175,70 +173,4 @@ func acceptAll(listener *net.TCPListener, serve func(*net.TCPConn)) {
 			serve(client)
 		}
 	}
-}
-
-func (n *Network) openStream(ctx context.Context, client wire.Client) (*wire.Stream, error) {
-	first, err := wire.Frames{}.AddJSON(wire.KindClient, client)
-	if err != nil {
-		return nil, err
-	}
-	stream, err := n.session.Open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := stream.Send(first); err != nil {
-		_ = stream.Close()
-		return nil, err
-	}
-	return stream, nil
-}
-
-// attempt is a connection that the host has been asked for.
-type attempt struct {
-	stream *wire.Stream
-	// answered closes when opened is set.
-	answered chan struct{}
-	opened   bool
-}
-
-// attempt asks the host for a connection. In a flood, the first that finds no room waits for it, and those that follow
-// are refused at once until there is some.
-func (n *Network) attempt(client wire.Client) (*attempt, error) {
-	timeout := roomTimeout
-	if n.full.Load() {
-		timeout = time.Millisecond
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
-	defer cancel()
-	stream, err := n.openStream(ctx, client)
-	n.full.Store(err != nil)
-	if err != nil {
-		n.sayFull()
-		return nil, err
-	}
-	a := &attempt{stream: stream, answered: make(chan struct{})}
-	go func() {
-		defer close(a.answered)
-		frame, err := stream.Receive()
-		a.opened = err == nil && frame.Kind == wire.KindOpened
-		n.reached.set(client.To, a.opened)
-	}()
-	return a, nil
-}
-
-// refusedWithin waits so long for the host's answer, and reports whether that was a no.
-func (a *attempt) refusedWithin(timeout time.Duration) bool {
-	select {
-	case <-a.answered:
-		return !a.opened
-	case <-time.After(timeout):
-		return false
-	}
-}
-
-func (a *attempt) carry(local *net.TCPConn) {
-	join(local, a.stream, func() bool {
-		<-a.answered
-		return a.opened
-	})
 }

@@ -33,11 +33,11 @@ type Encoding struct {
 	codec encoding.Encoding
 }
 
-// UTF8 is UTF-8 by name, so stray bytes are no error.
-func UTF8() Encoding { return Encoding{name: "utf-8"} }
+// namedUTF8 is UTF-8 by name, so stray bytes are no error.
+func namedUTF8() Encoding { return Encoding{name: "utf-8"} }
 
-// Latin1 has a letter for each byte, so it takes any file through an edit.
-func Latin1() Encoding { return Encoding{name: "Latin-1", codec: charmap.ISO8859_1} }
+// latin1 has a letter for each byte, so it takes any file through an edit.
+func latin1() Encoding { return Encoding{name: "Latin-1", codec: charmap.ISO8859_1} }
 
 // Spellings returns the two ways in which [String] takes letters beyond ASCII, UTF-8 and a byte each, with the one
 // that is commoner in text first.
@@ -53,9 +53,9 @@ func Spellings(text []byte) []Encoding {
 		text = text[size:]
 	}
 	if strays > sequences {
-		return []Encoding{Latin1(), UTF8()}
+		return []Encoding{latin1(), namedUTF8()}
 	}
-	return []Encoding{UTF8(), Latin1()}
+	return []Encoding{namedUTF8(), latin1()}
 }
 
 // Name is the encoding's name for a message.
@@ -166,17 +166,4 @@ func (e Encoding) Encode(text string) ([]byte, error) {
 		return nil, fmt.Errorf("its encoding, %s, cannot hold every character of the new text", e.name)
 	}
 	return []byte(e.mark + body), nil
-}
-
-// WholeRunes drops a last character that a cut has left incomplete.
-func WholeRunes(text []byte) []byte {
-	for i := len(text) - 1; i >= max(0, len(text)-utf8.UTFMax); i-- {
-		if utf8.RuneStart(text[i]) {
-			if !utf8.FullRune(text[i:]) {
-				return text[:i]
-			}
-			break
-		}
-	}
-	return text
 }

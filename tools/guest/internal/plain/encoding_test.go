@@ -15,7 +15,7 @@ func FuzzEncodingLosesNoByte(f *testing.F) {
 		if !utf8.ValidString(String(data)) {
 			t.Errorf("shown as %q", String(data))
 		}
-		for _, named := range []Encoding{{}, Latin1()} {
+		for _, named := range []Encoding{{}, latin1()} {
 			text, e, err := named.Decode(data)
 			if err != nil && (e.mark != "" || errors.Is(err, ErrNotUTF8)) {
 				continue

@@ -10,7 +10,8 @@ import (
 
 // Lines reads text a line at a time, in the same small memory however long the text or its lines are.
 type Lines struct {
-	r      *bufio.Reader
+	r *bufio.Reader
+	// passed counts the line breaks that have been read.
 	passed int
 	// inLine is set when the reader stands in the middle of line passed+1.
 	inLine bool
@@ -33,14 +34,18 @@ func (l *Lines) SkipTo(ctx context.Context, n int) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if _, err := l.r.Peek(1); err != nil || l.passed >= n-1 {
+		if _, err := l.r.Peek(1); err != nil {
 			return err
+		}
+		if l.passed >= n-1 {
+			return nil
 		}
 		chunk, _ := l.r.Peek(l.r.Buffered())
 		end := len(chunk)
 		if count := bytes.Count(chunk, []byte{'\n'}); l.passed+count < n-1 {
 			l.passed += count
 		} else {
+			// Line n starts in this chunk, or right after it.
 			for end = 0; l.passed < n-1; l.passed++ {
 				end += bytes.IndexByte(chunk[end:], '\n') + 1
 			}

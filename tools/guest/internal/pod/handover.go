@@ -15,7 +15,7 @@ import (
 // TakeOver runs in the guest, and makes the loader's stdio its own. From then on nothing can reach the cluster's log.
 // The channel closes when the loader has ended, and the guest must then exit.
 func TakeOver() (<-chan struct{}, error) {
-	loader, err := net.DialUnix("unix", nil, meeting)
+	loader, err := net.DialUnix("unix", nil, handoverSocket)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func TakeOver() (<-chan struct{}, error) {
 }
 
 func receiveStdio(loader *net.UnixConn) ([]int, error) {
-	const count, size = 3, 4
+	const count, size = 3, 4 // stdin, stdout and stderr, each a C int
 	control := make([]byte, unix.CmsgSpace(count*size))
 	_, n, _, _, err := loader.ReadMsgUnix(make([]byte, 1), control)
 	if err != nil {

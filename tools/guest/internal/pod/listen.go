@@ -65,6 +65,7 @@ func reportPackets(conn net.PacketConn) {
 // Knock is [wire.RoleKnock]. Only the listener can tell what got through, so a failure is no error.
 func Knock(address, word string) {
 	fmt.Println(wire.SaidReady)
+	// UDP goes twice, in case a packet is lost.
 	for _, protocol := range []string{"udp", "udp", "tcp"} {
 		if conn, err := net.DialTimeout(protocol, net.JoinHostPort(address, knockPort), knockTimeout); err == nil {
 			_, _ = io.WriteString(conn, word)

@@ -18,8 +18,8 @@ import (
 	"github.com/sandbox/sandbox/internal/wire"
 )
 
-// meeting is an abstract socket, which the containers of a pod share as they do its network. It is closed before any command runs.
-var meeting = &net.UnixAddr{Net: "unix", Name: "@sandbox-loader"}
+// handoverSocket is an abstract socket, which the containers of a pod share as they do its network. It is closed before any command runs.
+var handoverSocket = &net.UnixAddr{Net: "unix", Name: "@sandbox-loader"}
 
 // Load is [wire.RoleLoad]. It returns when the guest has ended, or must.
 func Load() error {
@@ -27,7 +27,7 @@ func Load() error {
 	if err != nil {
 		return err
 	}
-	listener, err := net.ListenUnix("unix", meeting)
+	listener, err := net.ListenUnix("unix", handoverSocket)
 	if err != nil {
 		return err
 	}

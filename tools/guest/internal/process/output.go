@@ -12,25 +12,34 @@ import (
 	"github.com/sandbox/sandbox/internal/wire"
 )
 
-// MaxRead is the most output that is handed over at once.
-const MaxRead = wire.MaxChunk
-
 // pipeCapacity is the most that an unprivileged process can make a pipe hold.
 const pipeCapacity = 1 << 20
 
+// The ends of a pipe, as the kernel numbers them.
+const (
+	readEnd  = 0
+	writeEnd = 1
+)
+
+// openPipes fills stdio with the child's descriptors, and keeps the other ends.
 func (p *Process) openPipes(stdio *[3]int, stdin bool) (err error) {
 	if stdin {
-		p.Stdin, stdio[0], err = pipe(1)
+		p.Stdin, stdio[syscall.Stdin], err = pipe(writeEnd)
 	} else {
-		stdio[0], err = syscall.Open(os.DevNull, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+		stdio[syscall.Stdin], err = syscall.Open(os.DevNull, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	}
-	for fd := 1; fd <= 2 && err == nil; fd++ {
+	if err != nil {
+		return err
+	}
+	for _, fd := range []int{syscall.Stdout, syscall.Stderr} {
 		var file *os.File
-		if file, stdio[fd], err = pipe(0); err == nil {
-			p.outputs = append(p.outputs, newOutput(file))
+		file, stdio[fd], err = pipe(readEnd)
+		if err != nil {
+			return err
 		}
+		p.outputs = append(p.outputs, newOutput(file))
 	}
-	return err
+	return nil
 }
 
 // pipe returns one end for the guest, which never ties up a thread, and the other for a child, which blocks.
@@ -55,6 +64,7 @@ func newOutput(file *os.File) *output {
 	return &output{file: file, flushed: make(chan struct{}, 1), ended: make(chan struct{})}
 }
 
+// copy hands the output to write until it ends. A deadline is how flush asks it to catch up.
 func (o *output) copy(write func([]byte)) {
 	defer close(o.ended)
 	// Most commands print little, so the buffer starts small.
@@ -64,8 +74,8 @@ func (o *output) copy(write func([]byte)) {
 		if n > 0 {
 			write(buf[:n])
 		}
-		if n == len(buf) && n < MaxRead {
-			buf = make([]byte, MaxRead)
+		if n == len(buf) && n < wire.MaxChunk {
+			buf = make([]byte, wire.MaxChunk)
 		}
 		switch {
 		case errors.Is(err, os.ErrDeadlineExceeded):

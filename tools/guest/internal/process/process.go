@@ -58,6 +58,7 @@ func (t *Table) Start(spec Spec) (*Process, error) {
 	if err == nil {
 		err = t.fork(p, spec, stdio)
 	}
+	// The child has its own copies now. On a terminal, all three are one descriptor.
 	for i, fd := range stdio {
 		if fd >= 0 && (i == 0 || !p.terminal) {
 			_ = syscall.Close(fd)
@@ -70,7 +71,7 @@ func (t *Table) Start(spec Spec) (*Process, error) {
 	return p, nil
 }
 
-// Copy hands all output to write, at most MaxRead bytes at a time, from a goroutine for each stream.
+// Copy hands all output to write, at most wire.MaxChunk bytes at a time, from a goroutine for each stream.
 func (p *Process) Copy(write func(Stream, []byte)) {
 	var copies sync.WaitGroup
 	for i, o := range p.outputs {
@@ -93,6 +94,9 @@ func (p *Process) Status() int {
 	<-p.exited
 	return p.status
 }
+
+// KilledBy returns the status that a shell gives a process that a signal has ended.
+func KilledBy(s syscall.Signal) int { return 128 + int(s) }
 
 // Flush returns when all that was printed so far has been handed over. It gives the outputs a moment to end first,
 // for a last word from the likes of `> >(tee log)`.

@@ -36,6 +36,7 @@ func ignoreSignals() {
 // reserveThreads has the runtime start, now, the threads that it may want later. It never ends an idle one, and it
 // dies if it cannot start one, which is the case while children have filled the limit on processes.
 func reserveThreads(limit int64) {
+	// Under a low limit the guest uses fewer processors, and never reserves more than a quarter of the limit.
 	const maxProcs = 8
 	procs := min(runtime.GOMAXPROCS(0), maxProcs)
 	if limit > 0 {
@@ -44,7 +45,8 @@ func reserveThreads(limit int64) {
 	runtime.GOMAXPROCS(procs)
 	var locked, released sync.WaitGroup
 	release := make(chan struct{})
-	for range min(12+3*int64(procs), limit/4) {
+	threads := min(12+3*int64(procs), limit/4)
+	for range threads {
 		locked.Add(1)
 		released.Go(func() {
 			runtime.LockOSThread()
@@ -59,7 +61,7 @@ func reserveThreads(limit int64) {
 }
 
 // oomScore makes the kernel kill any child before the guest. Without privileges the guest cannot lower its own score,
-// so it wears the highest for the moment of a fork, and the child inherits that.
+// so it takes the highest for the moment of a fork, and the child inherits that.
 type oomScore struct {
 	file *os.File
 	own  []byte

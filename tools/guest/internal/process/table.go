@@ -65,10 +65,16 @@ func (t *Table) Prepare(limit int64) {
 		reserveThreads(limit)
 		close(t.ready)
 		for range deaths {
-			for t.reap() {
-			}
+			t.reapAll()
 		}
 	}()
+}
+
+// reapAll collects every child that has ended.
+func (t *Table) reapAll() {
+	for more := true; more; {
+		more = t.reap()
+	}
 }
 
 // reap collects one child, ours or an orphan, and reports whether there may be more.
@@ -82,7 +88,7 @@ func (t *Table) reap() bool {
 		delete(t.running, pid)
 		p.status = status.ExitStatus()
 		if status.Signaled() {
-			p.status = 128 + int(status.Signal())
+			p.status = KilledBy(status.Signal())
 		}
 		close(p.exited)
 	}
@@ -100,7 +106,8 @@ func (t *Table) fork(p *Process, spec Spec, stdio [3]int) (err error) {
 	<-t.ready
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	defer t.score.raise()()
+	restoreScore := t.score.raise()
+	defer restoreScore()
 	attributes := &syscall.ProcAttr{
 		Dir: spec.Dir, Env: spec.Env, Files: []uintptr{uintptr(stdio[0]), uintptr(stdio[1]), uintptr(stdio[2])},
 		Sys: &syscall.SysProcAttr{Setsid: true, Setctty: spec.Terminal != nil},

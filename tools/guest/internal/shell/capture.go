@@ -44,10 +44,12 @@ func (s *spills) create() (*os.File, error) {
 type capture struct {
 	spills *spills
 	// kept is everything until there is too much, and then the head followed by at least the tail.
-	kept         []byte
+	kept []byte
+	// total counts the bytes that were written, and saved those of them that are in file.
 	total, saved int64
 	file         *os.File
-	err          error
+	// err is why the file could not be made or written.
+	err error
 }
 
 func (c *capture) write(data []byte) {
@@ -58,11 +60,13 @@ func (c *capture) write(data []byte) {
 	} else if c.total > headSize+tailSize {
 		c.spill()
 	}
+	// The tail may grow to several times its size, so that it is seldom moved.
 	if len(c.kept) > headSize+8*tailSize {
 		c.kept = append(c.kept[:headSize], c.kept[len(c.kept)-tailSize:]...)
 	}
 }
 
+// spill starts the file with all that has come so far, unless that has been tried.
 func (c *capture) spill() {
 	if c.file == nil && c.err == nil {
 		c.file, c.err = c.spills.create()
@@ -90,20 +94,34 @@ func (c *capture) take() string {
 		}
 	}
 	c.spill()
-	head := spell(plain.WholeRunes(c.kept[:min(len(c.kept), headSize)]))
-	head = string(plain.WholeRunes([]byte(head[:min(len(head), headSize)])))
-	tail := spell(fromStart(c.kept[max(len(c.kept)-tailSize, 0):]))
-	tail = string(fromStart([]byte(tail[max(len(tail)-tailSize, 0):])))
-	// Whole lines read better, where they are short enough to spare the rest.
-	if i := strings.LastIndexByte(head, '\n'); i > len(head)-500 && i >= 0 {
-		head = head[:i]
-	}
-	if i := strings.IndexByte(tail, '\n'); i < 500 {
-		tail = tail[i+1:]
-	}
-	return fmt.Sprintf("%s\n[... the middle of %d bytes is left out; %s ...]\n%s", head, c.total, c.where(), tail)
+	// Spelling makes text longer, so each end is cut before it and again after it.
+	head := plain.WholeRunes(c.kept[:min(len(c.kept), headSize)])
+	tail := plain.FromRuneStart(c.kept[max(len(c.kept)-tailSize, 0):])
+	start := toLastLineBreak(plain.Head(spell(head), headSize))
+	end := fromFirstLineBreak(plain.Tail(spell(tail), tailSize))
+	return fmt.Sprintf("%s\n[... the middle of %d bytes is left out; %s ...]\n%s", start, c.total, c.where(), end)
 }
 
+// maxPartialLine is how much of a line that was cut may be dropped, since whole lines read better.
+const maxPartialLine = 500
+
+func toLastLineBreak(head string) string {
+	i := strings.LastIndexByte(head, '\n')
+	if i < 0 || len(head)-i >= maxPartialLine {
+		return head
+	}
+	return head[:i]
+}
+
+func fromFirstLineBreak(tail string) string {
+	partial, rest, found := strings.Cut(tail, "\n")
+	if !found || len(partial) >= maxPartialLine {
+		return tail
+	}
+	return rest
+}
+
+// where tells the model where the whole output is.
 func (c *capture) where() string {
 	switch {
 	case c.saved == 0:
@@ -129,12 +147,4 @@ func spell(data []byte) string {
 		data = data[size:]
 	}
 	return b.String()
-}
-
-// fromStart leaves off a character that is cut short at the start.
-func fromStart(data []byte) []byte {
-	for i := 1; i < utf8.UTFMax && len(data) > 0 && !utf8.RuneStart(data[0]); i++ {
-		data = data[1:]
-	}
-	return data
 }

@@ -3,6 +3,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -53,26 +54,38 @@ type jobs struct {
 	all  []*job
 }
 
+// add gives a job its id, and forgets the oldest of the ended ones beyond maxJobs.
 func (js *jobs) add(j *job) {
 	js.mu.Lock()
 	defer js.mu.Unlock()
 	js.last++
 	j.id = js.last
 	surplus := len(js.all) - countRunning(js.all) - maxJobs
-	js.all = append(slices.DeleteFunc(js.all, func(old *job) bool {
+	js.all = slices.DeleteFunc(js.all, func(old *job) bool {
 		if surplus <= 0 || old.running() {
 			return false
 		}
 		old.transcript.take() // closes its files
 		surplus--
 		return true
-	}), j)
+	})
+	js.all = append(js.all, j)
 }
 
 func (js *jobs) list() []*job {
 	js.mu.Lock()
 	defer js.mu.Unlock()
 	return slices.Clone(js.all)
+}
+
+// find returns nil if there is no such job.
+func (js *jobs) find(id int) *job {
+	for _, j := range js.list() {
+		if j.id == id {
+			return j
+		}
+	}
+	return nil
 }
 
 func (js *jobs) running() int { return countRunning(js.list()) }
@@ -88,7 +101,8 @@ func countRunning(all []*job) (n int) {
 
 // adopt makes a job of a process. It returns the job's id, and the output that the command's caller is still owed.
 func (s *Shell) adopt(command string, p *process.Process, t *transcript, timeout time.Duration) (int, wire.Frames) {
-	title := strings.Join(strings.Fields(string(plain.WholeRunes([]byte(command[:min(len(command), 200)])))), " ")
+	const maxTitle = 200
+	title := strings.Join(strings.Fields(plain.Head(command, maxTitle)), " ")
 	j := &job{title: title, process: p, transcript: t, stop: make(chan struct{}, 1), ended: make(chan struct{})}
 	s.jobs.add(j)
 	owed := t.handOver(s.events, j.id)
@@ -109,6 +123,7 @@ func (s *Shell) adopt(command string, p *process.Process, t *transcript, timeout
 func (j *job) wait(timeout time.Duration) string {
 	p, expired := j.process, after(timeout)
 	exited, drained := p.Exited(), p.Drained()
+	// Each channel is set to nil once it has closed, so that it wakes the loop only once.
 	for exited != nil || p.Alive() {
 		select {
 		case <-j.stop:
@@ -149,34 +164,46 @@ func (s *Shell) ListJobs() tools.Result {
 
 // AwaitJob returns when a job has ended, after so long, or when ctx ends.
 func (s *Shell) AwaitJob(ctx context.Context, id int, longest time.Duration) {
-	for _, j := range s.jobs.list() {
-		if j.id != id {
-			continue
-		}
-		select {
-		case <-j.ended:
-		case <-time.After(longest):
-		case <-ctx.Done():
-		}
+	j := s.jobs.find(id)
+	if j == nil {
+		return
+	}
+	select {
+	case <-j.ended:
+	case <-time.After(longest):
+	case <-ctx.Done():
 	}
 }
 
-// ReadJob returns a job's state, and its output since the last read. If stop is set, it ends the job first.
-func (s *Shell) ReadJob(id int, stop bool) tools.Result {
-	all := s.jobs.list()
-	i := slices.IndexFunc(all, func(j *job) bool { return j.id == id })
-	if i < 0 {
-		return tools.Result{Error: fmt.Sprintf("There is no job %d. Use list_jobs to see which there are.", id)}
+// ReadJob returns a job's state, and its output since the last read.
+func (s *Shell) ReadJob(id int) tools.Result {
+	j := s.jobs.find(id)
+	if j == nil {
+		return noSuchJob(id)
 	}
-	if stop {
-		all[i].end()
+	return s.report(j)
+}
+
+// StopJob ends a job, and then is ReadJob.
+func (s *Shell) StopJob(id int) tools.Result {
+	j := s.jobs.find(id)
+	if j == nil {
+		return noSuchJob(id)
 	}
+	j.end()
+	return s.report(j)
+}
+
+func noSuchJob(id int) tools.Result {
+	return tools.Result{Error: fmt.Sprintf("There is no job %d. Use list_jobs to see which there are.", id)}
+}
+
+func (s *Shell) report(j *job) tools.Result {
 	// The state comes first, so that a job said to have ended has no output still to come.
-	state, output := all[i].String(), all[i].transcript.take()
-	if output == "" {
-		output = wire.NoNewOutput
-	}
-	return tools.Result{Output: output + strings.Join(append([]string{state}, s.monitor.Notes(0)...), "\n")}
+	lines := []string{j.String()}
+	output := cmp.Or(j.transcript.take(), wire.NoNewOutput)
+	lines = append(lines, s.monitor.Notes(0)...)
+	return tools.Result{Output: output + strings.Join(lines, "\n")}
 }
 
 // EndJobs ends every job, and returns when their output has been sent.

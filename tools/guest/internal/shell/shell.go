@@ -62,7 +62,8 @@ func (s *Shell) Run(ctx context.Context, toolID string, args tools.RunShellComma
 	t := newTranscript(caller, &s.spills, [2]bool{off(args.CollectStdout), off(args.CollectStderr)})
 	write := func(stream process.Stream, data []byte) { t.write(int(stream), data) }
 	if args.IsBackground {
-		id, _ := s.adopt(args.Command, p, t, wire.Setup{}.Timeout(args.TimeoutSeconds))
+		timeout := wire.Setup{}.Timeout(args.TimeoutSeconds) // The profile's limit is for the foreground only.
+		id, _ := s.adopt(args.Command, p, t, timeout)
 		p.Copy(write)
 		return nil, tools.Result{Output: fmt.Sprintf("Started job %d (pid %d). Use read_job for its output and stop_job to end it.", id, p.PID)}
 	}
@@ -70,6 +71,7 @@ func (s *Shell) Run(ctx context.Context, toolID string, args tools.RunShellComma
 	return s.finish(ctx, args, p, t)
 }
 
+// finish waits for a foreground command. What that leaves running becomes a job.
 func (s *Shell) finish(ctx context.Context, args tools.RunShellCommand, p *process.Process, t *transcript) (frames wire.Frames, result tools.Result) {
 	timeout := s.setup.Timeout(args.TimeoutSeconds)
 	var lines []string
@@ -130,7 +132,8 @@ func (s *Shell) start(toolID string, args tools.RunShellCommand) (*process.Proce
 	command := args.Command
 	if len(command) > maxArgument {
 		var err error
-		if command, err = viaFile(command); err != nil {
+		command, err = viaFile(command)
+		if err != nil {
 			return nil, fmt.Errorf("save the long command: %w", err)
 		}
 	}

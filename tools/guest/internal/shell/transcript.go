@@ -30,9 +30,11 @@ type transcript struct {
 	to  Sender
 	job int // zero in the foreground
 
-	frames  wire.Frames
-	stream  int // that text is from
-	text    []byte
+	// frames wait to be sent. After them comes text, which is all from one stream.
+	frames wire.Frames
+	text   []byte
+	stream int
+	// partial has, for each stream, the start of a character whose rest has not come yet.
 	partial [2][]byte
 	timer   *time.Timer
 }
@@ -55,12 +57,14 @@ func (t *transcript) write(stream int, data []byte) {
 
 func (t *transcript) gather(stream int, data []byte) {
 	if stream != t.stream {
-		t.seal()
+		t.endFrame()
 		t.stream = stream
 	}
-	t.text = append(append(t.text, t.partial[stream]...), data...)
+	t.text = append(t.text, t.partial[stream]...)
+	t.text = append(t.text, data...)
 	complete := plain.WholeRunes(t.text)
-	t.text, t.partial[stream] = complete, append(t.partial[stream][:0], t.text[len(complete):]...)
+	t.partial[stream] = append(t.partial[stream][:0], t.text[len(complete):]...)
+	t.text = complete
 	if len(t.frames)+len(t.text) >= gatherSize {
 		t.send()
 	} else if t.timer == nil {
@@ -72,8 +76,8 @@ func (t *transcript) gather(stream int, data []byte) {
 	}
 }
 
-// seal turns the gathered text into a frame.
-func (t *transcript) seal() {
+// endFrame turns the gathered text into a frame.
+func (t *transcript) endFrame() {
 	switch {
 	case len(t.text) == 0:
 	case t.job == 0:
@@ -84,12 +88,16 @@ func (t *transcript) seal() {
 	t.text = t.text[:0]
 }
 
-func (t *transcript) send() {
+func (t *transcript) stopTimer() {
 	if t.timer != nil {
 		t.timer.Stop()
 		t.timer = nil
 	}
-	t.seal()
+}
+
+func (t *transcript) send() {
+	t.stopTimer()
+	t.endFrame()
 	if len(t.frames) > 0 {
 		_ = t.to.Send(t.frames) // if the host has gone, the command is being stopped
 		t.frames = t.frames[:0]
@@ -100,14 +108,16 @@ func (t *transcript) send() {
 func (t *transcript) handOver(to Sender, job int) wire.Frames {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.seal()
+	t.endFrame()
 	for stream, rest := range t.partial {
-		t.stream, t.text, t.partial[stream] = stream, rest, nil
-		t.seal()
+		t.stream, t.text = stream, rest
+		t.partial[stream] = nil
+		t.endFrame()
 	}
 	frames := t.frames
-	t.to, t.job, t.frames, t.text = to, job, nil, nil
-	t.send() // nothing, but it stops the timer
+	t.frames, t.text = nil, nil
+	t.to, t.job = to, job
+	t.stopTimer()
 	return frames
 }
 

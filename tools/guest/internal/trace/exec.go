@@ -47,7 +47,7 @@ func (t *Tracer) seeExec(thread int, folder int32, path, argv, env uint64) {
 		defer memory.close()
 		facts = wire.Program{Path: memory.text(path, unix.PathMax)}
 		// A search of PATH tries each folder in turn.
-		if !canRun(reach(thread, folder, facts.Path)) {
+		if !canRun(guestPath(thread, folder, facts.Path)) {
 			return
 		}
 		facts.Argv = readWords(memory, argv)

@@ -37,13 +37,13 @@ type outbox struct {
 
 	mu      sync.Mutex
 	waiting wire.Frames
-	// overdrawn has the budgets with omissions that the host has not heard of.
-	overdrawn        map[*budget]bool
+	// exceeded has the budgets with omissions that the host has not heard of.
+	exceeded         map[*budget]bool
 	omittedSightings int
 }
 
 func newOutbox(send func(wire.Frames)) *outbox {
-	return &outbox{send: send, overdrawn: map[*budget]bool{}}
+	return &outbox{send: send, exceeded: map[*budget]bool{}}
 }
 
 // add queues a trace, and returns its size. The caller holds the lock.
@@ -63,7 +63,7 @@ func (o *outbox) program(p *program) {
 	b := p.budget
 	if b.programs >= maxPrograms || b.bytes >= maxBytes || len(o.waiting) >= maxWaiting {
 		b.omitted++
-		o.overdrawn[b] = true
+		o.exceeded[b] = true
 		return
 	}
 	p.sent = true
@@ -99,15 +99,15 @@ func (o *outbox) omitSighting() {
 	o.omittedSightings++
 }
 
-// admitOmissions queues the counts of what has been left out since the last time.
-func (o *outbox) admitOmissions() {
+// reportOmissions queues the counts of what has been left out since the last time.
+func (o *outbox) reportOmissions() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for b := range o.overdrawn {
+	for b := range o.exceeded {
 		o.add(wire.Trace{Omission: &wire.Omission{ToolID: b.toolID, Programs: b.omitted}})
 		b.omitted = 0
 	}
-	clear(o.overdrawn)
+	clear(o.exceeded)
 	if o.omittedSightings > 0 {
 		o.add(wire.Trace{Omission: &wire.Omission{Sightings: o.omittedSightings}})
 		o.omittedSightings = 0

@@ -55,8 +55,8 @@ func readSmall(path string, buffer []byte) []byte {
 	return buffer[:max(size, 0)]
 }
 
-// reach returns a path by which the guest finds what a thread calls name, from its descriptor folder.
-func reach(thread int, folder int32, name string) string {
+// guestPath returns a path by which the guest finds what a thread calls name, from its descriptor folder.
+func guestPath(thread int, folder int32, name string) string {
 	own := fmt.Sprintf("/proc/%d/", thread)
 	for _, self := range []string{"/proc/self/", "/proc/thread-self/"} {
 		if rest, found := strings.CutPrefix(name, self); found {

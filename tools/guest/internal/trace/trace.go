@@ -17,6 +17,8 @@ import (
 const (
 	// maxDepth bounds a chain of programs, which could otherwise be kept in memory without end.
 	maxDepth = 64
+	// maxName bounds the name of a Caller.
+	maxName = 64
 	// firstSweep is how many programs are remembered before the dead ones are looked for.
 	firstSweep = 4096
 )
@@ -85,13 +87,15 @@ func (t *Tracer) started(status status, facts wire.Program) {
 	p.PID, p.Parent = status.pid, status.parent
 	if from := p.from; from != nil {
 		p.Parent = from.PID
-		if from.PID == p.PID {
+		if from.PID == p.PID { // The process has replaced its program, and keeps its parent.
 			p.Parent = from.Parent
 		}
 		if from.depth == maxDepth {
 			p.from = from.from
 		}
-		p.From, p.depth, p.budget = p.from.ID, p.from.depth+1, from.budget
+		p.From = p.from.ID
+		p.depth = p.from.depth + 1
+		p.budget = from.budget
 	}
 	t.add(p)
 }
@@ -110,6 +114,7 @@ func (t *Tracer) add(p *program) {
 	}
 }
 
+// clip copies the start of text, so that the rest is not kept in memory.
 func clip(text string, limit int) string { return strings.Clone(text[:min(len(text), limit)]) }
 
 // sweep forgets the processes that have ended.
@@ -165,13 +170,13 @@ func (t *Tracer) Caller(thread int) wire.Caller {
 	}
 	t.out.chain(p)
 	firstWord, _, _ := strings.Cut(p.Argv, "\x00")
-	return wire.Caller{ID: p.ID, PID: p.PID, Name: clip(wire.ProgramName(p.Path, firstWord), 64)}
+	return wire.Caller{ID: p.ID, PID: p.PID, Name: clip(wire.ProgramName(p.Path, firstWord), maxName)}
 }
 
 // Flush sends all that has been seen, and says what was left out. It does nothing on a nil Tracer.
 func (t *Tracer) Flush() {
 	if t != nil {
-		t.out.admitOmissions()
+		t.out.reportOmissions()
 		t.out.flush()
 	}
 }

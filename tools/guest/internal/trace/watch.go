@@ -31,12 +31,12 @@ type fileCall struct{ folder, path, flags int }
 
 // fileCalls are the calls that a watch stops. Some architectures add older ones.
 var fileCalls = map[uint32]fileCall{
-	unix.SYS_OPENAT:    {0, 1, 2},
-	unix.SYS_OPENAT2:   {0, 1, 2},
-	unix.SYS_RENAMEAT:  {2, 3, none},
-	unix.SYS_RENAMEAT2: {2, 3, none},
-	unix.SYS_LINKAT:    {2, 3, none},
-	unix.SYS_SYMLINKAT: {1, 2, none},
+	unix.SYS_OPENAT:    {folder: 0, path: 1, flags: 2},
+	unix.SYS_OPENAT2:   {folder: 0, path: 1, flags: 2},
+	unix.SYS_RENAMEAT:  {folder: 2, path: 3, flags: none},
+	unix.SYS_RENAMEAT2: {folder: 2, path: 3, flags: none},
+	unix.SYS_LINKAT:    {folder: 2, path: 3, flags: none},
+	unix.SYS_SYMLINKAT: {folder: 1, path: 2, flags: none},
 }
 
 // fileID is the same for every name of a file.
@@ -102,14 +102,16 @@ func (t *Tracer) seeFile(call seccomp.Call) {
 	if layout.folder != none {
 		folder = int32(call.Args[layout.folder])
 	}
-	name := reach(call.Thread, folder, memory.text(call.Args[layout.path], unix.PathMax))
+	name := guestPath(call.Thread, folder, memory.text(call.Args[layout.path], unix.PathMax))
 	flags := openFlags(call, layout, memory)
-	if flags&unix.O_ACCMODE != unix.O_WRONLY && flags&(unix.O_PATH|unix.O_DIRECTORY) == 0 {
+	reads := flags&unix.O_ACCMODE != unix.O_WRONLY && flags&(unix.O_PATH|unix.O_DIRECTORY) == 0
+	writes := flags&unix.O_ACCMODE != unix.O_RDONLY
+	if reads {
 		if id, found := identify(name); found && t.watch.decoys[id] != "" {
 			t.report(call.Thread, wire.ActRead, t.watch.decoys[id], t.watch.decoys[id])
 		}
 	}
-	if flags&unix.O_ACCMODE != unix.O_RDONLY {
+	if writes {
 		written := realPath(name, layout.flags != none)
 		isWithin := func(place string) bool { return written == place || strings.HasPrefix(written, place+"/") }
 		if i := slices.IndexFunc(t.watch.places, isWithin); i >= 0 {

@@ -17,8 +17,8 @@ type Entry struct {
 	// Path is absolute, and Rel is relative to the root of the walk.
 	Path, Rel, Name string
 
-	kind uint8
-	dir  int
+	kind uint8 // a DT_ type
+	dir  int   // the descriptor of its folder
 }
 
 // IsDir reports whether e is a folder.
@@ -117,5 +117,5 @@ func kindOf(dir int, name string) uint8 {
 	if unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW) != nil {
 		return unix.DT_UNKNOWN
 	}
-	return uint8(st.Mode & unix.S_IFMT >> 12)
+	return uint8((st.Mode & unix.S_IFMT) >> 12) // A DT_ type is these bits of the mode.
 }

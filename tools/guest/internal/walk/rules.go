@@ -14,6 +14,9 @@ import (
 // maxIgnoreFile is how much of one ignore file is read.
 const maxIgnoreFile = 256 << 10
 
+// ignoreLimit is small, because the walk holds the patterns of many folders at once.
+var ignoreLimit = gitignore.Limit{Patterns: 64 << 10, Bytes: 128 << 10}
+
 // rules keeps the two kinds of ignore file apart, because .geminiignore has the last word at any depth.
 type rules struct{ git, gemini *gitignore.Rules }
 
@@ -30,12 +33,12 @@ func (r rules) enter(fd int, dir string) rules {
 	if kindOf(fd, ".git") != unix.DT_UNKNOWN {
 		r.git = nil
 		if info, err := openFolder(dir + ".git/info"); err == nil {
-			r.git = r.git.Within(dir, readPatterns(info, "exclude"), ignoreLimit())
+			r.git = r.git.Within(dir, readPatterns(info, "exclude"), ignoreLimit)
 			unix.Close(info)
 		}
 	}
-	r.git = r.git.Within(dir, readPatterns(fd, ".gitignore"), ignoreLimit())
-	r.gemini = r.gemini.Within(dir, readPatterns(fd, ".geminiignore"), ignoreLimit())
+	r.git = r.git.Within(dir, readPatterns(fd, ".gitignore"), ignoreLimit)
+	r.gemini = r.gemini.Within(dir, readPatterns(fd, ".geminiignore"), ignoreLimit)
 	return r
 }
 
@@ -55,7 +58,8 @@ func inherited(top, root string) (above rules, excluded bool) {
 	if root == top || !strings.HasPrefix(root, top) {
 		return rules{}, false
 	}
-	for dir := top; ; {
+	dir := top
+	for {
 		fd, err := openFolder(dir)
 		if err != nil {
 			return rules{}, false
@@ -69,12 +73,11 @@ func inherited(top, root string) (above rules, excluded bool) {
 			}
 			return above, false
 		}
-		above, dir = inside, root[:len(dir)+strings.IndexByte(root[len(dir):], '/')+1]
+		name, _, _ := strings.Cut(root[len(dir):], "/")
+		dir += name + "/"
+		above = inside
 		if above.ignores(strings.TrimSuffix(dir, "/"), true) {
 			return rules{}, true
 		}
 	}
 }
-
-// ignoreLimit is small, because the walk holds the patterns of many folders at once.
-func ignoreLimit() gitignore.Limit { return gitignore.Limit{Patterns: 64 << 10, Bytes: 128 << 10} }

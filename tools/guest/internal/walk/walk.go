@@ -47,8 +47,9 @@ type walker struct {
 
 	mu      sync.Mutex
 	changed sync.Cond
-	stack   []folder
-	busy    int
+	// stack has the folders that wait, and busy counts those that are being read.
+	stack []folder
+	busy  int
 }
 
 // Run walks until the tree or ctx ends.
@@ -114,7 +115,8 @@ func (w *walker) read(ctx context.Context, dir folder, buf []byte, visit func(En
 		dir.rules = dir.rules.enter(fd, dir.path)
 	}
 	err = eachEntry(fd, buf, func(name []byte, kind uint8) bool {
-		if kind != unix.DT_REG && kind != unix.DT_DIR && kind != unix.DT_LNK || string(name) == ".git" {
+		special := kind != unix.DT_REG && kind != unix.DT_DIR && kind != unix.DT_LNK
+		if special || string(name) == ".git" {
 			return true
 		}
 		path := dir.path + string(name)
