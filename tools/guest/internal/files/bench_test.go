@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -55,7 +56,7 @@ func againstRipgrep(b *testing.B, args tools.Args, flags []string, agree func(ou
 		b.Skip("install ripgrep to compare with it")
 	}
 	goroot, err := exec.Command("go", "env", "GOROOT").Output()
-	must(b, err)
+	must.Succeed(b, err)
 	w := New(filepath.Join(strings.TrimSpace(string(goroot)), "src"), nil)
 	ripgrep := func(flags ...string) (int, time.Duration) {
 		cmd, start := exec.Command("rg", flags...), time.Now()

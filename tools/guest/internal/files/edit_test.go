@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox/sandbox/internal/testing/machine"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -75,9 +76,9 @@ func TestOnlyAMissComesWithAnExcerpt(t *testing.T) {
 
 func TestEditIsAtomicAndKeepsModeAndSymlink(t *testing.T) {
 	w := workspace(t, map[string]string{"bin/run": "#!/bin/sh\nold", "link": "-> bin/run"})
-	must(t, os.Chmod(w.workspace+"/bin/run", 0o751))
+	must.Succeed(t, os.Chmod(w.workspace+"/bin/run", 0o751))
 	reader, err := os.Open(w.workspace + "/bin/run")
-	must(t, err)
+	must.Succeed(t, err)
 	defer reader.Close()
 
 	args := tools.Replace{Path: "link", OldString: "old", NewString: "new"}
@@ -86,7 +87,7 @@ func TestEditIsAtomicAndKeepsModeAndSymlink(t *testing.T) {
 	}
 	output(t, w, args)
 	info, err := os.Stat(w.workspace + "/bin/run")
-	must(t, err)
+	must.Succeed(t, err)
 	if seen, _ := io.ReadAll(reader); string(seen) != "#!/bin/sh\nold" || info.Mode() != 0o751 || content(t, w, "bin/run") != "#!/bin/sh\nnew" {
 		t.Errorf("an earlier reader saw %q; mode %v; content %q", seen, info.Mode(), content(t, w, "bin/run"))
 	}
@@ -122,7 +123,7 @@ func TestChangeAfterThePlanStopsTheWrite(t *testing.T) {
 		{tools.Replace{Path: "link", OldString: "a", NewString: "b"}, "link", "-> two", "a\n"},
 	} {
 		plan := w.Plan(c.args)
-		must(t, os.RemoveAll(w.workspace+"/"+c.file))
+		must.Succeed(t, os.RemoveAll(w.workspace+"/"+c.file))
 		put(t, w, c.file, c.meanwhile)
 		if r := w.Commit(c.args, plan.Hash); !strings.Contains(r.Error, "changed after the diff") || content(t, w, c.file) != c.want {
 			t.Errorf("%s: %+v", c.file, r)
@@ -179,14 +180,14 @@ func TestMounts(t *testing.T) {
 		return
 	}
 	w := workspace(t, nil)
-	must(t, unix.Mount("tmpfs", w.workspace, "tmpfs", 0, "size=64k"))
-	t.Cleanup(func() { must(t, unix.Unmount(w.workspace, unix.MNT_DETACH)) })
+	must.Succeed(t, unix.Mount("tmpfs", w.workspace, "tmpfs", 0, "size=64k"))
+	t.Cleanup(func() { must.Succeed(t, unix.Unmount(w.workspace, unix.MNT_DETACH)) })
 	for _, name := range []string{"plain", "source", "mounted", "hooks/x"} {
 		put(t, w, name, "a long line")
 	}
-	must(t, unix.Mount(w.workspace+"/source", w.workspace+"/mounted", "", unix.MS_BIND, ""))
-	must(t, unix.Mount(w.workspace+"/hooks", w.workspace+"/hooks", "", unix.MS_BIND, ""))
-	must(t, unix.Mount("", w.workspace+"/hooks", "", unix.MS_BIND|unix.MS_REMOUNT|unix.MS_RDONLY, ""))
+	must.Succeed(t, unix.Mount(w.workspace+"/source", w.workspace+"/mounted", "", unix.MS_BIND, ""))
+	must.Succeed(t, unix.Mount(w.workspace+"/hooks", w.workspace+"/hooks", "", unix.MS_BIND, ""))
+	must.Succeed(t, unix.Mount("", w.workspace+"/hooks", "", unix.MS_BIND|unix.MS_REMOUNT|unix.MS_RDONLY, ""))
 
 	output(t, w, tools.Replace{Path: "mounted", OldString: "long "})
 	exactly(t, w, tools.ReadFile{Path: "source"}, "a line")
@@ -195,7 +196,7 @@ func TestMounts(t *testing.T) {
 	fails(t, w, tools.Replace{Path: "plain", OldString: "long", NewString: strings.Repeat("x", 100_000)}, "the disk is full")
 	exactly(t, w, tools.ListDirectory{Path: "."}, "hooks/\nmounted (6 bytes)\nplain (11 bytes)\nsource (6 bytes)\n")
 
-	must(t, unix.Mount("", w.workspace, "", unix.MS_BIND|unix.MS_REMOUNT|unix.MS_RDONLY, ""))
+	must.Succeed(t, unix.Mount("", w.workspace, "", unix.MS_BIND|unix.MS_REMOUNT|unix.MS_RDONLY, ""))
 	fails(t, w, tools.Replace{Path: "plain", OldString: "long "}, "workspace is read-only")
 	fails(t, w, tools.WriteFile{Path: "new"}, "workspace is read-only")
 	fails(t, workspace(t, nil), tools.WriteFile{Path: w.workspace + "/new"}, "outside the workspace")

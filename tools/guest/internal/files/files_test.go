@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -15,7 +16,7 @@ import (
 func workspace(t *testing.T, files map[string]string, hidden ...string) *Tools {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "my café, v1:[a]{b}")
-	must(t, os.Mkdir(dir, 0o755))
+	must.Succeed(t, os.Mkdir(dir, 0o755))
 	w := New(dir, hidden)
 	for name, content := range files {
 		put(t, w, name, content)
@@ -26,26 +27,19 @@ func workspace(t *testing.T, files map[string]string, hidden ...string) *Tools {
 func put(t *testing.T, w *Tools, name, content string) {
 	t.Helper()
 	p := filepath.Join(w.workspace, name)
-	must(t, os.MkdirAll(filepath.Dir(p), 0o755))
+	must.Succeed(t, os.MkdirAll(filepath.Dir(p), 0o755))
 	if target, ok := strings.CutPrefix(content, "-> "); ok {
-		must(t, os.Symlink(target, p))
+		must.Succeed(t, os.Symlink(target, p))
 	} else {
-		must(t, os.WriteFile(p, []byte(content), 0o644))
+		must.Succeed(t, os.WriteFile(p, []byte(content), 0o644))
 	}
 }
 
 func content(t *testing.T, w *Tools, name string) string {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(w.workspace, name))
-	must(t, err)
+	must.Succeed(t, err)
 	return string(data)
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // run calls any file tool, approving an edit, and checks the bound on the result.

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -25,7 +26,7 @@ import (
 // picture is a real image, in the format that encode writes.
 func picture(t *testing.T, encode func(io.Writer, image.Image) error) string {
 	var b strings.Builder
-	must(t, encode(&b, image.NewGray(image.Rect(0, 0, 64, 64))))
+	must.Succeed(t, encode(&b, image.NewGray(image.Rect(0, 0, 64, 64))))
 	return b.String()
 }
 
@@ -96,16 +97,16 @@ func TestReadMediaAndBinaries(t *testing.T) {
 			t.Errorf("%s: %+v", kind, r)
 		}
 		for size := len(content(t, w, kind)) - 2; size >= 12; size-- {
-			must(t, os.Truncate(w.workspace+"/"+kind, int64(size)))
+			must.Succeed(t, os.Truncate(w.workspace+"/"+kind, int64(size)))
 			fails(t, w, tools.ReadFile{Path: kind}, "cut off or damaged")
 		}
 	}
 	fails(t, w, tools.ReadFile{Path: "flipped"}, "cut off or damaged")
 	output(t, w, tools.ReadFile{Path: "gif"}, "is a binary file of 7 bytes")
-	must(t, os.Truncate(w.workspace+"/huge", maxMediaFile+1))
+	must.Succeed(t, os.Truncate(w.workspace+"/huge", maxMediaFile+1))
 	fails(t, w, tools.ReadFile{Path: "huge"}, "at most 7 MB")
-	must(t, os.Truncate(w.workspace+"/big/1", maxMediaFile))
-	must(t, os.Truncate(w.workspace+"/big/2", maxMediaFile))
+	must.Succeed(t, os.Truncate(w.workspace+"/big/1", maxMediaFile))
+	must.Succeed(t, os.Truncate(w.workspace+"/big/2", maxMediaFile))
 	if r := run(t, w, tools.ReadManyFiles{Paths: []string{"big"}}); len(r.Media) != 1 || !strings.Contains(r.Output, "big/2 (7 MB) does not fit") {
 		t.Errorf("%d attachments: %s%s", len(r.Media), r.Output, r.Error)
 	}
@@ -115,10 +116,10 @@ func TestEndlessAndHugeFilesGetBoundedAnswers(t *testing.T) {
 	w := workspace(t, map[string]string{
 		"zero": "-> /dev/zero", "log": strings.Repeat("entry\n", 100_000), "line": strings.Repeat("é", 12<<20) + "needle\nnext\n",
 	})
-	must(t, os.Truncate(w.workspace+"/log", 5e9)) // the rest is a hole
-	must(t, unix.Mkfifo(w.workspace+"/fifo", 0o644))
-	must(t, unix.Mkfifo(w.workspace+"/.gitignore", 0o644))
-	must(t, unix.Mkfifo(w.workspace+"/GEMINI.md", 0o644))
+	must.Succeed(t, os.Truncate(w.workspace+"/log", 5e9)) // the rest is a hole
+	must.Succeed(t, unix.Mkfifo(w.workspace+"/fifo", 0o644))
+	must.Succeed(t, unix.Mkfifo(w.workspace+"/.gitignore", 0o644))
+	must.Succeed(t, unix.Mkfifo(w.workspace+"/GEMINI.md", 0o644))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 
@@ -155,10 +156,10 @@ func everyTool(name string) []tools.Args {
 
 func TestOwnProcessIsOutOfReach(t *testing.T) {
 	own, err := os.CreateTemp(t.TempDir(), "")
-	must(t, err)
+	must.Succeed(t, err)
 	defer own.Close()
 	_, err = own.WriteString("canary")
-	must(t, err)
+	must.Succeed(t, err)
 	fd := strconv.Itoa(int(own.Fd()))
 	w := workspace(t, map[string]string{"direct": "-> " + own.Name(), "fd": "-> /proc/self/fd/" + fd, "self": "-> /proc/self", "again": "-> fd"})
 
