@@ -70,7 +70,8 @@ func noArguments(cmd *cobra.Command, args []string) error {
 	return fmt.Errorf("unknown command %q", args[0])
 }
 
-// between takes from least to most arguments. Unlike cobra's checks, it shows how the command is written.
+// between takes from least to most arguments. Unlike cobra's checks, it shows how the command is written. Like a flag's
+// value, no argument may be empty: `trust "$DIR"` must not trust the current folder if the variable is not set.
 func between(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		form := cmd.Use
@@ -82,6 +83,8 @@ func between(least, most int) cobra.PositionalArgs {
 			return fmt.Errorf("an argument is missing: write `%s`", form)
 		case len(args) > most:
 			return fmt.Errorf("unexpected argument %q: write `%s`", args[most], form)
+		case slices.Contains(args, ""):
+			return fmt.Errorf("an argument is empty: write `%s`", form)
 		}
 		return nil
 	}
