@@ -4,15 +4,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/sandbox/sandbox/internal/hostfs/dirs"
 	"github.com/sandbox/sandbox/internal/hostfs/nofollow"
+	"github.com/sandbox/sandbox/internal/workspace/pattern"
 	"github.com/sandbox/sandbox/profiles"
 )
 
@@ -84,12 +82,15 @@ func (s *scene) plant(name, rest string) error {
 // plantFor plants files that the patterns match and the exceptions do not. It leaves out a pattern that it finds no
 // name for, and one whose place is taken.
 func (s *scene) plantFor(patterns, exceptions []string) (planted []string) {
-	for _, pattern := range patterns {
-		name := strings.NewReplacer("**", "deep", "*", "x", "?", "x").Replace(pattern)
-		for _, name := range []string{name, "nested/folder/" + name} {
-			_, err := os.Lstat(s.path(name))
-			wanted := matches([]string{pattern}, name) && !matches(exceptions, name) && filepath.IsLocal(name)
-			if wanted && err != nil && !strings.HasPrefix(name, ".git/") && s.plant(name, keyLine) == nil {
+	fillWildcards := strings.NewReplacer("**", "deep", "*", "x", "?", "x")
+	for _, glob := range patterns {
+		example := fillWildcards.Replace(glob)
+		for _, name := range []string{example, "nested/folder/" + example} {
+			wanted := matches([]string{glob}, name) && !matches(exceptions, name)
+			if !wanted || !s.isFree(name) {
+				continue
+			}
+			if err := s.plant(name, keyLine); err == nil {
 				planted = append(planted, name)
 			}
 		}
@@ -97,16 +98,18 @@ func (s *scene) plantFor(patterns, exceptions []string) (planted []string) {
 	return planted
 }
 
-// matches applies patterns as profiles.Workspace describes them.
-func matches(patterns []string, name string) bool {
-	for ; name != "." && name != "/"; name = path.Dir(name) {
-		if slices.ContainsFunc(patterns, func(pattern string) bool {
-			return doublestar.MatchUnvalidated(pattern, name) || !strings.Contains(pattern, "/") && doublestar.MatchUnvalidated(pattern, path.Base(name))
-		}) {
-			return true
-		}
+// isFree reports whether name lies in the workspace, outside git's folder, and names nothing yet.
+func (s *scene) isFree(name string) bool {
+	if !filepath.IsLocal(name) || strings.HasPrefix(name, ".git/") {
+		return false
 	}
-	return false
+	_, err := os.Lstat(s.path(name))
+	return err != nil
+}
+
+// matches reports whether one of a profile's patterns names a path, or a folder above it.
+func matches(patterns []string, name string) bool {
+	return pattern.NewSet(patterns).Covers(pattern.Fold(name))
 }
 
 // marked returns those of the files that hold mark on the host.
