@@ -6,54 +6,55 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
-	"github.com/moby/term"
 
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 )
 
 // table keeps some lines at the bottom of a terminal, and draws them again in place. It takes text that is escaped.
+//
+// Between two drawings the cursor rests at the table's start, and erasing goes from there down. So the table goes
+// whole, however many rows a resized terminal has broken it into.
 type table struct {
 	out *os.File
-	// drawn is how many of its lines are on the screen.
-	drawn int
+	// echoOff says that we have turned the terminal's echo off, since an echoed Enter would move the cursor.
+	echoOff bool
 }
 
 // draw puts lines that stay in the table's place, and the table beneath them. It cuts the table to the screen's size,
-// since a line that wraps or scrolls away cannot be erased.
+// since the cursor could not find its way back over a line that wraps or scrolls away.
 func (t *table) draw(staying, rows []string, footer string) {
-	width, height := 80, 24
-	if size, err := term.GetWinsize(t.out.Fd()); err == nil && size.Width > 0 && size.Height > 0 {
-		width, height = int(size.Width), int(size.Height)
-	}
-	inBackground := console.InBackground(t.out)
-	if inBackground {
-		t.drawn = 0 // The lines at the bottom are the shell's now.
-	}
 	var b strings.Builder
-	b.WriteString(t.eraser())
 	for _, line := range staying {
 		b.WriteString(line + "\n")
 	}
-	rows = rows[:min(len(rows), max(height-2, 0))]
-	rows = append(rows, footer)
-	if inBackground {
-		rows = nil
+	if console.InBackground(t.out) {
+		// The lines at the bottom are the shell's now.
+		fmt.Fprint(t.out, b.String())
+		return
 	}
+	// This is done each time, since the shell turns the echo on again at Ctrl-Z.
+	if console.SetEcho(t.out, false) {
+		t.echoOff = true
+	}
+	width, height := console.Size(t.out)
+	const footerAndLastLine = 2
+	rows = rows[:min(len(rows), max(height-footerAndLastLine, 0))]
+	rows = append(rows, footer)
 	for _, line := range rows {
 		b.WriteString(ansi.Truncate(line, width-1, "…") + "\n")
 	}
-	t.drawn = len(rows)
-	fmt.Fprint(t.out, b.String())
+	fmt.Fprint(t.out, eraseFromCursor+b.String()+ansi.CursorUp(len(rows)))
 }
 
-func (t *table) erase() {
-	fmt.Fprint(t.out, t.eraser())
-	t.drawn = 0
-}
+// eraseFromCursor erases the cursor's line and all below it.
+const eraseFromCursor = "\r" + ansi.EraseScreenBelow
 
-func (t *table) eraser() string {
-	if t.drawn == 0 {
-		return ""
+// close takes the table away, and leaves the terminal as it was found.
+func (t *table) close() {
+	if !console.InBackground(t.out) {
+		fmt.Fprint(t.out, eraseFromCursor)
 	}
-	return "\r" + ansi.CursorUp(t.drawn) + ansi.EraseScreenBelow
+	if t.echoOff {
+		console.SetEcho(t.out, true)
+	}
 }

@@ -201,7 +201,7 @@ func (v *view) close() tally {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.table != nil {
-		v.table.erase()
+		v.table.close()
 		v.table = nil
 	}
 	v.ended.unfinished += v.entries - v.ended.sum() // These never began.

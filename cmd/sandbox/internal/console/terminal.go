@@ -22,13 +22,46 @@ func InBackground(tty *os.File) bool {
 	return err == nil && group != unix.Getpgrp()
 }
 
-func takeTerminal(file *os.File) (*terminal, error) {
-	fd := int(file.Fd())
-	// A job in the background would be stopped by the terminal, with its container running on.
-	if group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP); err != nil || group != unix.Getpgrp() {
-		return nil, errors.Join(errors.New("not the terminal's foreground job"), err)
+// Size returns a terminal's size in cells, or 80 by 24 if it does not tell.
+func Size(tty *os.File) (width, height int) {
+	size, err := unix.IoctlGetWinsize(int(tty.Fd()), unix.TIOCGWINSZ)
+	if err != nil || size.Col == 0 || size.Row == 0 {
+		return 80, 24
 	}
-	mode, err := unix.IoctlGetTermios(fd, getTermios)
+	return int(size.Col), int(size.Row)
+}
+
+// SetEcho says whether the terminal shows what is typed, and reports whether that changed anything. For a job in the
+// background it does nothing.
+func SetEcho(tty *os.File, on bool) (changed bool) {
+	mode, err := foregroundMode(tty)
+	if err != nil {
+		return false
+	}
+	if isOn := mode.Lflag&unix.ECHO != 0; isOn == on {
+		return false
+	}
+	mode.Lflag ^= unix.ECHO
+	return unix.IoctlSetTermios(int(tty.Fd()), setTermios, mode) == nil
+}
+
+// foregroundMode returns the terminal's mode, for us to change. It fails unless we are the foreground job: the terminal
+// would stop any other that tries, and its containers would run on.
+func foregroundMode(tty *os.File) (*unix.Termios, error) {
+	fd := int(tty.Fd())
+	group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
+	if err != nil {
+		return nil, err
+	}
+	if group != unix.Getpgrp() {
+		return nil, errors.New("not the terminal's foreground job")
+	}
+	return unix.IoctlGetTermios(fd, getTermios)
+}
+
+// takeTerminal puts the terminal in line mode, and drops what was typed so far.
+func takeTerminal(file *os.File) (*terminal, error) {
+	mode, err := foregroundMode(file)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +69,7 @@ func takeTerminal(file *os.File) (*terminal, error) {
 	mode.Iflag |= unix.ICRNL
 	mode.Oflag |= unix.OPOST | unix.ONLCR
 	mode.Lflag |= unix.ICANON | unix.ECHO
-	return t, unix.IoctlSetTermios(fd, setTermiosAndFlush, mode)
+	return t, unix.IoctlSetTermios(int(file.Fd()), setTermiosAndFlush, mode)
 }
 
 func (t *terminal) restore() { _ = unix.IoctlSetTermios(int(t.Fd()), setTermios, &t.before) }
@@ -48,11 +81,8 @@ func (t *terminal) closed() bool {
 }
 
 func (t *terminal) size() screen {
-	size, err := unix.IoctlGetWinsize(int(t.Fd()), unix.TIOCGWINSZ)
-	if err != nil || size.Col == 0 || size.Row == 0 {
-		return screen{width: 80, height: 24}
-	}
-	return screen{width: int(size.Col), height: int(size.Row)}
+	width, height := Size(t.File)
+	return screen{width: width, height: height}
 }
 
 // readLine returns one line: in line mode a read gives no more.
