@@ -14,14 +14,15 @@ import (
 var singleSessionFlags = []string{"resume", "name", "from", "publish", "save"}
 
 func (a *app) batchCommand() *cobra.Command {
-	opts := batch.Options{Stdout: a.stdout, Stderr: a.stderr}
+	opts := batch.Options{Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr}
 	cmd := &cobra.Command{
 		Use:   "batch [flags] FILE",
 		Short: "Carry out many tasks or commands, over folders and URLs",
 		Long: `Carry out many tasks or commands, over folders and URLs, each in a session of its own.
 
 FILE is a YAML list, or JSON Lines. An entry has a name, a workspace, and either a task or a command. It may have a
-check, a profile and a model, which win over the flags. Paths start at the file's folder.
+check, a profile and a model, which win over the flags. Paths start at the file's folder. FILE may be a
+pipe, or - for stdin, and then they start at this folder.
 
   - name: api
     workspace: services/api

@@ -19,13 +19,17 @@ type Options struct {
 	File, Results string
 	Jobs          int
 	// RetryFailed also runs the entries again whose result in the file is a failure.
-	RetryFailed    bool
-	Stdout, Stderr *os.File
+	RetryFailed           bool
+	Stdin, Stdout, Stderr *os.File
 }
 
 // Run carries out what is unfinished. It fails if any entry has, in this run or in the earlier ones.
 func Run(ctx context.Context, opts Options) error {
-	entries, err := readFile(opts.File, opts.Session)
+	src, err := readSource(ctx, opts.File, opts.Stdin)
+	if err != nil {
+		return err
+	}
+	entries, err := readEntries(src, opts.Session)
 	if err != nil {
 		return err
 	}
@@ -35,7 +39,7 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	defer out.close()
 	todo, earlier := sortOut(entries, out.earlier(), opts.RetryFailed)
-	jobs, err := plan(ctx, opts, todo)
+	jobs, err := plan(ctx, opts.Session, src, todo)
 	if err != nil {
 		return err
 	}

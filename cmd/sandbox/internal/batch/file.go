@@ -16,7 +16,6 @@ import (
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/giturl"
 	"github.com/sandbox/sandbox/internal/hostfs/dirs"
-	"github.com/sandbox/sandbox/internal/hostfs/textfile"
 	"github.com/sandbox/sandbox/internal/notation"
 	"github.com/sandbox/sandbox/internal/session/replay"
 	"github.com/sandbox/sandbox/internal/termtext"
@@ -67,24 +66,20 @@ func refuse(file string, mistakes []mistake) error {
 	return fault.New(fault.Usage, all, "Nothing was run. "+cmp.Or(hint, formatHint))
 }
 
-// readFile returns the entries of a batch file, with their paths made absolute. flags are those of the command.
-func readFile(file string, flags runner.Config) ([]entry, error) {
-	data, err := textfile.Read(file)
-	if err != nil {
-		return nil, fault.New(fault.Usage, err, formatHint)
-	}
-	entries, mistakes := parse(data)
+// readEntries returns the entries of a batch file, with their paths made absolute. flags are those of the command.
+func readEntries(src source, flags runner.Config) ([]entry, error) {
+	entries, mistakes := parse(src.data)
 	defaultWorkspace, err := absolute(flags.Workspace)
 	if err != nil {
 		return nil, err
 	}
 	for i := range entries {
 		entries[i].hash = entries[i].hashWith(defaultWorkspace, flags.Check)
-		if err := entries[i].locate(filepath.Dir(file)); err != nil {
+		if err := entries[i].locate(filepath.Dir(src.path)); err != nil {
 			mistakes = append(mistakes, mistake{entries[i].line, err})
 		}
 	}
-	return entries, refuse(file, mistakes)
+	return entries, refuse(src.name, mistakes)
 }
 
 // absolute returns the workspace that -C stands for, which is the current folder if it is empty.

@@ -76,14 +76,14 @@ func TestAMistakeNamesItsLine(t *testing.T) {
 }
 
 func TestTheFlagsThatStandInForAnEntrysKeysCountInItsHash(t *testing.T) {
-	file := filepath.Join(t.TempDir(), "batch.yaml")
-	write(t, file, "- {name: bare, command: ls}\n- {name: full, command: ls, workspace: x, check: 'true'}\n")
+	const text = "- {name: bare, command: ls}\n- {name: full, command: ls, workspace: x, check: 'true'}\n"
+	src := source{path: filepath.Join(t.TempDir(), "batch.yaml"), data: []byte(text)}
 	changed := func(set func(*runner.Config)) (names string) {
 		var flags runner.Config
-		before, err := readFile(file, flags)
+		before, err := readEntries(src, flags)
 		must(t, err)
 		set(&flags)
-		after, err := readFile(file, flags)
+		after, err := readEntries(src, flags)
 		must(t, err)
 		for i, e := range after {
 			if e.hash != before[i].hash {

@@ -11,17 +11,13 @@ import (
 )
 
 // plan checks that every entry can start, and returns their jobs.
-func plan(ctx context.Context, opts Options, entries []entry) (jobs []job, _ error) {
-	file, err := filepath.Abs(opts.File)
-	if err != nil {
-		return nil, err
-	}
+func plan(ctx context.Context, flags runner.Config, src source, entries []entry) (jobs []job, _ error) {
 	type environment struct{ folder, profile string }
 	setups := map[environment]*setup{}
 	var mistakes []mistake
 	told := map[string]bool{}
 	for _, e := range entries {
-		j := job{entry: e, config: configure(opts.Session, file, e)}
+		j := job{entry: e, config: configure(flags, src.path, e)}
 		resolved, err := runner.Preview(ctx, j.config, e.task != "")
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
@@ -44,7 +40,7 @@ func plan(ctx context.Context, opts Options, entries []entry) (jobs []job, _ err
 		}
 		jobs = append(jobs, j)
 	}
-	return jobs, refuse(opts.File, mistakes)
+	return jobs, refuse(src.name, mistakes)
 }
 
 // configure lays an entry over the flags.
