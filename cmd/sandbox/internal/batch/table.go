@@ -3,9 +3,12 @@ package batch
 import (
 	"fmt"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/sys/unix"
 
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 )
@@ -32,7 +35,6 @@ func (t *table) draw(staying, rows []string, footer string) {
 		fmt.Fprint(t.out, b.String())
 		return
 	}
-	// This is done each time, since the shell turns the echo on again at Ctrl-Z.
 	if console.SetEcho(t.out, false) {
 		t.echoOff = true
 	}
@@ -49,12 +51,29 @@ func (t *table) draw(staying, rows []string, footer string) {
 // eraseFromCursor erases the cursor's line and all below it.
 const eraseFromCursor = "\r" + ansi.EraseScreenBelow
 
-// close takes the table away, and leaves the terminal as it was found.
-func (t *table) close() {
+// erase takes the table away, and leaves the terminal as it was found.
+func (t *table) erase() {
 	if !console.InBackground(t.out) {
 		fmt.Fprint(t.out, eraseFromCursor)
 	}
 	if t.echoOff {
 		console.SetEcho(t.out, true)
+		t.echoOff = false
 	}
+}
+
+// catchSuspend returns a channel that gets each Ctrl-Z, so that the table can go before the shell prints over it. A
+// process that leads its terminal's session, as under `ssh -t`, has no shell to continue it, and ignores Ctrl-Z as ever.
+func catchSuspend() <-chan os.Signal {
+	suspended := make(chan os.Signal, 1)
+	if session, err := unix.Getsid(0); err == nil && session != unix.Getpgrp() {
+		signal.Notify(suspended, syscall.SIGTSTP)
+	}
+	return suspended
+}
+
+// suspend erases the table, and stops the process until the shell continues it.
+func (t *table) suspend() {
+	t.erase()
+	_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP) // A process may always signal itself.
 }

@@ -88,18 +88,35 @@ func newView(out *os.File, entries []entry, earlier tally, piped bool) *view {
 	return v
 }
 
+// keepDrawing draws the table afresh until the view is closed.
 func (v *view) keepDrawing() {
-	ticker := time.NewTicker(200 * time.Millisecond)
+	const interval = 200 * time.Millisecond
+	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
+	suspended := catchSuspend()
 	for {
 		select {
 		case <-v.closed:
 			return
+		case <-suspended:
+			v.suspend()
 		case <-ticker.C:
-			v.mu.Lock()
-			v.print()
-			v.mu.Unlock()
+			v.redraw()
 		}
+	}
+}
+
+func (v *view) redraw() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.print()
+}
+
+func (v *view) suspend() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.table != nil {
+		v.table.suspend()
 	}
 }
 
@@ -201,7 +218,7 @@ func (v *view) close() tally {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.table != nil {
-		v.table.close()
+		v.table.erase()
 		v.table = nil
 	}
 	v.ended.unfinished += v.entries - v.ended.sum() // These never began.
