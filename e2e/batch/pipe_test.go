@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/hostfs/textfile"
-	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/wait"
 )
 
 const pipedEntry = "- {name: a, workspace: one, command: cat name}\n"
@@ -53,7 +53,7 @@ func TestAnInterruptEndsTheWaitForASilentPipe(t *testing.T) {
 		t.Fatal(err)
 	}
 	batch := u.Start(u.Command("batch", "entries"))
-	harness.Eventually(t, "the batch has opened the pipe", func() bool {
+	wait.Until(t, "the batch has opened the pipe", func() bool {
 		// Without a reader, this fails at once.
 		writer, err := os.OpenFile(u.Path("entries"), os.O_WRONLY|syscall.O_NONBLOCK, 0)
 		if err == nil {
