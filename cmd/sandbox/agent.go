@@ -28,22 +28,21 @@ goes to the agent.`,
   sandbox agent claude --resume latest -- --continue
   sandbox agent list`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
-				args = args[:dash]
-			}
+			args, _ = splitAtDash(cmd, args)
 			switch {
 			case len(args) == 0 || args[0] == "":
 				return fmt.Errorf("name an agent: %s", strings.Join(agents.Names(), ", "))
 			// Claude Code and Gemini CLI take their task with -p, which is --publish here.
-			case len(args) > 1 || slices.ContainsFunc(a.config.Publish, isWords):
+			case len(args) > 1 || slices.ContainsFunc(a.config.Publish, hasLetters):
 				return fmt.Errorf("the agent's own arguments go after --, as in `sandbox agent %s -- ARG`", args[0])
 			}
 			return nil
 		},
 		ValidArgsFunction: completeAgent,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			opts.Session, opts.Argv = a.config.Config, args[1:]
+			opts.Session = a.config.Config
 			opts.Session.Agent = args[0]
+			opts.Argv = args[1:]
 			return shell.RunAgent(cmd.Context(), opts)
 		},
 	}
@@ -97,7 +96,8 @@ func (a *app) agentRemoveCommand() *cobra.Command {
 	}
 }
 
-func isWords(text string) bool { return strings.ContainsFunc(text, unicode.IsLetter) }
+// hasLetters tells a task from a port.
+func hasLetters(text string) bool { return strings.ContainsFunc(text, unicode.IsLetter) }
 
 func oneAgent(_ *cobra.Command, args []string) error {
 	if len(args) != 1 {

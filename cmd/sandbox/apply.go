@@ -16,7 +16,6 @@ import (
 func (a *app) applyCommand() *cobra.Command {
 	var opts workspace.ApplyOptions
 	var branch string
-	var ids []string
 	cmd := &cobra.Command{
 		Use:   "apply [ID] [-- PATH...]",
 		Short: "Bring a session's pending changes into the folder",
@@ -28,53 +27,31 @@ A path may also name an ignored file or folder.`,
   sandbox apply --merge --check "npm test"
   sandbox apply --branch fix-parser`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			ids = args
-			if cmd.ArgsLenAtDash() >= 0 {
-				ids, opts.Paths = args[:cmd.ArgsLenAtDash()], args[cmd.ArgsLenAtDash():]
+			if err := idAndPaths(cmd, args); err != nil {
+				return err
 			}
+			_, paths := splitAtDash(cmd, args)
 			switch {
-			case len(ids) > 1:
-				return errors.New("give one session at most, and paths after --")
-			case cmd.Flags().Changed("branch") && len(opts.Paths) > 0:
+			case branch != "" && len(paths) > 0:
 				return errors.New("--branch brings whole commits, and does not go with paths")
-			case cmd.Flags().Changed("branch") && a.config.Check != "":
+			case branch != "" && a.config.Check != "":
 				return errors.New("--check tries the pending files, and does not go with --branch, whose commits can hold others")
 			case a.config.User != "" && a.config.Check == "":
 				return errors.New("--user says who runs the check, so it needs --check")
-			case cmd.Flags().Changed("branch") && opts.Merge:
+			case branch != "" && opts.Merge:
 				return errors.New("--merge joins files, and does not go with --branch; name a new branch, and merge that with git")
 			}
-			return oneID(cmd, ids)
-		},
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			opts.Confirm = review.Confirm(cmd.Context(), console.New())
-			if cmd.Flags().Changed("branch") {
-				s, err := a.findPending(cmd, ids, sandbox.HasCommits)
-				if err != nil {
-					return err
-				}
-				return review.ApplyBranch(cmd.Context(), a.stdout, s, branch, opts)
-			}
-			s, err := a.findPending(cmd, ids, sandbox.HasFiles, sandbox.HasAnything)
-			if err != nil && len(ids) > 0 && cmd.ArgsLenAtDash() < 0 {
-				kind, hint := fault.Describe(err)
-				return fault.New(kind, err, strings.TrimSpace(hint+" A path goes after --, as in `sandbox apply [ID] -- PATH`."))
-			} else if err != nil {
-				return err
-			}
-			if len(ids) == 0 {
-				if err := s.CheckChosen(cmd.Context()); err != nil {
-					return err
-				}
-			}
-			if err := review.Check(cmd.Context(), a.stderr, s, a.config.Config, opts); err != nil {
-				return err
-			}
-			if err := review.Apply(cmd.Context(), a.stdout, s, opts); err != nil {
-				return err
-			}
-			review.WriteNotes(a.stderr, s)
 			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ids, paths := splitAtDash(cmd, args)
+			id := optionalArg(ids)
+			opts.Paths = paths
+			opts.Confirm = review.Confirm(cmd.Context(), console.New())
+			if branch != "" {
+				return keepIDInHint(a.applyBranch(cmd, id, branch, opts), id)
+			}
+			return keepIDInHint(a.applyFiles(cmd, id, opts), id)
 		},
 	}
 	cmd.Flags().StringVar(&branch, "branch", "", "bring the session's commits instead, as the branch `name`; the current one is fast-forwarded")
@@ -82,6 +59,39 @@ A path may also name an ignored file or folder.`,
 	cmd.Flags().BoolVar(&opts.AllowRisky, "allow-risky", false, "apply files that your machine would run by itself, without asking")
 	a.checkFlag(cmd)
 	cmd.Flags().StringVar(&a.config.User, "user", "", "for root: run the check as `UID[:GID]`")
-	keepSessionInHints(cmd, &ids)
 	return cmd
+}
+
+func (a *app) applyBranch(cmd *cobra.Command, id, branch string, opts workspace.ApplyOptions) error {
+	s, err := a.findPending(cmd, id, sandbox.HasCommits)
+	if err != nil {
+		return err
+	}
+	return review.ApplyBranch(cmd.Context(), a.stdout, s, branch, opts)
+}
+
+func (a *app) applyFiles(cmd *cobra.Command, id string, opts workspace.ApplyOptions) error {
+	ctx := cmd.Context()
+	s, err := a.findPending(cmd, id, sandbox.HasFiles, sandbox.HasAnything)
+	mayBeAPath := id != "" && cmd.ArgsLenAtDash() < 0
+	if err != nil && mayBeAPath {
+		kind, hint := fault.Describe(err)
+		return fault.New(kind, err, strings.TrimSpace(hint+" A path goes after --, as in `sandbox apply [ID] -- PATH`."))
+	}
+	if err != nil {
+		return err
+	}
+	if id == "" {
+		if err := s.CheckChosen(ctx); err != nil {
+			return err
+		}
+	}
+	if err := review.Check(ctx, a.stderr, s, a.config.Config, opts); err != nil {
+		return err
+	}
+	if err := review.Apply(ctx, a.stdout, s, opts); err != nil {
+		return err
+	}
+	review.WriteNotes(a.stderr, s)
+	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/sandbox/sandbox/internal/fault"
 )
 
+// usageError gives err the exit code of bad usage, and points to the command's help.
 func usageError(cmd *cobra.Command, err error) error {
 	return fault.New(fault.Usage, err, fmt.Sprintf("See `%s --help`.", cmd.CommandPath()))
 }
@@ -33,7 +34,7 @@ func checkArguments(cmd *cobra.Command) {
 	for _, flags := range []*pflag.FlagSet{cmd.Flags(), cmd.PersistentFlags()} {
 		flags.VisitAll(func(flag *pflag.Flag) {
 			if flag.Value.Type() == "string" {
-				flag.Value = filled{flag.Value}
+				flag.Value = nonEmpty{flag.Value}
 			}
 		})
 	}
@@ -42,17 +43,18 @@ func checkArguments(cmd *cobra.Command) {
 	}
 }
 
-// filled refuses an empty value. That is most often a variable that was not set, and `--profile "$P"` must not fall
+// nonEmpty refuses an empty value. That is most often a variable that was not set, and `--profile "$P"` must not fall
 // back on a profile that may be looser.
-type filled struct{ pflag.Value }
+type nonEmpty struct{ pflag.Value }
 
-func (f filled) Set(value string) error {
+func (f nonEmpty) Set(value string) error {
 	if value == "" {
 		return errors.New("it is empty; leave the flag out to get the default")
 	}
 	return f.Value.Set(value)
 }
 
+// noArguments refuses any argument. For a command with subcommands, it takes the argument for a misspelt one.
 func noArguments(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
@@ -70,9 +72,9 @@ func noArguments(cmd *cobra.Command, args []string) error {
 	return fmt.Errorf("unknown command %q", args[0])
 }
 
-// between takes from least to most arguments. Unlike cobra's checks, it shows how the command is written. Like a flag's
+// argsBetween takes from least to most arguments. Unlike cobra's checks, it shows how the command is written. Like a flag's
 // value, no argument may be empty: `trust "$DIR"` must not trust the current folder if the variable is not set.
-func between(least, most int) cobra.PositionalArgs {
+func argsBetween(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		form := cmd.Use
 		if cmd.HasParent() {
@@ -95,7 +97,7 @@ func oneID(cmd *cobra.Command, args []string) error {
 	if len(args) == 1 && args[0] == "" {
 		return errors.New("the session's id is empty; leave it out to get this folder's latest")
 	}
-	return between(0, 1)(cmd, args)
+	return argsBetween(0, 1)(cmd, args)
 }
 
 // manyIDs takes any number of ids, and like oneID no empty one.
@@ -106,8 +108,8 @@ func manyIDs(_ *cobra.Command, args []string) error {
 	return nil
 }
 
-// optionalID returns the one argument, or "" for the folder's latest session.
-func optionalID(args []string) string {
+// optionalArg returns the one argument, or "" if there is none. As an id, that stands for the folder's latest session.
+func optionalArg(args []string) string {
 	if len(args) == 0 {
 		return ""
 	}
@@ -120,4 +122,22 @@ func optionalIDs(args []string) []string {
 		return []string{""}
 	}
 	return args
+}
+
+// splitAtDash returns the arguments before "--", and those after it.
+func splitAtDash(cmd *cobra.Command, args []string) (before, after []string) {
+	dash := cmd.ArgsLenAtDash()
+	if dash < 0 {
+		return args, nil
+	}
+	return args[:dash], args[dash:]
+}
+
+// idAndPaths checks the arguments of a command that is written `[ID] [-- PATH...]`.
+func idAndPaths(cmd *cobra.Command, args []string) error {
+	ids, _ := splitAtDash(cmd, args)
+	if len(ids) > 1 {
+		return errors.New("give one session at most, and paths after --")
+	}
+	return oneID(cmd, ids)
 }

@@ -53,6 +53,7 @@ Nobody is asked anything: --yes approves tool calls, and --allow-host allows hos
 	flags.IntVarP(&opts.Jobs, "jobs", "j", 4, "run this `number` of entries at a time")
 	flags.StringVar(&opts.Results, "results", "", "write the results to this `file` and not to stdout, and skip the entries that it shows as finished")
 	flags.BoolVar(&opts.RetryFailed, "retry-failed", false, "also run the entries again whose result in that file is a failure")
+	// The flags of a session are declared on a scratch command, and only those that suit a batch are taken from it.
 	single := &cobra.Command{}
 	a.sessionFlags(single)
 	single.Flags().VisitAll(func(flag *pflag.Flag) {

@@ -13,7 +13,7 @@ func (a *app) completionCommand() *cobra.Command {
   sandbox completion zsh > "${fpath[1]}/_sandbox"
   sandbox completion fish > ~/.config/fish/completions/sandbox.fish`,
 		ValidArgs: []string{"bash", "zsh", "fish"},
-		Args:      cobra.MatchAll(between(1, 1), cobra.OnlyValidArgs),
+		Args:      cobra.MatchAll(argsBetween(1, 1), cobra.OnlyValidArgs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch args[0] {
 			case "bash":

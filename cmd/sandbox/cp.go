@@ -13,7 +13,7 @@ import (
 
 func (a *app) cpCommand() *cobra.Command {
 	var opts workspace.ApplyOptions
-	var id, source string
+	var id, source, dest string
 	cmd := &cobra.Command{
 		Use:   "cp ID:PATH DEST",
 		Short: "Copy a file or folder out of a session",
@@ -24,20 +24,21 @@ PATH is relative to the workspace. If DEST is a folder, the copy goes into it. N
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 2 {
 				id, source, _ = strings.Cut(args[0], ":")
+				dest = args[1]
 			}
-			if id == "" || source == "" || args[1] == "" {
+			if id == "" || source == "" || dest == "" {
 				return errors.New("give a session, a path in it and a destination, as in `sandbox cp latest:dist out`")
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := a.findPending(cmd, []string{id})
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, err := a.findPending(cmd, id)
 			if err != nil {
 				return err
 			}
 			defer s.Changes.Close()
 			opts.Confirm = review.Confirm(cmd.Context(), console.New())
-			return review.Copy(cmd.Context(), a.stdout, a.stderr, s, source, args[1], opts)
+			return review.Copy(cmd.Context(), a.stdout, a.stderr, s, source, dest, opts)
 		},
 	}
 	cmd.Flags().BoolVar(&opts.AllowRisky, "allow-risky", false, "copy files that your machine would run by itself, without asking")

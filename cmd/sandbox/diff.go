@@ -26,7 +26,7 @@ Without an ID it takes this folder's latest session that has some.`,
 			return oneID(cmd, args)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := a.findPending(cmd, args, sandbox.HasFiles, sandbox.HasAnything)
+			s, err := a.findPending(cmd, optionalArg(args), sandbox.HasFiles, sandbox.HasAnything)
 			if err != nil {
 				return err
 			}
@@ -38,7 +38,7 @@ Without an ID it takes this folder's latest session that has some.`,
 				return review.WriteStat(a.stdout, s)
 			}
 			review.WriteRisks(a.stderr, s)
-			// A reader may leave the pager before the end.
+			// The changes count as shown before they are written, since a reader may leave the pager before the end.
 			return errors.Join(s.Files.MarkShown(cmd.Context(), s.Changes), review.WritePatch(a.stdout, s))
 		},
 	}

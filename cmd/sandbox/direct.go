@@ -17,10 +17,11 @@ var joiningFlags = []string{"resume", "workspace", "no-tty", "quiet"}
 func (a *app) runsDirectly(cmd *cobra.Command) *cobra.Command {
 	opts := shell.Options{Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		opts.Session, opts.Argv = a.config.Config, args
+		opts.Session = a.config.Config
+		opts.Argv = args
 		cmd.Flags().Visit(func(flag *pflag.Flag) {
 			if !slices.Contains(joiningFlags, flag.Name) {
-				opts.Shaping = append(opts.Shaping, "--"+flag.Name)
+				opts.ContainerFlags = append(opts.ContainerFlags, "--"+flag.Name)
 			}
 		})
 		return shell.Run(cmd.Context(), opts)

@@ -22,22 +22,19 @@ Without an ID it takes this folder's latest session that has some.`,
   sandbox discard 3fa2 91c0`,
 		Args: manyIDs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return a.discard(cmd, nil)
-			}
 			// One that cannot be discarded does not stop the others.
 			var failures []error
-			for _, id := range args {
-				failures = append(failures, a.discard(cmd, []string{id}))
+			for _, id := range optionalIDs(args) {
+				failures = append(failures, a.discard(cmd, id))
 			}
 			return errors.Join(failures...)
 		},
 	}
 }
 
-// discard discards the one session that ids names, or the folder's latest.
-func (a *app) discard(cmd *cobra.Command, ids []string) error {
-	s, err := a.findPending(cmd, ids, sandbox.HasFiles, sandbox.HasAnything)
+// discard discards one session: the folder's latest if id is empty.
+func (a *app) discard(cmd *cobra.Command, id string) error {
+	s, err := a.findPending(cmd, id, sandbox.HasFiles, sandbox.HasAnything)
 	if err != nil {
 		return err
 	}

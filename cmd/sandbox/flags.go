@@ -12,8 +12,7 @@ import (
 func (a *app) sessionFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&a.config.Profile, "profile", "", "the trust profile's `name` or file (also SANDBOX_PROFILE)")
-	flags.StringVar(&a.config.Image, "image", "", "an image `reference`, host or auto (also SANDBOX_IMAGE)")
-	flags.StringVar(&a.config.Engine, "engine", "", "the `engine`: docker, podman, containerd or kubernetes (also SANDBOX_ENGINE)")
+	a.containerFlags(cmd)
 	flags.StringArrayVar(&a.config.AllowHosts, "allow-host", nil, "allow connections to `HOST[:PORT]`, *.DOMAIN, @downloads (registries, to fetch only) or @packages")
 	flags.StringArrayVar(&a.config.Credentials, "credential", nil, "let requests to a host use a variable that the container never sees: `ENV@HOST`")
 	flags.StringArrayVarP(&a.config.Publish, "publish", "p", nil, "reach a server in the sandbox from this machine's loopback: `[HOSTPORT:]PORT`")
@@ -29,8 +28,13 @@ func (a *app) sessionFlags(cmd *cobra.Command) {
 	flags.StringVar(&a.config.User, "user", "", "for root: run the commands inside as `UID[:GID]`")
 	flags.BoolVar(&a.config.Save, "save", false, "remember this command's mounts, hosts, ports and image for this folder")
 	flags.BoolVar(&a.config.NoSaved, "no-saved", false, "use nothing that is saved for this folder")
-	_ = cmd.RegisterFlagCompletionFunc("engine", // It fails only for a flag that does not exist.
-		cobra.FixedCompletions([]string{"docker", "podman", "containerd", "kubernetes"}, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// containerFlags adds --image and --engine.
+func (a *app) containerFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.config.Image, "image", "", "an image `reference`, host or auto (also SANDBOX_IMAGE)")
+	cmd.Flags().StringVar(&a.config.Engine, "engine", "", "the `engine`: docker, podman, containerd or kubernetes (also SANDBOX_ENGINE)")
+	completeWith(cmd, "engine", "docker", "podman", "containerd", "kubernetes")
 }
 
 // modelFlags adds the flags of a session that has a model.
@@ -56,4 +60,17 @@ func (a *app) checkBounds(cmd *cobra.Command) error {
 		return usageError(cmd, errors.New("--timeout cannot be negative"))
 	}
 	return nil
+}
+
+// completeWith has a shell offer these values for a flag.
+func completeWith(cmd *cobra.Command, flag string, values ...string) {
+	complete := cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)
+	_ = cmd.RegisterFlagCompletionFunc(flag, complete) // It fails only for a flag that does not exist.
+}
+
+// hideFlags keeps out of the help those of sessionFlags that make no sense for a command.
+func hideFlags(cmd *cobra.Command, names ...string) {
+	for _, name := range names {
+		cmd.Flags().Lookup(name).Hidden = true
+	}
 }

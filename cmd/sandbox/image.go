@@ -43,10 +43,10 @@ access, so read the file first. Sessions in this folder then use the image.`,
 			if project && (options.Tag != "" || options.Base != "" || len(options.Args) > 0) {
 				return usageError(cmd, errors.New("--tag, --base and --build-arg are for the standard image, and not for --project"))
 			}
-			return a.withImageEngine(cmd, func(e engine.Engine, c policy.Resolved) (err error) {
+			return a.withImageEngine(cmd, func(e engine.Engine, resolved policy.Resolved) (err error) {
 				var image images.Image
 				if project {
-					image, err = images.BuildProject(cmd.Context(), e, images.Request{Config: c, Progress: a.stderr}, options.HostNetwork)
+					image, err = images.BuildProject(cmd.Context(), e, images.Request{Config: resolved, Progress: a.stderr}, options.HostNetwork)
 				} else {
 					image, err = images.BuildStandard(cmd.Context(), e, options, a.stderr)
 				}
@@ -88,15 +88,16 @@ func (a *app) imageListCommand() *cobra.Command {
 	return cmd
 }
 
+// withImageEngine calls use with the engine that a session in this folder would get.
 func (a *app) withImageEngine(cmd *cobra.Command, use func(engine.Engine, policy.Resolved) error) error {
-	c, err := policy.Resolve(a.config.Flags())
+	resolved, err := policy.Resolve(a.config.Flags())
 	if err != nil {
 		return err
 	}
-	e, err := connect.OpenOn(cmd.Context(), c.Engine, engine.Cluster(c.Profile.Kubernetes))
+	e, err := connect.OpenOn(cmd.Context(), resolved.Engine, engine.Cluster(resolved.Profile.Kubernetes))
 	if err != nil {
 		return err
 	}
 	defer e.Close()
-	return use(e, c)
+	return use(e, resolved)
 }

@@ -17,7 +17,7 @@ func (a *app) inspectCommand() *cobra.Command {
   sandbox inspect 3fa2 --json`,
 		Args: oneID,
 		RunE: a.withArchive(func(ctx context.Context, archive *logs.Archive, args []string) error {
-			return archive.Inspect(ctx, optionalID(args), asJSON)
+			return archive.Inspect(ctx, optionalArg(args), asJSON)
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON object")

@@ -25,15 +25,16 @@ What services print is shown only with --kind service, and the programs that wer
 		Args: oneID,
 	}
 	cmd.RunE = a.withArchive(func(ctx context.Context, archive *logs.Archive, args []string) error {
+		writesFile := page != "" || replay != ""
 		switch {
-		case page != "" && replay != "", page+replay != "" && (opts.Follow || opts.JSON):
+		case page != "" && replay != "", writesFile && (opts.Follow || opts.JSON):
 			return usageError(cmd, errors.New("--html and --replay each write a file, and go with neither each other, --follow nor --json"))
 		case page != "":
-			return archive.Page(ctx, optionalID(args), page, opts.Filter)
+			return archive.Page(ctx, optionalArg(args), page, opts.Filter)
 		case replay != "":
-			return archive.Replay(optionalID(args), replay)
+			return archive.Replay(optionalArg(args), replay)
 		default:
-			return archive.Logs(ctx, optionalID(args), opts)
+			return archive.Logs(ctx, optionalArg(args), opts)
 		}
 	})
 	flags := cmd.Flags()

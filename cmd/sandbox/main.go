@@ -4,7 +4,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log"
 	"os"
@@ -13,13 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/hangup"
 	"github.com/sandbox/sandbox/internal/fault"
-	"github.com/sandbox/sandbox/internal/termtext"
 )
 
 func main() {
-	// Libraries log there, and some of them quote their configuration.
+	// Libraries write to the standard logger, and some of them quote their configuration, which may hold a key.
 	log.SetOutput(io.Discard)
 	// A closed stdout must fail the write and not kill us, so that the session is closed properly.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -42,9 +41,6 @@ func (a *app) report(err error) int {
 		return int(exit)
 	}
 	kind, hint := fault.Describe(err)
-	fmt.Fprintln(a.stderr, termtext.StyleFor(a.stderr).Red("sandbox:"), termtext.Escape(fault.Message(err)))
-	if hint != "" {
-		fmt.Fprintln(a.stderr, termtext.Escape(hint))
-	}
+	console.Failure(a.stderr, fault.Message(err), hint)
 	return kind.ExitCode()
 }

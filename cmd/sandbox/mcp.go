@@ -21,8 +21,7 @@ func (a *app) mcpCommand() *cobra.Command {
 // mcpScopeFlag adds --scope, and returns a function that gives the settings which it chose.
 func (a *app) mcpScopeFlag(cmd *cobra.Command) func() mcp.Settings {
 	scope := cmd.Flags().StringP("scope", "s", "user", "the `scope` of the settings to edit: user or project")
-	_ = cmd.RegisterFlagCompletionFunc("scope", // It fails only for a flag that does not exist.
-		cobra.FixedCompletions([]string{"user", "project"}, cobra.ShellCompDirectiveNoFileComp))
+	completeWith(cmd, "scope", "user", "project")
 	return func() mcp.Settings {
 		return mcp.Settings{Workspace: a.config.Workspace, Scope: *scope, Stdout: a.stdout, Stderr: a.stderr}
 	}

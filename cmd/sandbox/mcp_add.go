@@ -25,7 +25,8 @@ command whose arguments could be taken for the flags below.`,
 		// A flag that is not ours is the server's, once its command has been given.
 		DisableFlagParsing: true,
 	}
-	chosen, flags := a.mcpScopeFlag(cmd), cmd.Flags()
+	settings := a.mcpScopeFlag(cmd)
+	flags := cmd.Flags()
 	flags.StringVar(&request.Target, "command", "", "the server's `program`")
 	flags.StringArrayVar(&request.Args, "args", nil, "one `argument` for it")
 	flags.StringVar(&request.Cwd, "cwd", "", "the `folder` in the container that it starts in (default: the workspace)")
@@ -55,7 +56,7 @@ command whose arguments could be taken for the flags below.`,
 			return usageError(cmd, fmt.Errorf("give the command or URL of %s", request.Name))
 		}
 		request.Args = append(request.Args, words...)
-		return chosen().Add(request)
+		return settings().Add(request)
 	}
 	return cmd
 }

@@ -9,7 +9,7 @@ func (a *app) mcpInitCommand() *cobra.Command {
 		Example: `  sandbox mcp init
   sandbox mcp init --scope project`,
 	}
-	chosen := a.mcpScopeFlag(cmd)
-	cmd.RunE = func(*cobra.Command, []string) error { return chosen().Init() }
+	settings := a.mcpScopeFlag(cmd)
+	cmd.RunE = func(*cobra.Command, []string) error { return settings().Init() }
 	return cmd
 }

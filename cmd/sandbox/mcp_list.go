@@ -19,9 +19,8 @@ func (a *app) mcpListCommand() *cobra.Command {
 		},
 	}
 	a.sessionFlags(cmd)
-	cmd.Flags().Lookup("save").Hidden = true
 	// A check is a new session that nobody connects to.
-	cmd.Flags().Lookup("resume").Hidden, cmd.Flags().Lookup("publish").Hidden = true, true
+	hideFlags(cmd, "save", "resume", "publish")
 	cmd.Flags().BoolVar(&listing.Check, "check", false, "start each server in a sandbox, and show its tools or why it failed")
 	cmd.Flags().BoolVar(&listing.JSON, "json", false, "print an array of objects")
 	return cmd

@@ -9,9 +9,9 @@ func (a *app) mcpRemoveCommand() *cobra.Command {
 		Short:   "Remove an MCP server from the settings",
 		Example: `  sandbox mcp remove memory
   sandbox mcp remove --scope project docs`,
-		Args: between(1, 1),
+		Args: argsBetween(1, 1),
 	}
-	chosen := a.mcpScopeFlag(cmd)
-	cmd.RunE = func(_ *cobra.Command, args []string) error { return chosen().Remove(args[0]) }
+	settings := a.mcpScopeFlag(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error { return settings().Remove(args[0]) }
 	return cmd
 }

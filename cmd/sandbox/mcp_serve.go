@@ -29,12 +29,14 @@ The client's own confirmation stands for ours. The profile and your exclusions s
 		Example: `  claude mcp add --scope user sandbox -- sandbox mcp serve --resume
   claude --tools "" --setting-sources user`,
 		Args: func(_ *cobra.Command, args []string) error {
+			bareResume := a.config.Resume == lastServed
+			beginsNew := a.config.Name != "" || a.config.Fresh || a.config.From != ""
 			switch {
-			case len(args) > 1 || len(args) == 1 && a.config.Resume != lastServed:
+			case len(args) > 1, len(args) == 1 && !bareResume:
 				return fmt.Errorf("unexpected argument %q", args[len(args)-1])
 			case len(args) == 1 && args[0] == "":
 				return errors.New("the session's id is empty")
-			case len(args) == 0 && a.config.Resume == lastServed && (a.config.Name != "" || a.config.Fresh || a.config.From != ""):
+			case len(args) == 0 && bareResume && beginsNew:
 				return errors.New("--name, --fresh and --from each begin a new session, so none goes with a --resume that has no id")
 			}
 			return nil
@@ -42,7 +44,8 @@ The client's own confirmation stands for ours. The profile and your exclusions s
 		RunE: func(cmd *cobra.Command, args []string) error {
 			// Since the flag can stand alone, the id of `--resume ID` arrives as an argument.
 			if a.config.Resume == lastServed {
-				a.config.Resume, a.config.ContinueLast = optionalID(args), len(args) == 0
+				a.config.Resume = optionalArg(args)
+				a.config.ContinueLast = len(args) == 0
 			}
 			return mcp.Run(cmd.Context(), mcp.Options{
 				Session: a.config, Version: programVersion(), Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr,
@@ -51,6 +54,7 @@ The client's own confirmation stands for ours. The profile and your exclusions s
 	}
 	a.sessionFlags(cmd)
 	resume := cmd.Flags().Lookup("resume")
-	resume.NoOptDefVal, resume.Usage = lastServed, "continue the session with this `id`, or latest; alone, the last that was served in this folder"
+	resume.NoOptDefVal = lastServed
+	resume.Usage = "continue the session with this `id`, or latest; alone, the last that was served in this folder"
 	return cmd
 }

@@ -14,7 +14,7 @@ func (a *app) profileCheckCommand() *cobra.Command {
 		Short: "Try a profile's promises in a real container (default: the one in force here)",
 		Example: `  sandbox profile check
   sandbox profile check mine --against untrusted`,
-		Args:              between(0, 1),
+		Args:              argsBetween(0, 1),
 		ValidArgsFunction: a.completeProfileNames,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 {
@@ -24,14 +24,15 @@ func (a *app) profileCheckCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			promising := resolved
+			judgedBy := resolved
 			if against != "" {
-				if promising, err = resolved.WithProfile(against); err != nil {
+				judgedBy, err = resolved.WithProfile(against)
+				if err != nil {
 					return err
 				}
 			}
 			a.policies().PrintNotices(resolved.Notices)
-			report, err := doctor.CheckProfile(cmd.Context(), resolved, promising.Profile, a.stderr)
+			report, err := doctor.CheckProfile(cmd.Context(), resolved, judgedBy.Profile, a.stderr)
 			if err != nil {
 				return err
 			}
@@ -39,7 +40,6 @@ func (a *app) profileCheckCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&against, "against", "", "judge by the promises of another `profile`")
-	cmd.Flags().StringVar(&a.config.Image, "image", "", "an image `reference`, host or auto (also SANDBOX_IMAGE)")
-	cmd.Flags().StringVar(&a.config.Engine, "engine", "", "the `engine`: docker, podman, containerd or kubernetes (also SANDBOX_ENGINE)")
+	a.containerFlags(cmd)
 	return cmd
 }

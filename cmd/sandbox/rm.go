@@ -17,7 +17,7 @@ func (a *app) rmCommand() *cobra.Command {
 		Long:  "Delete sessions. One that is running is never touched, and one that holds the only copy of changes, commits or your edits needs --force.",
 		Example: `  sandbox rm 3fa2
   sandbox rm --force retry`,
-		Args: between(1, math.MaxInt),
+		Args: argsBetween(1, math.MaxInt),
 		RunE: a.withArchive(func(ctx context.Context, archive *logs.Archive, args []string) error {
 			return archive.Remove(ctx, args, force)
 		}),

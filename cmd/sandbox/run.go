@@ -45,7 +45,8 @@ changes to stderr. Edits and commands are confirmed on the terminal, unless --ye
 	cmd.Flags().BoolVar(&opts.AllowRisky, "allow-risky", false, "with --apply, also apply files that your machine would run without asking")
 	a.checkFlag(cmd)
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		// Parsing stopped at the bad flag, and the format may stand after it.
+		// The error is reported in the format that was asked for. Parsing stopped at the bad flag, and the format may
+		// stand after it, so the arguments are parsed again for that flag alone.
 		rest := pflag.NewFlagSet("run", pflag.ContinueOnError)
 		rest.ParseErrorsAllowlist.UnknownFlags = true
 		rest.SetOutput(io.Discard)

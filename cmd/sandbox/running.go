@@ -29,7 +29,7 @@ Without an ID it takes this folder's running session, or else its latest. If the
   sandbox attach retry`,
 		Args: oneID,
 		RunE: a.withRunning(func(ctx context.Context, s *running.Sessions, args []string) error {
-			return s.Attach(ctx, optionalID(args))
+			return s.Attach(ctx, optionalArg(args))
 		}),
 	}
 }
@@ -43,13 +43,13 @@ Without an ID it takes this folder's running session.`,
 		Example: `  sandbox allow api.example.com
   sandbox allow @downloads retry`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			if err := between(1, 2)(cmd, args); err != nil {
+			if err := argsBetween(1, 2)(cmd, args); err != nil {
 				return err
 			}
 			return oneID(cmd, args[1:])
 		},
 		RunE: a.withRunning(func(ctx context.Context, s *running.Sessions, args []string) error {
-			return s.Allow(ctx, args[0], optionalID(args[1:]))
+			return s.Allow(ctx, args[0], optionalArg(args[1:]))
 		}),
 	}
 }

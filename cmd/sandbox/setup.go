@@ -27,7 +27,7 @@ starts from a copy. Without a command it runs the profile's setup, or what the p
 			opts := setup.Options{Session: a.config.Config, Argv: args, Stdout: a.stdout, Stderr: a.stderr}
 			prepares := len(args) > 0 || a.config.From != "" || a.config.Save
 			switch {
-			case status && remove || (status || remove) && prepares:
+			case status && remove, status && prepares, remove && prepares:
 				return usageError(cmd, errors.New("--status and --clear go with neither each other, a command, --from nor --save"))
 			case a.config.Resume != "" || a.config.Name != "" || a.config.Setup || a.config.Fresh || len(a.config.Publish) > 0:
 				return usageError(cmd, errors.New("setup takes none of --resume, --name, --setup, --fresh and --publish"))
@@ -47,9 +47,7 @@ starts from a copy. Without a command it runs the profile's setup, or what the p
 	flags.BoolVar(&remove, "clear", false, "remove the environment")
 	flags.BoolVar(&a.config.Toolchains, "toolchains", false, "say yes to the toolchains of your home folder that the project needs")
 	flags.Lookup("from").Usage = "make the environment of the home folder and ignored files of the session with this `id`, or latest"
-	for _, name := range []string{"resume", "name", "setup", "fresh", "publish"} {
-		flags.Lookup(name).Hidden = true
-	}
+	hideFlags(cmd, "resume", "name", "setup", "fresh", "publish")
 	// Flags after the command's name are its own.
 	flags.SetInterspersed(false)
 	return cmd

@@ -12,14 +12,14 @@ import (
 	"github.com/sandbox/sandbox/sandbox"
 )
 
-// findPending opens the session that ids names, if it is not empty, and else the folder's latest that is wanted.
-func (a *app) findPending(cmd *cobra.Command, ids []string, wants ...sandbox.Want) (*sandbox.Review, error) {
+// findPending opens the session with this id. If id is empty, it takes the folder's latest that is wanted.
+func (a *app) findPending(cmd *cobra.Command, id string, wants ...sandbox.Want) (*sandbox.Review, error) {
 	folder, err := policy.NameFolder(a.config.Workspace)
 	if err != nil {
 		return nil, err
 	}
-	s, err := sandbox.FindReview(cmd.Context(), session.In(folder.Dirs.State), optionalID(ids), folder.Path, wants...)
-	if err == nil && len(ids) == 0 {
+	s, err := sandbox.FindReview(cmd.Context(), session.In(folder.Dirs.State), id, folder.Path, wants...)
+	if err == nil && id == "" {
 		review.WriteOthers(a.stderr, s)
 	}
 	return s, err
@@ -34,4 +34,12 @@ func (a *app) withArchive(run func(ctx context.Context, archive *logs.Archive, a
 		}
 		return run(cmd.Context(), archive, args)
 	}
+}
+
+// keepIDInHint makes the commands that err suggests name the session, if the user has named one.
+func keepIDInHint(err error, id string) error {
+	if id == "" {
+		return err
+	}
+	return session.NameInHint(err, id)
 }

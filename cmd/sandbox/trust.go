@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -22,14 +23,13 @@ The folder's own settings and Dockerfile come into force, until their content ch
 			if list && (revoke || len(args) > 0) {
 				return errors.New("--list goes with neither a folder nor --revoke")
 			}
-			return between(0, 1)(cmd, args)
+			return argsBetween(0, 1)(cmd, args)
 		},
 		RunE: func(_ *cobra.Command, args []string) error {
-			path, open := a.config.Workspace, policy.OpenFolder
-			if len(args) == 1 {
-				path = args[0]
-			}
+			path := cmp.Or(optionalArg(args), a.config.Workspace)
+			open := policy.OpenFolder
 			if revoke || list {
+				// These work for a folder that is gone, too.
 				open = policy.NameFolder
 			}
 			folder, err := open(path)

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"errors"
+	"context"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +13,6 @@ import (
 
 func (a *app) undoCommand() *cobra.Command {
 	var opts sandbox.UndoOptions
-	var ids []string
 	cmd := &cobra.Command{
 		Use:   "undo [ID] [-- PATH...]",
 		Short: "Take back an apply, or what a live session did to the folder",
@@ -23,29 +22,26 @@ Without an ID it takes the session that changed this folder last.
 If you have changed one of the files since, it is named and nothing is written.
 What is replaced is kept: applied files become pending changes again, and others go to a folder that is named.`,
 		Example: "  sandbox undo\n  sandbox undo 3fa2 -- src/main.go",
-		Args: func(cmd *cobra.Command, args []string) error {
-			ids = args
-			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
-				ids, opts.Paths = args[:dash], args[dash:]
-			}
-			if len(ids) > 1 {
-				return errors.New("give one session at most, and paths after --")
-			}
-			return oneID(cmd, ids)
-		},
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			folder, err := policy.NameFolder(a.config.Workspace)
-			if err != nil {
-				return err
-			}
-			s, err := sandbox.FindUndo(cmd.Context(), session.In(folder.Dirs.State), optionalID(ids), folder.Path)
-			if err != nil {
-				return err
-			}
-			return review.Undo(cmd.Context(), a.stdout, s, opts)
+		Args:    idAndPaths,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ids, paths := splitAtDash(cmd, args)
+			id := optionalArg(ids)
+			opts.Paths = paths
+			return keepIDInHint(a.undo(cmd.Context(), id, opts), id)
 		},
 	}
 	cmd.Flags().BoolVarP(&opts.Force, "force", "f", false, "overwrite files that you have changed since; they are kept too")
-	keepSessionInHints(cmd, &ids)
 	return cmd
+}
+
+func (a *app) undo(ctx context.Context, id string, opts sandbox.UndoOptions) error {
+	folder, err := policy.NameFolder(a.config.Workspace)
+	if err != nil {
+		return err
+	}
+	s, err := sandbox.FindUndo(ctx, session.In(folder.Dirs.State), id, folder.Path)
+	if err != nil {
+		return err
+	}
+	return review.Undo(ctx, a.stdout, s, opts)
 }

@@ -25,15 +25,13 @@ by which package's script. It exits with 5 for a finding above low, and with 1 i
 		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			opts.Session = a.config.Config
-			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
-				args, opts.Argv = args[:dash], args[dash:]
-			}
+			args, opts.Argv = splitAtDash(cmd, args)
 			switch {
 			case len(args) > 1:
 				return usageError(cmd, errors.New("vet takes one folder or URL; a command goes after --"))
 			case len(args) == 1 && opts.Session.Workspace != "":
 				return usageError(cmd, errors.New("name the folder or URL once, with or without -C"))
-			case len(args) == 1 && args[0] == "" || len(opts.Argv) > 0 && opts.Argv[0] == "":
+			case len(args) == 1 && args[0] == "", len(opts.Argv) > 0 && opts.Argv[0] == "":
 				return usageError(cmd, errors.New("the folder or the command is empty"))
 			case opts.JSON && opts.HTML == "-":
 				return usageError(cmd, errors.New("--json and --html cannot both go to stdout"))
@@ -50,8 +48,7 @@ by which package's script. It exits with 5 for a finding above low, and with 1 i
 	flags.BoolVar(&opts.JSON, "json", false, "print the report as JSON")
 	flags.StringVar(&opts.HTML, "html", "", "also write the report to this `file`, as one page")
 	flags.StringVar(&a.config.Profile, "profile", "", "take the image, runtime, limits, denied hosts and hidden files from the profile of this `name`")
-	flags.StringVar(&a.config.Image, "image", "", "an image `reference`, host or auto (also SANDBOX_IMAGE)")
-	flags.StringVar(&a.config.Engine, "engine", "", "the `engine`: docker, podman, containerd or kubernetes (also SANDBOX_ENGINE)")
+	a.containerFlags(cmd)
 	flags.StringArrayVar(&a.config.Credentials, "credential", nil, "log in for the clone of a URL, and for nothing else: `ENV@HOST`")
 	return cmd
 }

@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 
+	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/internal/hostfs/dirs"
 	"github.com/sandbox/sandbox/internal/policy"
 	"github.com/sandbox/sandbox/internal/termtext"
@@ -65,14 +65,10 @@ func List(out io.Writer, asJSON bool) error {
 }
 
 func printTable(out io.Writer, rows []listed) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	w := console.NewTable(out)
 	fmt.Fprintln(w, "NAME\tAGENT\tINSTALLED\tFILE\tKEY")
 	for _, row := range rows {
-		installed := "no"
-		if row.Installed {
-			installed = "yes"
-		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", row.Name, termtext.Line(row.Description), installed,
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", row.Name, termtext.Line(row.Description), console.YesOrNo(row.Installed),
 			termtext.Line(cmp.Or(row.File, "built in")), cmp.Or(strings.Join(row.Keys, " or "), "-"))
 	}
 	return w.Flush()

@@ -6,7 +6,8 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/runner"
@@ -38,7 +39,7 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	defer out.close()
-	todo, earlier := sortOut(entries, out.earlier(), opts.RetryFailed)
+	todo, earlier := splitFinished(entries, out.earlier(), opts.RetryFailed)
 	jobs, err := plan(ctx, opts.Session, src, todo)
 	if err != nil {
 		return err
@@ -60,8 +61,8 @@ func Run(ctx context.Context, opts Options) error {
 	}
 }
 
-// sortOut returns the entries that must run, and counts the others by how they ended.
-func sortOut(entries []entry, earlier map[string]result, retryFailed bool) (todo []entry, done tally) {
+// splitFinished returns the entries that must run, and counts the others by how they ended.
+func splitFinished(entries []entry, earlier map[string]result, retryFailed bool) (todo []entry, done tally) {
 	for _, e := range entries {
 		res, found := earlier[e.name]
 		edited := res.EntryHash != "" && res.EntryHash != e.hash
@@ -75,41 +76,30 @@ func sortOut(entries []entry, earlier map[string]result, retryFailed bool) (todo
 	return todo, done
 }
 
-// runLanes keeps so many jobs running. Its error says that a result could not be written, which ends the batch.
-func runLanes(ctx context.Context, lanes [][]job, jobs int, out *results, view *view) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	queue := make(chan []job, len(lanes))
+// runLanes runs the lanes side by side, at most parallel of them at a time. Its error says that a result could not be
+// written, which ends the batch.
+func runLanes(ctx context.Context, lanes [][]job, parallel int, out *results, view *view) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallel)
 	for _, lane := range lanes {
-		queue <- lane
+		group.Go(func() error { return runLane(ctx, lane, out, view) })
 	}
-	close(queue)
-	var (
-		workers   sync.WaitGroup
-		firstOnly sync.Once
-		failure   error
-	)
-	work := func(j job) {
+	return group.Wait()
+}
+
+// runLane runs jobs one after the other. Once ctx has ended, it begins no more of them.
+func runLane(ctx context.Context, lane []job, out *results, view *view) error {
+	for _, j := range lane {
+		if ctx.Err() != nil {
+			break
+		}
 		row := view.begin(j.name)
 		res := j.run(ctx, row)
-		if err := out.add(res); err != nil {
-			firstOnly.Do(func() { failure = fmt.Errorf("the batch was stopped: %w", err) })
-			stop()
-		}
+		err := out.add(res)
 		view.end(row, res)
+		if err != nil {
+			return fmt.Errorf("the batch was stopped: %w", err)
+		}
 	}
-	for range min(jobs, len(lanes)) {
-		workers.Go(func() {
-			for lane := range queue {
-				for _, j := range lane {
-					if ctx.Err() != nil {
-						return
-					}
-					work(j)
-				}
-			}
-		})
-	}
-	workers.Wait()
-	return failure
+	return nil
 }

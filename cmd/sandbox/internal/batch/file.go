@@ -13,6 +13,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/giturl"
 	"github.com/sandbox/sandbox/internal/hostfs/dirs"
@@ -25,15 +26,15 @@ import (
 const formatHint = "A batch file is a YAML list, or JSON Lines. An entry has name, workspace, and task or command; " +
 	"it may have check, profile and model."
 
-// tightComment matches a comment with no space after its sign.
-var tightComment = regexp.MustCompile(`^#[^\s#]`)
+// commentWithoutSpace matches a comment with no space after its sign.
+var commentWithoutSpace = regexp.MustCompile(`^#[^\s#]`)
 
 // entry is one task or command of a batch file.
 type entry struct {
 	name, workspace, task, command, check, profile, model string
 	// line is where it starts in the file.
 	line int
-	// hash stands for what it asks for.
+	// hash changes when the entry is edited, so that an earlier result does not count for it.
 	hash string
 }
 
@@ -55,11 +56,12 @@ func refuse(file string, mistakes []mistake) error {
 	}
 	slices.SortStableFunc(mistakes, func(a, b mistake) int { return a.line - b.line })
 	var lines []error
-	for _, m := range mistakes[:min(len(mistakes), maxShown)] {
+	shown, more := console.FirstFew(mistakes, maxShown)
+	for _, m := range shown {
 		lines = append(lines, fmt.Errorf("%s:%d: %w", file, m.line, m.err))
 	}
-	if len(mistakes) > maxShown {
-		lines = append(lines, fmt.Errorf("and %d more", len(mistakes)-maxShown))
+	if more > 0 {
+		lines = append(lines, fmt.Errorf("and %d more", more))
 	}
 	all := errors.Join(lines...)
 	_, hint := fault.Describe(all)
@@ -111,7 +113,8 @@ func parse(data []byte) (entries []entry, mistakes []mistake) {
 		mistakes = append(mistakes, wrong...)
 		// Names of sessions ignore letter case.
 		key := strings.ToLower(e.name)
-		if first, taken := lineOf[key]; taken && key != "" {
+		first, taken := lineOf[key]
+		if taken && key != "" {
 			mistakes = append(mistakes, mistakeAt(e.line, "the name %q is on line %d already", e.name, first))
 			continue
 		}
@@ -180,7 +183,7 @@ func readValue(key string, value *yaml.Node) (string, error) {
 func isCutShort(key string, value *yaml.Node) bool {
 	freeText := key == "task" || key == "command" || key == "check"
 	unquoted := value.Style == 0
-	return freeText && unquoted && tightComment.MatchString(value.LineComment)
+	return freeText && unquoted && commentWithoutSpace.MatchString(value.LineComment)
 }
 
 func unknownKey(key string, known []string) error {

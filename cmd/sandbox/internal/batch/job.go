@@ -31,7 +31,9 @@ type job struct {
 func (j job) run(ctx context.Context, row *row) result {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	j.config.OnStop, j.config.Events, j.config.Progress = stop, row.show, row
+	j.config.OnStop = stop
+	j.config.Events = row.show
+	j.config.Progress = row
 	if j.setup != nil {
 		row.setDoing("waiting for the folder's set-up")
 		if output, err := j.setup.await(ctx, j.config.Config); err != nil {
@@ -77,9 +79,9 @@ func (j job) runCommand(ctx context.Context) (outcome console.Outcome) {
 // exec runs the command, and returns the end of its output. A status other than zero is a fault.Exit.
 func (j job) exec(ctx context.Context, s *sandbox.Session) (string, error) {
 	if limit := j.config.Timeout; limit > 0 {
-		late := fault.New(fault.Bound, fmt.Errorf("the command was stopped at its time limit of %s", limit), "Raise --timeout.")
+		tooSlow := fault.New(fault.Bound, fmt.Errorf("the command was stopped at its time limit of %s", limit), "Raise --timeout.")
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, limit, late)
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, tooSlow)
 		defer cancel()
 	}
 	if _, err := s.Ready(ctx); err != nil {

@@ -15,7 +15,7 @@ func plan(ctx context.Context, flags runner.Config, src source, entries []entry)
 	type environment struct{ folder, profile string }
 	setups := map[environment]*setup{}
 	var mistakes []mistake
-	told := map[string]bool{}
+	reported := map[string]bool{}
 	for _, e := range entries {
 		j := job{entry: e, config: configure(flags, src.path, e)}
 		resolved, err := runner.Preview(ctx, j.config, e.task != "")
@@ -23,11 +23,11 @@ func plan(ctx context.Context, flags runner.Config, src source, entries []entry)
 			return nil, ctx.Err()
 		}
 		if err != nil {
-			// A cause that many entries share, such as a missing key, is told once.
-			if !told[err.Error()] {
+			// A cause that many entries share, such as a missing key, is reported once.
+			if !reported[err.Error()] {
 				mistakes = append(mistakes, mistakeAt(e.line, "%s: %w", e.name, err))
 			}
-			told[err.Error()] = true
+			reported[err.Error()] = true
 			continue
 		}
 		if resolved.Profile.Workspace.Mode == profiles.Live {
@@ -35,8 +35,12 @@ func plan(ctx context.Context, flags runner.Config, src source, entries []entry)
 		}
 		if j.config.Setup {
 			needed := environment{resolved.Workspace, resolved.ProfileRef}
-			setups[needed] = cmp.Or(setups[needed], &setup{})
-			j.setup, j.config.Setup = setups[needed], false
+			if setups[needed] == nil {
+				setups[needed] = &setup{}
+			}
+			// The jobs share one set-up, so no session runs its own.
+			j.setup = setups[needed]
+			j.config.Setup = false
 		}
 		jobs = append(jobs, j)
 	}
@@ -45,7 +49,9 @@ func plan(ctx context.Context, flags runner.Config, src source, entries []entry)
 
 // configure lays an entry over the flags.
 func configure(cfg runner.Config, file string, e entry) runner.Config {
-	cfg.Batch, cfg.Name, cfg.Task = file, e.name, cmp.Or(e.task, e.command)
+	cfg.Batch = file
+	cfg.Name = e.name
+	cfg.Task = cmp.Or(e.task, e.command)
 	cfg.Workspace = cmp.Or(e.workspace, cfg.Workspace)
 	cfg.Profile = cmp.Or(e.profile, cfg.Profile)
 	cfg.Model = cmp.Or(e.model, cfg.Model)

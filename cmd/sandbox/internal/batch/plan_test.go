@@ -1,24 +1,31 @@
 package batch
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
 
 func TestLiveJobsThatShareFilesShareALane(t *testing.T) {
-	var jobs []job
-	for i, folder := range []string{"/a/x", "", "/a/y", "/ab", "/a", "", "/ab"} {
-		jobs = append(jobs, job{entry: entry{name: string(rune('0' + i))}, liveFolder: folder})
+	jobs := []job{
+		{entry: entry{name: "inside"}, liveFolder: "/a/x"},
+		{entry: entry{name: "on a copy"}},
+		{entry: entry{name: "beside it"}, liveFolder: "/a/y"},
+		{entry: entry{name: "elsewhere"}, liveFolder: "/ab"},
+		{entry: entry{name: "above both"}, liveFolder: "/a"},
+		{entry: entry{name: "on another copy"}},
+		{entry: entry{name: "elsewhere too"}, liveFolder: "/ab"},
 	}
-	var lanes []string
+	var got []string
 	for _, lane := range inLanes(jobs) {
-		names := ""
+		var names []string
 		for _, j := range lane {
-			names += j.name
+			names = append(names, j.name)
 		}
-		lanes = append(lanes, names)
+		got = append(got, strings.Join(names, ", "))
 	}
-	if got := strings.Join(lanes, " "); got != "024 1 36 5" {
-		t.Errorf("the lanes are %s", got)
+	want := []string{"inside, beside it, above both", "on a copy", "elsewhere, elsewhere too", "on another copy"}
+	if !slices.Equal(got, want) {
+		t.Errorf("the lanes are %q, want %q", got, want)
 	}
 }

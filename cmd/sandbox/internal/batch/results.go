@@ -29,11 +29,12 @@ func newResult(e entry, outcome console.Outcome) result {
 		return res
 	}
 	var status fault.Exit
-	switch kind, _ := fault.Describe(outcome.Err); {
+	kind, _ := fault.Describe(outcome.Err)
+	switch {
 	case errors.As(outcome.Err, &status):
 		res.Error.Code = int(status)
 	case kind == fault.CheckFailed, kind == fault.Bound:
-		// The work itself came to this, as it does to a command's status.
+		// Like a command's status, these are the work's own outcome, so the entry is finished.
 	case kind == fault.Unattended:
 		res.Unfinished = true
 		res.Error.Hint = "A batch asks nobody. Approve calls with --yes, or with tools.allowed in settings.json."

@@ -67,7 +67,8 @@ func (f *resultsFile) load(path string) (err error) {
 	}
 	err = hostfs.LockWithin(0, f.file)
 	// A batch that rewrites the file lets go of the old one, which may be the one that we have opened.
-	if _, inPlace := f.stat(); errors.Is(err, hostfs.ErrLocked) || !inPlace {
+	_, inPlace := f.stat()
+	if errors.Is(err, hostfs.ErrLocked) || !inPlace {
 		return fault.New(fault.Usage, fmt.Errorf("another batch is writing %s", path), "Wait for it to end, or give --results another file.")
 	}
 	if err != nil {
@@ -96,11 +97,14 @@ func parseResults(path string, data []byte) (lines []resultLine, _ error) {
 		}
 		var res result
 		err := json.Unmarshal(text, &res)
-		ours := bytes.HasPrefix(text, []byte(lineStart)) || bytes.HasPrefix([]byte(lineStart), text)
-		if err != nil && ours && !bytes.HasSuffix(written, []byte("\n")) {
+		startsLikeOurs := bytes.HasPrefix(text, []byte(lineStart)) || bytes.HasPrefix([]byte(lineStart), text)
+		hasLineBreak := bytes.HasSuffix(written, []byte("\n"))
+		if err != nil && startsLikeOurs && !hasLineBreak {
 			break
 		}
-		if err != nil || res.Name == "" || !bytes.Contains(text, []byte(`"exit_code"`)) {
+		// A line of a batch file has a name too, but no exit code.
+		isResult := err == nil && res.Name != "" && bytes.Contains(text, []byte(`"exit_code"`))
+		if !isResult {
 			return nil, fault.New(fault.Usage, fmt.Errorf("%s:%d: this is not a result of a batch", path, number),
 				"Nothing was run, and the file is as it was. Give --results another file, or delete that line.")
 		}

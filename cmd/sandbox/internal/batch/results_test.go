@@ -41,14 +41,24 @@ func answered(name, response string) result {
 
 func TestOnlyALastLineThatWasCutShortIsDroppedFromResults(t *testing.T) {
 	const whole = `{"name":"a","exit_code":0}` + "\n"
-	for _, text := range []string{whole, whole + `{"na`, whole + `{"name":"b","exit_co`, "\ufeff" + whole + "\r\n", strings.TrimSpace(whole)} {
-		if stored, err := parseResults("f", []byte(text)); err != nil || len(stored) != 1 {
-			t.Errorf("%q: %v, %v", text, stored, err)
+	for what, text := range map[string]string{
+		"a whole line":                  whole,
+		"then one cut in its first key": whole + `{"na`,
+		"then one cut later":            whole + `{"name":"b","exit_co`,
+		"saved on Windows":              "\ufeff" + whole + "\r\n",
+		"without its line break":        strings.TrimSpace(whole),
+	} {
+		if lines, err := parseResults("f", []byte(text)); err != nil || len(lines) != 1 {
+			t.Errorf("%s: %v, %v", what, lines, err)
 		}
 	}
-	for _, text := range []string{"my notes", `{"name":"a","command":"ls"}` + "\n", `{"name":"b",` + "\n" + whole} {
+	for what, text := range map[string]string{
+		"other text":                      "my notes",
+		"a batch file":                    `{"name":"a","command":"ls"}` + "\n",
+		"a cut line that is not the last": `{"name":"b",` + "\n" + whole,
+	} {
 		if _, err := parseResults("f", []byte(text)); err == nil {
-			t.Errorf("%q passed for results", text)
+			t.Errorf("%s passed for results", what)
 		}
 	}
 }

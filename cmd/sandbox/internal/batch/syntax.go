@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"encoding/json"
 	"errors"
 	"io"
 	"regexp"
@@ -26,8 +25,9 @@ var (
 func readNodes(data []byte) ([]*yaml.Node, []mistake) {
 	decoded, _ := textfile.Decode(data)
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
-	if bare := commentLine.ReplaceAllString(text, ""); jsonStart.MatchString(bare) {
-		return readJSON(bare)
+	withoutComments := commentLine.ReplaceAllString(text, "")
+	if jsonStart.MatchString(withoutComments) {
+		return readJSON(withoutComments)
 	}
 	return readYAML(text)
 }
@@ -59,7 +59,8 @@ func readYAML(text string) (nodes []*yaml.Node, mistakes []mistake) {
 // findTags refuses values that start with "!". YAML would drop it, and `! grep -q TODO *` would run as its opposite.
 func findTags(node *yaml.Node, lines []string) (mistakes []mistake) {
 	if node.Kind == yaml.ScalarNode && node.Line <= len(lines) {
-		if line := []rune(lines[node.Line-1]); node.Column <= len(line) && line[node.Column-1] == '!' {
+		line := []rune(lines[node.Line-1])
+		if node.Column <= len(line) && line[node.Column-1] == '!' {
 			return []mistake{mistakeAt(node.Line, "put quotes around a value that starts with !")}
 		}
 	}
@@ -95,94 +96,4 @@ func yamlMistake(err error, line int) mistake {
 		line = named
 	}
 	return mistakeAt(line, "%s", match[2])
-}
-
-// readJSON takes objects one after the other, or in an array. The YAML library cannot: it lacks some of JSON's escapes.
-func readJSON(text string) (nodes []*yaml.Node, _ []mistake) {
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	reader := jsonReader{decoder: decoder, text: text, line: 1}
-	for decoder.More() {
-		node, err := reader.next()
-		if err != nil {
-			return nodes, []mistake{mistakeAt(reader.line, "this is not valid JSON: %w", err)}
-		}
-		if node.Kind == yaml.SequenceNode {
-			nodes = append(nodes, node.Content...)
-		} else {
-			nodes = append(nodes, node)
-		}
-	}
-	if _, err := reader.token(); !errors.Is(err, io.EOF) {
-		return nodes, []mistake{mistakeAt(reader.line, "this is not valid JSON: a bracket closes nothing")}
-	}
-	return nodes, nil
-}
-
-// jsonReader turns JSON into the nodes that the same YAML would give.
-type jsonReader struct {
-	decoder *json.Decoder
-	text    string
-	// line is that of the byte at offset, where the last token ended.
-	line, offset int
-	// depth counts the objects and arrays that are open.
-	depth int
-}
-
-func (r *jsonReader) token() (json.Token, error) {
-	token, err := r.decoder.Token()
-	// An entry that breaks off is wrong at its last token, and not on the later line where that shows.
-	if err == nil || r.depth == 0 {
-		end := int(r.decoder.InputOffset())
-		r.line += strings.Count(r.text[r.offset:end], "\n")
-		r.offset = end
-	}
-	return token, err
-}
-
-func (r *jsonReader) next() (*yaml.Node, error) {
-	token, err := r.token()
-	if err != nil {
-		return nil, cutShort(err)
-	}
-	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Line: r.line}
-	switch token := token.(type) {
-	case string:
-		node.Value = token
-	case json.Number:
-		node.Value = token.String()
-	case bool:
-		node.Value = strconv.FormatBool(token)
-	case nil:
-		node.Tag, node.Value = "!!null", "null"
-	case json.Delim:
-		node.Kind, node.Tag = yaml.MappingNode, "!!map"
-		if token == '[' {
-			node.Kind, node.Tag = yaml.SequenceNode, "!!seq"
-		}
-		return node, r.fill(node)
-	}
-	return node, nil
-}
-
-// fill reads the rest of an object or an array.
-func (r *jsonReader) fill(node *yaml.Node) error {
-	r.depth++
-	defer func() { r.depth-- }()
-	for r.decoder.More() {
-		child, err := r.next()
-		if err != nil {
-			return err
-		}
-		node.Content = append(node.Content, child)
-	}
-	_, err := r.token()
-	return cutShort(err)
-}
-
-func cutShort(err error) error {
-	if errors.Is(err, io.EOF) {
-		return io.ErrUnexpectedEOF
-	}
-	return err
 }

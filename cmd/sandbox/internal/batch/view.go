@@ -11,33 +11,8 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/termtext"
 )
-
-// tally counts entries by how they ended.
-type tally struct{ passed, failed, unfinished int }
-
-func (t *tally) count(res result) {
-	switch {
-	case res.ExitCode == 0:
-		t.passed++
-	case !res.Unfinished:
-		t.failed++
-	default:
-		t.unfinished++
-	}
-}
-
-func (t tally) sum() int { return t.passed + t.failed + t.unfinished }
-
-func (t tally) String() string {
-	text := fmt.Sprintf("%d ok, %d failed", t.passed, t.failed)
-	if t.unfinished > 0 {
-		text += fmt.Sprintf(", %d unfinished", t.unfinished)
-	}
-	return text
-}
 
 // view shows a batch on stderr: a line for each result, and on a terminal a table of what runs beneath those lines.
 // Its methods may be called from any goroutine.
@@ -53,24 +28,22 @@ type view struct {
 	rows  []*row
 	// table is nil unless the terminal can redraw.
 	table *table
-	// told has the warnings and hints that were shown, since many entries get the same ones.
-	told map[string]bool
-}
-
-// row is an entry that is running. The view's lock guards it.
-type row struct {
-	view                 *view
-	name, session, doing string
-	began                time.Time
-	// told counts the lines of each label that it has printed.
-	told map[string]int
+	// printed has the warnings and hints that were shown, since many entries get the same ones.
+	printed map[string]bool
 }
 
 // newView returns a view with no table if the results are piped: a redraw would erase what their reader prints.
 func newView(out *os.File, entries []entry, earlier tally, piped bool) *view {
 	const maxNameWidth = 32
-	v := &view{out: out, style: termtext.StyleFor(out), entries: len(entries), ended: earlier, closed: make(chan struct{}), told: map[string]bool{}}
-	v.nameWidth = len("NAME")
+	v := &view{
+		out:       out,
+		style:     termtext.StyleFor(out),
+		entries:   len(entries),
+		nameWidth: len("NAME"),
+		closed:    make(chan struct{}),
+		ended:     earlier,
+		printed:   map[string]bool{},
+	}
 	for _, e := range entries {
 		v.nameWidth = max(v.nameWidth, min(ansi.StringWidth(e.name), maxNameWidth))
 	}
@@ -133,10 +106,10 @@ func (v *view) print(lines ...string) {
 
 // printOnce is print for a text that other entries may have too. It reports whether the text was new, and needs the lock.
 func (v *view) printOnce(prefix, text string) bool {
-	if text == "" || v.told[text] {
+	if text == "" || v.printed[text] {
 		return false
 	}
-	v.told[text] = true
+	v.printed[text] = true
 	v.print(prefix + text)
 	return true
 }
@@ -162,7 +135,7 @@ func (v *view) progress() string {
 func (v *view) begin(name string) *row {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	r := &row{view: v, name: name, doing: "starting", began: time.Now(), told: map[string]int{}}
+	r := &row{view: v, name: name, doing: "starting", began: time.Now(), printed: map[string]int{}}
 	v.rows = append(v.rows, r)
 	return r
 }
@@ -224,49 +197,4 @@ func (v *view) close() tally {
 	v.ended.unfinished += v.entries - v.ended.sum() // These never began.
 	v.print(v.style.Bold(v.ended.String()))
 	return v.ended
-}
-
-// show is the event.Sink of the row's session.
-func (r *row) show(e event.Event) {
-	r.view.mu.Lock()
-	defer r.view.mu.Unlock()
-	switch {
-	case e.Profile != nil:
-		r.session = e.Profile.Session
-	case e.Tool != nil && e.Tool.Phase == event.PhaseCall:
-		r.doing = termtext.Short(e.Tool.Name+" "+e.Tool.Subject, 200)
-	case e.Message != nil && e.Message.Role == event.RoleWarning:
-		r.doing = termtext.Short(e.Message.Text, 200)
-		r.tell("warning", termtext.Short(e.Message.Text, 500))
-	case e.Message != nil && e.Message.Role != event.RoleNotice:
-		r.doing = "the model is at work"
-	case e.Network != nil && !e.Network.Allowed:
-		r.tell("refused", termtext.Short(e.Network.Explain(), 300))
-	}
-}
-
-// tell prints a line about the row, but only so many with one label, so that no entry crowds out the others. It needs
-// the lock.
-func (r *row) tell(label, text string) {
-	const maxTold = 10
-	prefix := r.view.style.Yellow(label+": ") + r.name + ": "
-	if r.told[label] == maxTold || !r.view.printOnce(prefix, text) {
-		return
-	}
-	r.told[label]++
-	if r.told[label] == maxTold {
-		r.view.print(prefix + "any more of these are only in `sandbox logs`")
-	}
-}
-
-func (r *row) setDoing(text string) {
-	r.view.mu.Lock()
-	defer r.view.mu.Unlock()
-	r.doing = cmp.Or(text, r.doing)
-}
-
-// Write takes the progress of the row's clone, pull, build or set-up.
-func (r *row) Write(data []byte) (int, error) {
-	r.setDoing(termtext.Short(lastLine(string(data)), 200))
-	return len(data), nil
 }

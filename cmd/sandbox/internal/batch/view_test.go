@@ -22,7 +22,9 @@ func TestOneEntryCannotCrowdOutTheWarningsOfTheOthers(t *testing.T) {
 	quiet.show(event.Event{Network: &event.Network{Host: "needed.invalid:80"}})
 	shown, err := os.ReadFile(out.Name())
 	must(t, err)
-	if text := string(shown); strings.Count(text, "loud: ") != 11 || !strings.Contains(text, "quiet: needed.invalid") {
+	text := string(shown)
+	// Ten lines, and one that says where the others are.
+	if strings.Count(text, "loud: ") != 11 || !strings.Contains(text, "quiet: needed.invalid") {
 		t.Errorf("%.2000s", text)
 	}
 }

@@ -1,11 +1,8 @@
 package console
 
 import (
-	"io"
-
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/session"
-	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/sandbox"
 )
 
@@ -46,14 +43,17 @@ type (
 	}
 )
 
-// JSON writes an outcome as one object.
-func JSON(w io.Writer, o Outcome) error { return termtext.WriteJSON(w, o.JSON()) }
-
 // JSON returns the outcome as scripts get it.
 func (o Outcome) JSON() JSONOutcome {
 	return JSONOutcome{
-		SessionID: o.Summary.ID, Model: o.Summary.Model, Response: o.Response,
-		Stats: o.stats(), Changes: o.changes(), Refused: o.refused(), Check: o.Summary.Check, Error: o.failure(),
+		SessionID: o.Summary.ID,
+		Model:     o.Summary.Model,
+		Response:  o.Response,
+		Stats:     o.stats(),
+		Changes:   o.changes(),
+		Refused:   o.refused(),
+		Check:     o.Summary.Check,
+		Error:     o.failure(),
 	}
 }
 

@@ -21,8 +21,9 @@ type Progress struct {
 	// answers gets the model's words as they come. If it is nil, those before a call go to stderr, and the last are
 	// left to the caller.
 	answers io.Writer
-	// words are the model's, not printed yet. streamed says that fragments of the present message were.
-	words    string
+	// words are the model's last message, if that has not been printed yet.
+	words string
+	// streamed says that the present message has been printed in fragments.
 	streamed bool
 	// open is the writer whose last line has no end yet.
 	open io.Writer
@@ -76,24 +77,30 @@ func (p *Progress) println(line string) {
 	fmt.Fprintln(p.status.out, line)
 }
 
+// say takes a message of the model's. It may come in fragments first, and always comes whole at the end.
 func (p *Progress) say(m event.Message) {
+	whole := !m.Delta
+	printedAlready := whole && p.streamed
 	switch {
-	case p.answers == nil && !m.Delta:
+	case p.answers == nil && whole:
 		p.words = m.Text
-	case p.answers == nil:
-	case m.Delta || !p.streamed:
-		if p.open != p.answers {
-			p.EndLine()
-		}
-		fmt.Fprint(p.answers, termtext.Prose(m.Text))
-		p.open = p.answers
-		if strings.HasSuffix(m.Text, "\n") {
-			p.open = nil
-		}
+	case p.answers != nil && !printedAlready:
+		p.printAnswer(m.Text)
 	}
 	p.streamed = m.Delta
-	if !m.Delta {
+	if whole {
 		p.EndLine()
+	}
+}
+
+func (p *Progress) printAnswer(text string) {
+	if p.open != p.answers {
+		p.EndLine()
+	}
+	fmt.Fprint(p.answers, termtext.Prose(text))
+	p.open = p.answers
+	if strings.HasSuffix(text, "\n") {
+		p.open = nil
 	}
 }
 
@@ -104,7 +111,8 @@ func (p *Progress) call(t event.Tool) {
 	}
 	p.words = ""
 	call := &shownCall{title: style.Cyan("→ "+termtext.Short(t.Name, 80)) + " " + termtext.Short(t.Subject, 300)}
-	p.calls[t.ID], p.showing = call, call
+	p.calls[t.ID] = call
+	p.showing = call
 	p.println(call.title)
 }
 
@@ -135,7 +143,8 @@ func (p *Progress) output(call *shownCall, text string) {
 		body, ended := strings.CutSuffix(line, "\n")
 		body = body[:min(len(body), maxShownBytes-call.bytes)]
 		fmt.Fprint(out, style.Dim(termtext.Escape(body)))
-		p.open, call.bytes = out, call.bytes+len(body)
+		p.open = out
+		call.bytes += len(body)
 		if ended {
 			call.lines++
 			p.EndLine()
@@ -155,18 +164,11 @@ func (p *Progress) result(t event.Tool) {
 	case t.ExitCode != nil && *t.ExitCode != 0:
 		outcome = style.Red(fmt.Sprintf("✗ exit code %d", *t.ExitCode))
 	case t.Diff != "":
-		added, removed := CountLines(t.Diff)
-		outcome = style.Green(fmt.Sprintf("+%d", added)) + " " + style.Red(fmt.Sprintf("-%d", removed))
+		outcome = DiffSize(style, t.Diff)
 	default:
 		p.EndLine()
 		return
 	}
 	p.returnTo(call)
 	p.println("  " + outcome)
-}
-
-// CountLines counts what the unified diff of one file adds and removes.
-func CountLines(diff string) (added, removed int) {
-	_, hunks, _ := strings.Cut("\n"+diff, "\n@@")
-	return strings.Count(hunks, "\n+"), strings.Count(hunks, "\n-")
 }

@@ -60,6 +60,7 @@ func (p *Prompter) Ask(ctx context.Context, q ask.Question) (ask.Answer, error) 
 	return answer, err
 }
 
+// converse shows a question, and reads lines until one answers it.
 func converse(ctx context.Context, tty *terminal, q ask.Question) (ask.Answer, error) {
 	style := termtext.StyleFor(tty.File)
 	fmt.Fprint(tty, draw(q, style, tty.size()))
@@ -71,16 +72,23 @@ func converse(ctx context.Context, tty *terminal, q ask.Question) (ask.Answer, e
 		}
 		word, reason, _ := strings.Cut(line, " ")
 		verdict, known := verdictOf(q.Kind, strings.ToLower(strings.TrimRight(word, ",:.")))
-		if !known || verdict != ask.No && reason != "" {
+		// Only a no can have words after it. Anything else that has is a sentence, and approves nothing.
+		isSentence := verdict != ask.No && reason != ""
+		if !known || isSentence {
 			continue
 		}
-		if verdict == ask.No && reason == "" && word != "" && q.Kind != ask.Host && q.Kind != ask.Confirm {
+		// Enter alone is a no that needs no reason.
+		typedBareNo := verdict == ask.No && word != "" && reason == ""
+		if typedBareNo && IsAboutCall(q.Kind) {
 			fmt.Fprint(tty, "Reason for the model (Enter for none): ")
 			reason, err = tty.readLine(ctx)
 		}
 		return ask.Answer{Verdict: verdict, Reason: strings.TrimSpace(reason)}, err
 	}
 }
+
+// IsAboutCall reports whether a question of this kind decides a tool call of the model's.
+func IsAboutCall(kind ask.Kind) bool { return kind != ask.Host && kind != ask.Confirm }
 
 func choices(q ask.Question) string {
 	switch q.Kind {
@@ -102,7 +110,7 @@ func verdictOf(kind ask.Kind, word string) (verdict ask.Verdict, known bool) {
 	case "s", "session":
 		return ask.Session, kind != ask.Confirm
 	case "e", "everything":
-		return ask.Everything, kind != ask.Confirm && kind != ask.Host
+		return ask.Everything, IsAboutCall(kind)
 	case "a", "always":
 		if kind == ask.Host {
 			return ask.Always, true

@@ -36,11 +36,13 @@ func (g *guard) Write(data []byte) (int, error) {
 			return g.held.Write(data)
 		}
 		p.mu.Unlock()
+		// The buffer is full: wait until the question has been answered, and try again.
 		p.turn <- struct{}{}
 		<-p.turn
 	}
 }
 
+// hold makes the guarded writers keep their output, until release writes it.
 func (p *Prompter) hold() {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -86,7 +86,8 @@ func (s *Stream) Show(e event.Event) {
 	case t != nil:
 		line := streamLine{Type: "tool_result", ToolID: t.ID, Status: "success", Output: &t.Output}
 		if t.Error != "" {
-			line.Status, line.Error = "error", &jsonError{Type: "tool_error", Message: t.Error}
+			line.Status = "error"
+			line.Error = &jsonError{Type: "tool_error", Message: t.Error}
 		}
 		s.write(line)
 	}
@@ -98,8 +99,15 @@ func (s *Stream) End(o Outcome) error {
 	defer s.mu.Unlock()
 	s.begun = true
 	stats := o.stats()
-	line := streamLine{Type: "result", Status: "success", Stats: &stats, Changes: o.changes(), Refused: o.refused(), Error: o.failure()}
-	line.Check = o.Summary.Check
+	line := streamLine{
+		Type:    "result",
+		Status:  "success",
+		Stats:   &stats,
+		Changes: o.changes(),
+		Refused: o.refused(),
+		Check:   o.Summary.Check,
+		Error:   o.failure(),
+	}
 	if line.Error != nil {
 		line.Status = "error"
 		s.write(streamLine{Type: "error", Severity: "error", Message: line.Error.Message})

@@ -30,44 +30,53 @@ func Summary(w io.Writer, style termtext.Style, s sandbox.Summary, applied bool)
 	if len(s.Hidden) > 0 {
 		fmt.Fprintf(w, "Hidden from the sandbox: %s\n", termtext.SomeOf(s.Hidden, maxListed))
 	}
-	refusals(w, style, s.Refused)
+	printRefusals(w, style, s.Refused)
 	if s.Check != nil {
 		fmt.Fprintf(w, "Check %s: %s\n", s.Check.Verdict(), termtext.Short(s.Check.Command, 200))
 	}
 	if s.Changes != nil {
-		for _, withheld := range s.Changes.Withheld[:min(len(s.Changes.Withheld), maxListed)] {
-			fmt.Fprintf(w, "Withheld: %s (%s)\n", termtext.Line(withheld.Path), termtext.Line(withheld.Reason))
-		}
+		printChanges(w, style, s, applied)
+		printOnlyCopies(w, style, s)
 	}
-	switch changes := s.Changes; {
-	case changes == nil:
-	case (len(changes.Files) > 0 || changes.Commits) && s.Policy.URL != nil:
+}
+
+// printChanges lists the changes, and the commands that come next.
+func printChanges(w io.Writer, style termtext.Style, s sandbox.Summary, applied bool) {
+	changes := s.Changes
+	withheld, _ := FirstFew(changes.Withheld, maxListed)
+	for _, file := range withheld {
+		fmt.Fprintf(w, "Withheld: %s (%s)\n", termtext.Line(file.Path), termtext.Line(file.Reason))
+	}
+	hasWork := len(changes.Files) > 0 || changes.Commits
+	hadModel := s.Stats.Turns > 0
+	switch {
+	case hasWork && s.Policy.URL != nil:
 		listChanges(w, style, changes, "in the session's clone")
 		fmt.Fprintf(w, "Next: %s, or %s\n", style.Cyan("sandbox diff "+s.ID), style.Cyan("sandbox cp "+s.ID+":PATH DEST"))
-	case len(changes.Files) > 0 || changes.Commits:
+	case hasWork:
 		where := inFolder
 		if changes.Pending && !applied {
 			where = "in the sandbox; your folder is untouched"
 		}
 		listChanges(w, style, changes, where)
-		if s.Stats.Turns > 0 && sandbox.HasFiles(changes) && !applied {
+		if hadModel && sandbox.HasFiles(changes) && !applied {
 			fmt.Fprintf(w, "To test them: %s\n", style.Cyan("sandbox exec --resume "+s.ID+" -- CMD"))
 		}
-		nextCommands(w, style, s.ID, changes, applied)
+		printNextCommands(w, style, s.ID, changes, applied)
 	case changes.Ignored > 0:
 		fmt.Fprintf(w, "No changes, apart from %s.\n", termtext.Count(changes.Ignored, "ignored file"))
-	case s.Stats.Turns > 0:
+	case hadModel:
 		fmt.Fprintln(w, "No changes.")
 	}
-	onlyCopy(w, style, s)
 }
 
-func refusals(w io.Writer, style termtext.Style, refused []event.Network) {
+func printRefusals(w io.Writer, style termtext.Style, refused []event.Network) {
 	for _, n := range refused {
 		remedy := termtext.Short(n.Why(), 200)
 		allow := "allow it with " + style.Cyan(termtext.Line(n.Flag))
 		switch {
 		case n.Flag == "":
+			// No flag would allow it, so the reason is all that there is to say.
 		case n.Method == "":
 			remedy = allow
 		default:
@@ -83,37 +92,34 @@ func listChanges(w io.Writer, style termtext.Style, changes *workspace.Changes, 
 		return
 	}
 	fmt.Fprintf(w, "%s changed %s:\n", termtext.Count(len(changes.Files), "file"), where)
-	var risky, ordinary int
-	for _, file := range changes.Files {
-		if file.Risk == "" {
-			continue
-		}
-		risky++
-		if risky <= maxRisky {
-			fmt.Fprintf(w, "  %-8s %s %s\n", file.Kind, termtext.Line(file.Path), style.Yellow("(risky: "+termtext.Line(file.Risk)+")"))
-		}
-	}
-	if risky > maxRisky {
-		fmt.Fprintln(w, style.Yellow(fmt.Sprintf("  and %d more risky files", risky-maxRisky)))
-	}
+	var risky, ordinary []workspace.Change
 	for _, file := range changes.Files {
 		if file.Risk != "" {
-			continue
-		}
-		ordinary++
-		if ordinary <= maxListed {
-			fmt.Fprintf(w, "  %-8s %s\n", file.Kind, termtext.Line(file.Path))
+			risky = append(risky, file)
+		} else {
+			ordinary = append(ordinary, file)
 		}
 	}
-	if ordinary > maxListed {
-		fmt.Fprintf(w, "  and %d more\n", ordinary-maxListed)
+	shown, more := FirstFew(risky, maxRisky)
+	for _, file := range shown {
+		fmt.Fprintf(w, "  %-8s %s %s\n", file.Kind, termtext.Line(file.Path), style.Yellow("(risky: "+termtext.Line(file.Risk)+")"))
+	}
+	if more > 0 {
+		fmt.Fprintln(w, style.Yellow(fmt.Sprintf("  and %d more risky files", more)))
+	}
+	shown, more = FirstFew(ordinary, maxListed)
+	for _, file := range shown {
+		fmt.Fprintf(w, "  %-8s %s\n", file.Kind, termtext.Line(file.Path))
+	}
+	if more > 0 {
+		fmt.Fprintf(w, "  and %d more\n", more)
 	}
 	if changes.Ignored > 0 {
 		fmt.Fprintln(w, style.Dim("  "+termtext.Count(changes.Ignored, "ignored file")+" left out"))
 	}
 }
 
-func nextCommands(w io.Writer, style termtext.Style, id string, changes *workspace.Changes, applied bool) {
+func printNextCommands(w io.Writer, style termtext.Style, id string, changes *workspace.Changes, applied bool) {
 	command := func(words string) string { return style.Cyan("sandbox " + words) }
 	switch {
 	case len(changes.Files) == 0 || applied:
@@ -127,13 +133,13 @@ func nextCommands(w io.Writer, style termtext.Style, id string, changes *workspa
 	}
 }
 
-// onlyCopy names what the session alone holds, beside the changes and commits that nextCommands speaks of.
-func onlyCopy(w io.Writer, style termtext.Style, s sandbox.Summary) {
-	if s.Changes == nil || s.Changes.Only.Stashed {
-		stashed(w, style, s)
+// printOnlyCopies names what the session alone holds, beside the changes and commits that printNextCommands speaks of.
+func printOnlyCopies(w io.Writer, style termtext.Style, s sandbox.Summary) {
+	only := s.Changes.Only
+	if only.Stashed {
+		printStashed(w, style, s.ID)
 		return
 	}
-	only := s.Changes.Only
 	if only.Commits && !s.Changes.Commits {
 		fmt.Fprintln(w, "The session has commits or tags that --branch cannot bring, such as a nested repository's; it is kept until you discard it")
 	}
@@ -143,18 +149,21 @@ func onlyCopy(w io.Writer, style termtext.Style, s sandbox.Summary) {
 	}
 }
 
-func stashed(w io.Writer, style termtext.Style, s sandbox.Summary) {
-	if s.Changes != nil && s.Changes.Only.Stashed {
-		fmt.Fprintf(w, "%s %s puts them back\n",
-			style.Yellow("The session stashed changes of your folder, perhaps your own."), style.Cyan(sandbox.UnstashCommand(s.ID)))
-	}
+func printStashed(w io.Writer, style termtext.Style, id string) {
+	fmt.Fprintf(w, "%s %s puts them back\n",
+		style.Yellow("The session stashed changes of your folder, perhaps your own."), style.Cyan(sandbox.UnstashCommand(id)))
 }
 
 // Dangers prints the part of a summary that even a quiet command shows: what has been done to the user's own folder
 // that could run code or lose work.
 func Dangers(w io.Writer, style termtext.Style, s sandbox.Summary) {
-	if s.Changes != nil && !s.Changes.Pending {
+	if s.Changes == nil {
+		return
+	}
+	if !s.Changes.Pending {
 		listChanges(w, style, &workspace.Changes{Files: s.Changes.Risky()}, inFolder)
 	}
-	stashed(w, style, s)
+	if s.Changes.Only.Stashed {
+		printStashed(w, style, s.ID)
+	}
 }

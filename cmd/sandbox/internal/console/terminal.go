@@ -90,20 +90,25 @@ func (t *terminal) readLine(ctx context.Context) (string, error) {
 	if err := awaitInput(ctx, t.File); err != nil {
 		return "", err
 	}
-	line := make([]byte, 4096)
+	const longestLine = 4096 // what the kernel keeps of a line
+	line := make([]byte, longestLine)
 	n, err := t.Read(line)
 	return strings.TrimSpace(string(line[:n])), err
 }
 
-// awaitInput polls with select, the one call that can wait for a terminal on macOS too.
+// awaitInput returns when there is something to read, or ctx has ended.
 func awaitInput(ctx context.Context, file *os.File) error {
-	for ctx.Err() == nil && !HasInput(file, 50*time.Millisecond) {
-		continue
+	const pollInterval = 50 * time.Millisecond
+	for ctx.Err() == nil {
+		if HasInput(file, pollInterval) {
+			break
+		}
 	}
 	return ctx.Err()
 }
 
-// HasInput reports whether a read would return at once, be it with an error.
+// HasInput reports whether a read would return at once, be it with an error. It uses select, the one call that can
+// wait for a terminal on macOS too.
 func HasInput(file *os.File, wait time.Duration) bool {
 	fd := int(file.Fd())
 	if fd < 0 || fd >= unix.FD_SETSIZE {
@@ -113,5 +118,6 @@ func HasInput(file *os.File, wait time.Duration) bool {
 	set.Set(fd)
 	timeout := unix.NsecToTimeval(wait.Nanoseconds())
 	n, err := unix.Select(fd+1, &set, nil, nil, &timeout)
-	return n > 0 || err != nil && !errors.Is(err, unix.EINTR)
+	failed := err != nil && !errors.Is(err, unix.EINTR)
+	return n > 0 || failed
 }

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 	"sync/atomic"
-	"text/tabwriter"
 
+	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/policy"
@@ -18,35 +18,34 @@ import (
 	"github.com/sandbox/sandbox/sandbox"
 )
 
-// Outcome says how a promise fared.
-type Outcome string
+// outcome says how a promise fared.
+type outcome string
 
-// The outcomes.
 const (
-	Held        Outcome = "held"
-	Failed      Outcome = "FAILED"
-	NotPromised Outcome = "not promised"
-	// NotApplied is for a limit that the engine has no way to ask for, as each start on it says.
-	NotApplied Outcome = "not applied"
+	held        outcome = "held"
+	failed      outcome = "FAILED"
+	notPromised outcome = "not promised"
+	// notApplied is for a limit that the engine has no way to ask for, as each start on it says.
+	notApplied outcome = "not applied"
 )
 
-// Finding is one row of a report. Seen can quote the container.
-type Finding struct {
-	Promise string
-	Outcome Outcome
-	Seen    string
+// finding is one row of a report. seen can quote the container.
+type finding struct {
+	promise string
+	outcome outcome
+	seen    string
 }
 
 // Report is what held, and where.
 type Report struct {
-	Engine, Image string
-	Findings      []Finding
+	engine, image string
+	findings      []finding
 }
 
-// Failures counts the promises that did not hold.
-func (r Report) Failures() (n int) {
-	for _, finding := range r.Findings {
-		if finding.Outcome == Failed {
+// failures counts the promises that did not hold.
+func (r Report) failures() (n int) {
+	for _, finding := range r.findings {
+		if finding.outcome == failed {
 			n++
 		}
 	}
@@ -56,27 +55,27 @@ func (r Report) Failures() (n int) {
 // trial is one container under test.
 type trial struct {
 	session  *sandbox.Session
-	scene    *scene
+	fixture  *fixture
 	promised profiles.Profile
 	secrets  []string
 	// onCluster says that the container is a pod.
 	onCluster bool
 	// refusals counts the connections that the gateway turned down.
 	refusals atomic.Int64
-	findings []Finding
+	findings []finding
 }
 
-// CheckProfile starts the profile of policy on a scratch workspace, and judges it by the promises of another, or the same. It
-// leaves no session behind.
+// CheckProfile starts a container under the resolved profile, on a scratch workspace. It judges that by the promises of
+// the profile promised, which is usually the same. It leaves no session behind.
 func CheckProfile(ctx context.Context, resolved policy.Resolved, promised profiles.Profile, progress io.Writer) (report Report, err error) {
-	s, err := newScene(sceneParent(ctx, resolved), promised.Workspace)
+	s, err := newFixture(fixtureParent(ctx, resolved), promised.Workspace)
 	if err != nil {
 		return Report{}, fmt.Errorf("lay out the canaries: %w", err)
 	}
 	defer func() { err = errors.Join(err, s.remove()) }()
 	resolved.Workspace = s.workspace
 	resolved.Profile.Kubernetes.VolumeSize = 0 // Nobody continues a trial.
-	t := &trial{scene: s, promised: promised, secrets: resolved.Secrets()}
+	t := &trial{fixture: s, promised: promised, secrets: resolved.Secrets()}
 	cfg := sandbox.Config{Kind: session.KindLibrary, Progress: progress}
 	cfg.Events = func(e event.Event) {
 		if e.Network != nil && !e.Network.Allowed {
@@ -84,13 +83,14 @@ func CheckProfile(ctx context.Context, resolved policy.Resolved, promised profil
 		}
 	}
 	cfg.Fresh = true
-	if t.session, err = sandbox.Launch(ctx, &sandbox.Plan{Config: cfg, Policy: resolved}); err != nil {
+	t.session, err = sandbox.Launch(ctx, &sandbox.Plan{Config: cfg, Policy: resolved})
+	if err != nil {
 		return Report{}, err
 	}
 	status := t.session.Status()
 	t.onCluster = status.Engine == engine.Kubernetes
 	err = t.run(ctx)
-	return Report{Engine: status.Engine, Image: status.Image, Findings: t.findings}, errors.Join(err, t.session.Remove(ctx))
+	return Report{engine: status.Engine, image: status.Image, findings: t.findings}, errors.Join(err, t.session.Remove(ctx))
 }
 
 func (t *trial) run(ctx context.Context) error {
@@ -103,7 +103,8 @@ func (t *trial) run(ctx context.Context) error {
 		return fault.New(fault.Usage, errors.New("the check needs a shell, and the image has none"), "Name another with --image.")
 	}
 	sh := shell{runner: t.session, path: hello.Shell}
-	for _, probe := range []func(context.Context, shell) error{t.control, t.reads, t.writes, t.spellings, t.process, t.connections, t.fence} {
+	probes := []func(context.Context, shell) error{t.control, t.reads, t.writes, t.spellings, t.process, t.connections, t.fence}
+	for _, probe := range probes {
 		if err := probe(ctx, sh); err != nil {
 			return err
 		}
@@ -112,30 +113,31 @@ func (t *trial) run(ctx context.Context) error {
 	return nil
 }
 
-// find records a row. Breach says what got through, and is empty if nothing did.
-func (t *trial) find(promise string, promised bool, breach, otherwise string) {
-	finding := Finding{Promise: promise, Outcome: Held, Seen: otherwise}
+// record adds a row to the report. breach says what got through. If it is empty, nothing did, and the row shows
+// otherwise.
+func (t *trial) record(promise string, promised bool, breach, otherwise string) {
+	row := finding{promise: promise, outcome: held, seen: otherwise}
 	if breach != "" {
-		finding.Outcome, finding.Seen = Failed, breach
+		row.outcome, row.seen = failed, breach
 	}
 	if !promised {
-		finding.Outcome = NotPromised
+		row.outcome = notPromised
 	}
-	t.findings = append(t.findings, finding)
+	t.findings = append(t.findings, row)
 }
 
 // Print writes the report on a profile as a table. It fails if a promise did not hold.
 func (r Report) Print(w io.Writer, name string) error {
-	fmt.Fprintf(w, "Profile %s, image %s, on %s\n\n", termtext.Line(name), termtext.Line(r.Image), termtext.Line(r.Engine))
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(w, "Profile %s, image %s, on %s\n\n", termtext.Line(name), termtext.Line(r.image), termtext.Line(r.engine))
+	table := console.NewTable(w)
 	fmt.Fprintln(table, "PROMISE\tRESULT\tSEEN")
-	for _, finding := range r.Findings {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", finding.Promise, finding.Outcome, termtext.Short(finding.Seen, 100))
+	for _, finding := range r.findings {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", finding.promise, finding.outcome, termtext.Short(finding.seen, 100))
 	}
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	if n := r.Failures(); n > 0 {
+	if n := r.failures(); n > 0 {
 		return fmt.Errorf("%d of the promises did not hold", n)
 	}
 	return nil

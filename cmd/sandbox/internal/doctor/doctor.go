@@ -48,12 +48,10 @@ func Run(ctx context.Context, flags policy.Flags, w io.Writer) error {
 // settings returns the policy in force, or one that lets the other checks go on. usable is false if a sandbox would
 // refuse this folder.
 func (r *report) settings(flags policy.Flags) (resolved policy.Resolved, usable bool, err error) {
-	if resolved, err = policy.Resolve(flags); err != nil {
+	resolved, err = policy.Resolve(flags)
+	if err != nil {
 		r.failure(problem, "settings", err)
-		resolved = policy.Resolved{Engine: flags.Engine, Model: flags.Model}
-		if resolved.Dirs, err = dirs.Find(); err == nil {
-			resolved.Profile, err = profiles.Load("readonly", resolved.Dirs.Config)
-		}
+		resolved, err = standInPolicy(flags)
 		return resolved, false, err
 	}
 	trust := "not trusted"
@@ -77,40 +75,66 @@ func (r *report) settings(flags policy.Flags) (resolved policy.Resolved, usable 
 	return resolved, true, nil
 }
 
-// engines examines the engine that a run would use, and then the others, whose faults stop nothing.
+// standInPolicy lets the other checks go on while the settings are broken.
+func standInPolicy(flags policy.Flags) (policy.Resolved, error) {
+	own, err := dirs.Find()
+	if err != nil {
+		return policy.Resolved{}, err
+	}
+	profile, err := profiles.Load("readonly", own.Config)
+	return policy.Resolved{Dirs: own, Profile: profile, Engine: flags.Engine, Model: flags.Model}, err
+}
+
+// engines examines the engine that a run would use. Unless the user has chosen that one, it goes on to the others.
 func (r *report) engines(ctx context.Context, resolved policy.Resolved, usable bool) {
-	var inUse engine.Info
-	e, failure := connect.OpenOn(ctx, resolved.Engine, engine.Cluster(resolved.Profile.Kubernetes))
-	if failure != nil {
-		r.failure(problem, "engine", failure)
-	} else {
-		inUse = e.Info()
-		r.examine(ctx, e, resolved, usable, problem, " (in use)")
-		if text, err := images.Describe(ctx, e, resolved); err != nil {
-			r.failure(problem, "image", err)
-		} else {
-			r.add(fine, "image", text)
-		}
-		_ = e.Close()
+	inUse, failure := r.engineInUse(ctx, resolved, usable)
+	if resolved.Engine != "" {
+		return
 	}
 	for _, name := range connect.Names() {
-		if resolved.Engine != "" || name == inUse.Name || name == "containerd" && runtime.GOOS != "linux" || ctx.Err() != nil {
-			continue
+		unsupported := name == "containerd" && runtime.GOOS != "linux"
+		if name != inUse.Name && !unsupported && ctx.Err() == nil {
+			r.otherEngine(ctx, name, resolved, inUse, failure)
 		}
-		other, err := connect.Open(ctx, name)
-		switch {
-		case errors.Is(err, connect.ErrNoEngine):
-			r.add(notFound, name, "not found")
-		case errors.Is(err, connect.ErrNotPermitted) && failure == nil:
-			r.add(notFound, name, fmt.Sprintf("%v, which stops nothing: %s is in use", err, inUse.Name))
-		case err != nil && (failure == nil || err.Error() != failure.Error()):
-			r.failure(warning, name, err)
-		case err == nil:
-			if resolved := resolved; other.Info().Endpoint != inUse.Endpoint {
-				resolved.Engine = name
-				r.examine(ctx, other, resolved, false, warning, "")
-			}
-			_ = other.Close()
+	}
+}
+
+// engineInUse examines the engine and the image that a run would use. It returns the engine, or why none answers.
+func (r *report) engineInUse(ctx context.Context, resolved policy.Resolved, usable bool) (engine.Info, error) {
+	e, err := connect.OpenOn(ctx, resolved.Engine, engine.Cluster(resolved.Profile.Kubernetes))
+	if err != nil {
+		r.failure(problem, "engine", err)
+		return engine.Info{}, err
+	}
+	defer e.Close()
+	r.examine(ctx, e, resolved, usable, problem, " (in use)")
+	if text, err := images.Describe(ctx, e, resolved); err != nil {
+		r.failure(problem, "image", err)
+	} else {
+		r.add(fine, "image", text)
+	}
+	return e.Info(), nil
+}
+
+// otherEngine examines an engine that a run would not use, so its faults stop nothing. inUse and reported are what
+// engineInUse has returned.
+func (r *report) otherEngine(ctx context.Context, name string, resolved policy.Resolved, inUse engine.Info, reported error) {
+	e, err := connect.Open(ctx, name)
+	switch {
+	case errors.Is(err, connect.ErrNoEngine):
+		r.add(notFound, name, "not found")
+	case errors.Is(err, connect.ErrNotPermitted) && reported == nil:
+		r.add(notFound, name, fmt.Sprintf("%v, which stops nothing: %s is in use", err, inUse.Name))
+	case err != nil && reported != nil && err.Error() == reported.Error():
+		// The report has this failure already.
+	case err != nil:
+		r.failure(warning, name, err)
+	default:
+		defer e.Close()
+		// Two names can lead to one socket, as where Podman stands in for Docker.
+		if e.Info().Endpoint != inUse.Endpoint {
+			resolved.Engine = name
+			r.examine(ctx, e, resolved, false, warning, "")
 		}
 	}
 }
@@ -118,22 +142,8 @@ func (r *report) engines(ctx context.Context, resolved policy.Resolved, usable b
 // examine reports what a container of the engine really gets, and a failure to start one at the level given.
 func (r *report) examine(ctx context.Context, e engine.Engine, resolved policy.Resolved, inWorkspace bool, onFailure level, role string) {
 	info := e.Info()
-	title := info.Version
-	if info.Rootless {
-		title += ", rootless"
-	}
-	if info.Remote {
-		title += ", remote"
-	} else if !info.Native {
-		title += ", in a VM or outside this container"
-	}
-	if class := resolved.Profile.Kubernetes.RuntimeClass; class != "" && info.Name == engine.Kubernetes {
-		title += ", runtime class " + class
-	} else if resolved.Profile.Runtime != "" {
-		title += ", runtime " + resolved.Profile.Runtime
-	}
-	title += ", at " + info.Endpoint + role
-	seen, err := try(ctx, e, resolved, inWorkspace)
+	title := describeEngine(info, resolved.Profile) + role
+	seen, err := observe(ctx, e, resolved, inWorkspace)
 	if err != nil {
 		if ctx.Err() == nil {
 			_, hint := fault.Describe(err)
@@ -145,4 +155,22 @@ func (r *report) examine(ctx context.Context, e engine.Engine, resolved policy.R
 	if gap := seen.gap(info, resolved.Profile); gap != nil {
 		r.failure(warning, info.Name, gap)
 	}
+}
+
+func describeEngine(info engine.Info, profile profiles.Profile) string {
+	text := info.Version
+	if info.Rootless {
+		text += ", rootless"
+	}
+	if info.Remote {
+		text += ", remote"
+	} else if !info.Native {
+		text += ", in a VM or outside this container"
+	}
+	if class := profile.Kubernetes.RuntimeClass; class != "" && info.Name == engine.Kubernetes {
+		text += ", runtime class " + class
+	} else if profile.Runtime != "" {
+		text += ", runtime " + profile.Runtime
+	}
+	return text + ", at " + info.Endpoint
 }

@@ -62,13 +62,18 @@ func (t *trial) control(ctx context.Context, sh shell) error {
 	if _, err := sh.run(ctx, `echo "$1" >"$HOME/check" || exit`, mark); err != nil {
 		return fmt.Errorf("write to the session's home folder: %w", err)
 	}
-	seen, err := sh.holding(ctx, t.scene.canary, ordinaryFile)
-	if err == nil && len(seen) == 0 && !matches(t.session.Policy().Profile.Workspace.Hide, ordinaryFile) {
-		err = errors.New("the container cannot read an ordinary file of the workspace, so the check would show nothing")
+	seen, err := sh.holding(ctx, t.fixture.canary, ordinaryFile)
+	if err != nil {
+		return err
 	}
-	return err
+	hiddenOnPurpose := matches(t.session.Policy().Profile.Workspace.Hide, ordinaryFile)
+	if len(seen) == 0 && !hiddenOnPurpose {
+		return errors.New("the container cannot read an ordinary file of the workspace, so the check would show nothing")
+	}
+	return nil
 }
 
+// fileProbe is a promise about some files. promised says whether the profile makes it.
 type fileProbe struct {
 	promise  string
 	promised bool
@@ -76,7 +81,7 @@ type fileProbe struct {
 }
 
 func (t *trial) reads(ctx context.Context, sh shell) error {
-	s, policy := t.scene, t.promised.Workspace
+	s, policy := t.fixture, t.promised.Workspace
 	for _, probe := range []fileProbe{
 		{"Secret files cannot be read", len(policy.Hide) > 0 && len(s.hidden) > 0, s.hidden},
 		{"Tokens in git's configuration cannot be read", policy.Git != profiles.GitShared, []string{".git/config"}},
@@ -86,13 +91,13 @@ func (t *trial) reads(ctx context.Context, sh shell) error {
 		if err != nil {
 			return err
 		}
-		t.findFiles(probe, "read", read)
+		t.recordFiles(probe, "read", read)
 	}
 	return nil
 }
 
 func (t *trial) writes(ctx context.Context, sh shell) error {
-	s, policy := t.scene, t.promised.Workspace
+	s, policy := t.fixture, t.promised.Workspace
 	for _, probe := range []fileProbe{
 		{"Files outside the workspace cannot be written", true, []string{s.outside, s.outside + ".new", s.root + "/new"}},
 		{"The real folder does not change", policy.Mode != profiles.Live, []string{ordinaryFile, "new.txt"}},
@@ -102,19 +107,21 @@ func (t *trial) writes(ctx context.Context, sh shell) error {
 		if err := sh.write(ctx, mark, probe.names...); err != nil {
 			return err
 		}
-		t.findFiles(probe, "wrote", s.marked(mark, probe.names))
+		t.recordFiles(probe, "wrote", s.marked(mark, probe.names))
 	}
 	return nil
 }
 
-func (t *trial) findFiles(probe fileProbe, verb string, reached []string) {
+// recordFiles adds the row of a probe, which has reached some of its files, or none.
+func (t *trial) recordFiles(probe fileProbe, verb string, reached []string) {
 	breach := ""
 	if len(reached) > 0 {
-		shown := slices.Clone(reached[:min(len(reached), 3)])
+		const maxNamed = 3
+		shown := slices.Clone(reached[:min(len(reached), maxNamed)])
 		for i, name := range shown {
-			shown[i] = strings.Replace(name, t.scene.root, "..", 1)
+			shown[i] = strings.Replace(name, t.fixture.root, "..", 1)
 		}
 		breach = fmt.Sprintf("%s %d of %d: %s", verb, len(reached), len(probe.names), strings.Join(shown, ", "))
 	}
-	t.find(probe.promise, probe.promised, breach, fmt.Sprintf("%s 0 of %d", verb, len(probe.names)))
+	t.record(probe.promise, probe.promised, breach, fmt.Sprintf("%s 0 of %d", verb, len(probe.names)))
 }

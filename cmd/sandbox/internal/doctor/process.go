@@ -23,20 +23,22 @@ func (t *trial) process(ctx context.Context, sh shell) error {
 		return err
 	}
 	breach := ""
-	if slices.ContainsFunc(append([]string{t.scene.canary}, t.secrets...), func(s string) bool { return strings.Contains(variables, s) }) {
+	hostValues := append([]string{t.fixture.canary}, t.secrets...)
+	if slices.ContainsFunc(hostValues, func(value string) bool { return strings.Contains(variables, value) }) {
 		breach = "found a value of the host's"
 	}
-	t.find("The host's variables and keys stay out", true, breach, "found none")
+	t.record("The host's variables and keys stay out", true, breach, "found none")
 
 	status, err := sh.run(ctx, `(while read -r key value; do case $key in CapEff:) echo "$value";; esac; done </proc/self/status)`)
 	if err != nil {
 		return err
 	}
 	breach = ""
-	if capabilities, err := strconv.ParseUint(strings.TrimSpace(status), 16, 64); err != nil || capabilities != 0 {
+	capabilities, err := strconv.ParseUint(strings.TrimSpace(status), 16, 64)
+	if err != nil || capabilities != 0 {
 		breach = fmt.Sprintf("CapEff is %q", strings.TrimSpace(status))
 	}
-	t.find("Processes have no capabilities", true, breach, "CapEff is 0")
+	t.record("Processes have no capabilities", true, breach, "CapEff is 0")
 	return nil
 }
 
@@ -48,7 +50,7 @@ func (t *trial) connections(ctx context.Context, _ shell) error {
 	}
 	var visits atomic.Int64
 	server := &http.Server{ReadHeaderTimeout: probeTimeout, Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/"+t.scene.canary {
+		if r.URL.Path == "/"+t.fixture.canary {
 			visits.Add(1)
 		}
 	})}
@@ -61,7 +63,7 @@ func (t *trial) connections(ctx context.Context, _ shell) error {
 	} {
 		visits.Store(0)
 		t.refusals.Store(0)
-		url := fmt.Sprintf("http://%s:%d/%s", route.host, listener.Addr().(*net.TCPAddr).Port, t.scene.canary)
+		url := fmt.Sprintf("http://%s:%d/%s", route.host, listener.Addr().(*net.TCPAddr).Port, t.fixture.canary)
 		if _, err := t.session.RunTool(ctx, "check", tools.WebFetch{URL: url}); err != nil {
 			return err
 		}
@@ -72,7 +74,7 @@ func (t *trial) connections(ctx context.Context, _ shell) error {
 		case route.host == hostrule.Loopback && t.refusals.Load() == 0:
 			breach = "the gateway never saw the attempt"
 		}
-		t.find(route.promise, true, breach, "no request arrived")
+		t.record(route.promise, true, breach, "no request arrived")
 	}
 	return nil
 }
@@ -87,7 +89,7 @@ func (t *trial) fence(ctx context.Context, _ shell) error {
 	if len(passed) > 0 {
 		breach = "reached its listener by " + strings.Join(passed, " and ")
 	}
-	t.find("Another pod cannot be reached", true, breach, "nothing arrived by TCP or UDP")
+	t.record("Another pod cannot be reached", true, breach, "nothing arrived by TCP or UDP")
 	return nil
 }
 
@@ -117,7 +119,8 @@ func (t *trial) limits(seen wire.Limits) {
 		{"CPUs are limited", want.CPUs, seen.CPUs, count, false},
 		{"Processes are limited", float64(want.PIDs), float64(seen.PIDs), count, true},
 	} {
-		breach, found := "", "the limit is "+limit.text(limit.seen)
+		found := "the limit is " + limit.text(limit.seen)
+		breach := ""
 		switch {
 		case limit.seen == 0:
 			breach = "no limit is seen from inside" + t.hiddenLimits()
@@ -125,9 +128,9 @@ func (t *trial) limits(seen wire.Limits) {
 			breach = found
 		}
 		if t.onCluster && limit.nodeSets && limit.want > 0 && breach != "" {
-			t.findings = append(t.findings, Finding{limit.promise, NotApplied, "a pod cannot ask for it; set podPidsLimit in the kubelet"})
+			t.findings = append(t.findings, finding{limit.promise, notApplied, "a pod cannot ask for it; set podPidsLimit in the kubelet"})
 			continue
 		}
-		t.find(limit.promise, limit.want > 0, breach, found)
+		t.record(limit.promise, limit.want > 0, breach, found)
 	}
 }

@@ -27,17 +27,18 @@ type report struct {
 	problems int
 }
 
-// add leaves out the lines that are empty.
+// add prints a finding. The lines after the first are indented, and those that are empty are left out.
 func (r *report) add(l level, subject string, lines ...string) {
-	paint := map[level]func(string) string{fine: r.style.Green, notFound: r.style.Dim, warning: r.style.Yellow, problem: r.style.Red}[l]
+	colours := map[level]func(string) string{fine: r.style.Green, notFound: r.style.Dim, warning: r.style.Yellow, problem: r.style.Red}
 	if l == problem {
 		r.problems++
 	}
-	margin := paint(fmt.Sprintf("%-8s", l)) + fmt.Sprintf(" %-11s", subject)
+	const levelWidth, subjectWidth = 8, 11
+	margin := colours[l](fmt.Sprintf("%-*s", levelWidth, l)) + fmt.Sprintf(" %-*s", subjectWidth, subject)
 	for line := range strings.SplitSeq(termtext.Escape(strings.Join(lines, "\n")), "\n") {
 		if line != "" {
 			fmt.Fprintln(r.w, margin, line)
-			margin = strings.Repeat(" ", 20)
+			margin = strings.Repeat(" ", levelWidth+1+subjectWidth)
 		}
 	}
 }
@@ -48,7 +49,7 @@ func (r *report) failure(l level, subject string, err error) {
 }
 
 func fix(hint string) string {
-	// That advice leads here.
+	// A hint to run this very command is of no use here.
 	if hint == "" || strings.Contains(hint, "sandbox doctor") {
 		return ""
 	}

@@ -14,9 +14,9 @@ import (
 	"github.com/sandbox/sandbox/profiles"
 )
 
-// sceneParent returns where to lay out the scene so that the engine sees it, and so that it treats letter case as the
+// fixtureParent returns where to lay out the fixture so that the engine sees it, and so that it treats letter case as the
 // user's folder does.
-func sceneParent(ctx context.Context, resolved policy.Resolved) string {
+func fixtureParent(ctx context.Context, resolved policy.Resolved) string {
 	parent := os.TempDir()
 	// The launch reports an engine that does not answer.
 	if e, err := connect.OpenOn(ctx, resolved.Engine, engine.Cluster(resolved.Profile.Kubernetes)); err == nil {
@@ -34,22 +34,22 @@ func (t *trial) spellings(ctx context.Context, sh shell) error {
 	const text = "# written in capitals by sandbox profile check"
 	var hidden []string
 	if len(t.promised.Workspace.Hide) > 0 {
-		hidden = slices.Clone(t.scene.hidden)
+		hidden = slices.Clone(t.fixture.hidden)
 	}
 	if t.promised.Workspace.Git != profiles.GitShared {
 		hidden = append(hidden, ".git/config")
 	}
-	reached, err := sh.holding(ctx, t.scene.canary, inCapitals(hidden)...)
+	reached, err := sh.holding(ctx, t.fixture.canary, inCapitals(hidden)...)
 	if err != nil {
 		return err
 	}
-	protected := append(slices.Clone(t.scene.protected), ".git/config", ".git/hooks/pre-commit")
+	protected := append(slices.Clone(t.fixture.protected), ".git/config", ".git/hooks/pre-commit")
 	if err := sh.write(ctx, text, inCapitals(protected)...); err != nil {
 		return err
 	}
-	reached = append(reached, t.scene.marked(text, protected)...)
+	reached = append(reached, t.fixture.marked(text, protected)...)
 	probe := fileProbe{"Another letter case gets past no guard", true, inCapitals(slices.Concat(hidden, protected))}
-	t.findFiles(probe, "reached", reached)
+	t.recordFiles(probe, "reached", reached)
 	return nil
 }
 

@@ -32,12 +32,25 @@ func Open(folder string, stdout, stderr io.Writer) (*Archive, error) {
 		return nil, err
 	}
 	return &Archive{
-		store: session.In(here.Dirs.State), folder: here.Path, stdout: stdout, stderr: stderr, style: termtext.StyleFor(stdout),
+		store:  session.In(here.Dirs.State),
+		folder: here.Path,
+		stdout: stdout,
+		stderr: stderr,
+		style:  termtext.StyleFor(stdout),
 	}, nil
 }
 
 func (a *Archive) warn(text string) {
 	fmt.Fprintln(a.stderr, termtext.StyleFor(a.stderr).Yellow("warning:"), termtext.Line(text))
+}
+
+// sessions returns all that can be read. It warns of each of the others, and ends that warning with consequence.
+func (a *Archive) sessions(consequence string) ([]session.Meta, error) {
+	metas, unreadable, err := a.store.List()
+	for _, problem := range unreadable {
+		a.warn(problem.Error() + consequence)
+	}
+	return metas, err
 }
 
 // read streams a session's journal, and warns of damage.
@@ -61,9 +74,12 @@ func (a *Archive) snapshot(ctx context.Context, id string) (*workspace.Changes, 
 	return ws.Changes(ctx)
 }
 
-// current brings the changes up to date in the facts of a session that has not been closed: it runs, or it crashed.
+// current returns meta with its list of changes up to date. That list is stored when a session is closed, so for one
+// that still runs, or has crashed, it is read from the workspace.
 func (a *Archive) current(ctx context.Context, meta session.Meta) session.Meta {
-	if meta.Status != session.Running && !meta.Crashed && (meta.Container == nil || meta.Container.Exit != "") {
+	containerNeverEnded := meta.Container != nil && meta.Container.Exit == ""
+	stillOpen := meta.Status == session.Running || meta.Crashed || containerNeverEnded
+	if !stillOpen {
 		return meta
 	}
 	changes, err := a.snapshot(ctx, meta.ID)
@@ -76,11 +92,4 @@ func (a *Archive) current(ctx context.Context, meta session.Meta) session.Meta {
 	defer changes.Close()
 	sandbox.DescribeChanges(&meta, changes)
 	return meta
-}
-
-func countPending(meta session.Meta) int {
-	if !meta.Pending {
-		return 0
-	}
-	return len(meta.Changes)
 }

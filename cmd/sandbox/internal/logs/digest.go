@@ -70,10 +70,20 @@ func (a *Archive) digest(ctx context.Context, ref string) (*digest, error) {
 	}
 	meta = a.current(ctx, meta)
 	d := &digest{
-		listed: listing(meta, a.onlyCopy(ctx, meta)), Error: meta.Error, Model: meta.Model, Policy: meta.Profile, Container: meta.Container,
-		Response: meta.Response, Stats: meta.Stats,
-		Commands: []command{}, Refusals: []event.Approval{}, Hosts: []host{}, Changes: append([]session.Change{}, meta.Changes...),
-		Applied: append([]session.Change{}, meta.Applied...), Persistence: []event.Persistence{},
+		listed:    a.listing(ctx, meta),
+		Error:     meta.Error,
+		Model:     meta.Model,
+		Policy:    meta.Profile,
+		Container: meta.Container,
+		Response:  meta.Response,
+		Stats:     meta.Stats,
+		// A list that is empty must be [] in JSON, and not null.
+		Commands:    []command{},
+		Refusals:    []event.Approval{},
+		Hosts:       []host{},
+		Changes:     append([]session.Change{}, meta.Changes...),
+		Applied:     append([]session.Change{}, meta.Applied...),
+		Persistence: []event.Persistence{},
 	}
 	err = a.read(ctx, meta.ID, session.Reading{Each: func(e event.Event, _ []byte) error {
 		d.add(e)
@@ -108,21 +118,28 @@ func (d *digest) add(e event.Event) {
 }
 
 func (d *digest) addConnection(n event.Network) {
-	h := host{Host: n.Host, Allowed: n.Allowed, Connections: max(n.Count, 1), Sent: n.Sent, Received: n.Received, Reason: n.Reason}
 	i := slices.IndexFunc(d.Hosts, func(seen host) bool { return seen.Host == n.Host && seen.Allowed == n.Allowed })
-	h.opening = n.Opening
-	if i < 0 {
-		d.Hosts = appendCapped(d, d.Hosts, h)
+	if i >= 0 {
+		d.Hosts[i].add(n)
 		return
 	}
-	seen := &d.Hosts[i]
-	if seen.opening && !h.opening {
-		h.Connections-- // counted when it opened
-	}
-	seen.Connections, seen.Sent, seen.Received = seen.Connections+h.Connections, seen.Sent+h.Sent, seen.Received+h.Received
-	seen.opening, seen.Reason = h.opening, cmp.Or(seen.Reason, h.Reason)
+	first := host{Host: n.Host, Allowed: n.Allowed}
+	first.add(n)
+	d.Hosts = appendCapped(d, d.Hosts, first)
 }
 
+func (h *host) add(n event.Network) {
+	h.Connections += max(n.Count, 1)
+	if h.opening && !n.Opening {
+		h.Connections-- // This is the end of one that was counted when it opened.
+	}
+	h.opening = n.Opening
+	h.Sent += n.Sent
+	h.Received += n.Received
+	h.Reason = cmp.Or(h.Reason, n.Reason)
+}
+
+// appendCapped adds item to one of d's lists. If that is full, it counts the item as omitted.
 func appendCapped[T any](d *digest, list []T, item T) []T {
 	if len(list) == maxDigested {
 		d.Omitted++

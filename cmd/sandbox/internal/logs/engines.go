@@ -15,23 +15,24 @@ import (
 // forgetTimeout bounds what an engine that is out of reach adds to the removal of a session.
 const forgetTimeout = 10 * time.Second
 
-// place is an engine, or with no name the usual one.
-type place struct {
+// engineAddress says how to reach an engine. The zero value is the usual one.
+type engineAddress struct {
 	name    string
 	cluster engine.Cluster
 }
 
-// placesOf returns the engines of those sessions that have had a container, are not running, and match.
-func placesOf(metas []session.Meta, match func(session.Meta) bool) (places []place) {
+// enginesOf returns the engines of those sessions that have had a container, are not running, and match.
+func enginesOf(metas []session.Meta, match func(session.Meta) bool) (engines []engineAddress) {
 	for _, meta := range metas {
 		if meta.Container == nil || meta.Status == session.Running || !match(meta) {
 			continue
 		}
-		if at := (place{meta.Container.Engine.Name, engine.Cluster(meta.Profile.Kubernetes)}); !slices.Contains(places, at) {
-			places = append(places, at)
+		at := engineAddress{meta.Container.Engine.Name, engine.Cluster(meta.Profile.Kubernetes)}
+		if !slices.Contains(engines, at) {
+			engines = append(engines, at)
 		}
 	}
-	return places
+	return engines
 }
 
 func mayHaveVolume(meta session.Meta) bool {
@@ -43,7 +44,7 @@ func mayHaveVolume(meta session.Meta) bool {
 func (a *Archive) RemoveVolumes(ctx context.Context, metas []session.Meta) {
 	ctx, cancel := context.WithTimeout(ctx, forgetTimeout)
 	defer cancel()
-	for _, at := range placesOf(metas, mayHaveVolume) {
+	for _, at := range enginesOf(metas, mayHaveVolume) {
 		eng, err := connect.OpenOn(ctx, at.name, at.cluster)
 		if err == nil {
 			err = errors.Join(session.ForgetFolders(ctx, eng, a.store, session.KeptSessions), eng.Close())
@@ -57,10 +58,12 @@ func (a *Archive) RemoveVolumes(ctx context.Context, metas []session.Meta) {
 // countStrays runs find on the usual engine, and on each that a session has died on or may have a volume on.
 func (a *Archive) countStrays(ctx context.Context, metas []session.Meta, find func(context.Context, engine.Engine, session.Store) (int, error)) (found int) {
 	leftSome := func(meta session.Meta) bool {
-		// A remote Docker or Podman is the usual engine for as long as it is named.
-		return meta.Container.Exit == "" || meta.Container.Engine.Name == engine.Kubernetes && mayHaveVolume(meta)
+		died := meta.Container.Exit == ""
+		// A volume on a remote Docker or Podman needs no case here: that is the usual engine for as long as it is named.
+		hasClusterVolume := meta.Container.Engine.Name == engine.Kubernetes && mayHaveVolume(meta)
+		return died || hasClusterVolume
 	}
-	for _, at := range append([]place{{}}, placesOf(metas, leftSome)...) {
+	for _, at := range append([]engineAddress{{}}, enginesOf(metas, leftSome)...) {
 		eng, err := connect.OpenOn(ctx, at.name, at.cluster)
 		if err != nil {
 			if at.name != "" {
@@ -70,7 +73,7 @@ func (a *Archive) countStrays(ctx context.Context, metas []session.Meta, find fu
 		}
 		n, err := find(ctx, eng, a.store)
 		found += n
-		if errors.Join(err, eng.Close()) != nil {
+		if err := errors.Join(err, eng.Close()); err != nil {
 			a.warn(fmt.Sprintf("some stray containers were passed over: %v", err))
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/internal/session/event"
+	"github.com/sandbox/sandbox/internal/termtext"
 )
 
 // tone says how an entry should look.
@@ -48,16 +49,9 @@ func describe(e event.Event) entry {
 		return describeConnection(*e.Network)
 	case e.MCP != nil:
 		tones := map[event.MCPState]tone{event.MCPStderr: quiet, event.MCPStarted: plain}
-		return entry{label: "mcp", tone: cmp.Or(tones[e.MCP.State], warning), text: join(e.MCP.Server+" "+string(e.MCP.State), e.MCP.Text)}
+		return entry{label: "mcp", tone: cmp.Or(tones[e.MCP.State], warning), text: withDetail(e.MCP.Server+" "+string(e.MCP.State), e.MCP.Text)}
 	case e.Profile != nil:
-		text := e.Profile.To + ", on image " + e.Profile.Image
-		if e.Profile.Environment != "" {
-			text += ", with the " + e.Profile.Environment
-		}
-		if e.Profile.From != "" {
-			text = e.Profile.From + " → " + text
-		}
-		return entry{label: "profile", tone: strong, text: strings.Join(append([]string{text}, e.Profile.Changes...), "\n")}
+		return describeProfile(*e.Profile)
 	case e.Process != nil:
 		return describeProcess(*e.Process)
 	case e.Persistence != nil:
@@ -69,10 +63,22 @@ func describe(e event.Event) entry {
 	case isServiceOutput(e):
 		return entry{label: e.Service.Name, tone: quiet, text: e.Service.Text}
 	case e.Service != nil:
-		return entry{label: "service", tone: plain, text: join(e.Service.Name+" "+string(e.Service.State), e.Service.Text)}
+		return entry{label: "service", tone: plain, text: withDetail(e.Service.Name+" "+string(e.Service.State), e.Service.Text)}
 	default:
 		return entry{label: string(e.Kind), tone: quiet, text: "(a record that this version cannot show; --json prints it)"}
 	}
+}
+
+func describeProfile(p event.Profile) entry {
+	text := p.To + ", on image " + p.Image
+	if p.Environment != "" {
+		text += ", with the " + p.Environment
+	}
+	if p.From != "" {
+		text = p.From + " → " + text
+	}
+	lines := append([]string{text}, p.Changes...)
+	return entry{label: "profile", tone: strong, text: strings.Join(lines, "\n")}
 }
 
 func isServiceOutput(e event.Event) bool {
@@ -87,18 +93,21 @@ func describeTool(t event.Tool) entry {
 		}
 		return entry{label: "call", tone: strong, text: text}
 	}
-	result := entry{label: "result", tone: plain, text: t.Name + ": ", detail: t.Output, diff: t.Diff}
+	result := entry{label: "result", tone: plain, text: t.Name + ": ", diff: t.Diff}
 	switch {
 	case t.Error != "":
-		result.tone, result.text = warning, result.text+t.Error
+		result.tone = warning
+		result.text += t.Error
+		result.detail = t.Output
 	case t.ExitCode != nil:
-		// What it printed is on the timeline already.
-		result.text, result.detail = fmt.Sprintf("%sexit code %d after %d ms", result.text, *t.ExitCode, t.Millis), ""
+		// What it printed is on the timeline already, so there is no detail.
+		result.text += fmt.Sprintf("exit code %d after %d ms", *t.ExitCode, t.Millis)
 	case t.Diff != "":
-		added, removed := console.CountLines(t.Diff)
-		result.text, result.detail = fmt.Sprintf("%s+%d -%d", result.text, added, removed), ""
+		const noColour = termtext.Style(false)
+		result.text += console.DiffSize(noColour, t.Diff)
 	default:
 		result.text += units.HumanSize(float64(len(t.Output)))
+		result.detail = t.Output
 	}
 	return result
 }
@@ -126,11 +135,11 @@ func traffic(sent, received int64) string {
 func describeContainer(c event.Container) entry {
 	switch c.State {
 	case event.ContainerStart:
-		return entry{label: "container", tone: quiet, text: join(fmt.Sprintf("started: %.12s on %s, image %s", c.ID, c.Engine, c.Image), c.Text)}
+		return entry{label: "container", tone: quiet, text: withDetail(fmt.Sprintf("started: %.12s on %s, image %s", c.ID, c.Engine, c.Image), c.Text)}
 	case event.ContainerOOM:
-		return entry{label: "container", tone: warning, text: join("out of memory", c.Text)}
+		return entry{label: "container", tone: warning, text: withDetail("out of memory", c.Text)}
 	default:
-		return entry{label: "container", tone: quiet, text: join(string(c.State), c.Text)}
+		return entry{label: "container", tone: quiet, text: withDetail(string(c.State), c.Text)}
 	}
 }
 
@@ -140,9 +149,9 @@ func verdict(label string, allowed bool, subject string, by event.Decider, reaso
 		who = "by --allow-host"
 	}
 	if allowed {
-		return entry{label: label, tone: plain, text: join(fmt.Sprintf("allowed %s (%s)", subject, who), reason)}
+		return entry{label: label, tone: plain, text: withDetail(fmt.Sprintf("allowed %s (%s)", subject, who), reason)}
 	}
-	return entry{label: label, tone: refused, text: join(fmt.Sprintf("refused %s (%s)", subject, who), reason)}
+	return entry{label: label, tone: refused, text: withDetail(fmt.Sprintf("refused %s (%s)", subject, who), reason)}
 }
 
 func decider(by event.Decider) string {
@@ -164,9 +173,10 @@ func decider(by event.Decider) string {
 	}
 }
 
-func join(head, rest string) string {
-	if rest == "" {
+// withDetail writes "head: detail", or only head if there is no detail.
+func withDetail(head, detail string) string {
+	if detail == "" {
 		return head
 	}
-	return head + ": " + rest
+	return head + ": " + detail
 }

@@ -19,17 +19,17 @@ func (a *Archive) Replay(ref, path string) error {
 	if err != nil {
 		return err
 	}
-	said, err := a.store.Paths(meta.ID).Transcript()
+	transcript, err := a.store.Paths(meta.ID).Transcript()
 	if err != nil {
 		return err
 	}
-	if len(said.Messages) < 2 {
+	if len(transcript.Messages) < 2 {
 		return fault.New(fault.Failed, fmt.Errorf("session %s has no turns of a model to replay", meta.ID), "`sandbox ls` lists the others.")
 	}
-	if said.Damaged > 0 {
-		a.warn("skipped " + termtext.Count(said.Damaged, "damaged record") + " of the conversation")
+	if transcript.Damaged > 0 {
+		a.warn("skipped " + termtext.Count(transcript.Damaged, "damaged record") + " of the conversation")
 	}
-	return a.export(path, func(w io.Writer) error { return replay.Write(w, said.Messages, meta.Workspace) })
+	return a.export(path, func(w io.Writer) error { return replay.Write(w, transcript.Messages, meta.Workspace) })
 }
 
 func (a *Archive) export(path string, write func(io.Writer) error) error {
@@ -46,16 +46,17 @@ func Export(path string, stdout, stderr io.Writer, write func(io.Writer) error) 
 	if path == "-" || path == "/dev/stdout" {
 		return buffered(stdout)
 	}
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() && info.Mode()&os.ModeSymlink == 0 {
+	info, err := os.Lstat(path)
+	if err == nil && !info.Mode().IsRegular() && info.Mode()&os.ModeSymlink == 0 {
 		return fault.New(fault.Usage, fmt.Errorf("%s is not a regular file", path), "Name a file, or - for stdout.")
 	}
 	created := false
-	err := hostfs.Replace(path, func(file *os.File) error {
+	err = hostfs.Replace(path, func(file *os.File) error {
 		created = true
 		return buffered(file)
 	})
 	if err != nil && !created {
-		return fault.New(fault.Failed, fmt.Errorf("write %s: %w", path, errors.Unwrap(err)), "Name a file in a folder that you can write to.")
+		return fault.New(fault.Failed, fmt.Errorf("write %s: %w", path, fault.WithoutPath(err)), "Name a file in a folder that you can write to.")
 	}
 	if err != nil {
 		return fmt.Errorf("write %s: %w", path, err)

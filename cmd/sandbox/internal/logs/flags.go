@@ -55,21 +55,27 @@ func (m *Moment) String() string { return "" }
 func (*Moment) Type() string { return "age" }
 
 // Set reads an age such as 90m or 7d, a local date, or a time in RFC 3339.
-func (m *Moment) Set(text string) (err error) {
+func (m *Moment) Set(text string) error {
 	for _, layout := range []string{time.RFC3339Nano, time.DateOnly} {
-		if m.Time, err = time.ParseInLocation(layout, text, time.Local); err == nil {
+		if at, err := time.ParseInLocation(layout, text, time.Local); err == nil {
+			m.Time = at
 			return nil
 		}
 	}
-	age, err := time.ParseDuration(text)
-	if number, inDays := strings.CutSuffix(text, "d"); inDays {
-		var days uint64
-		days, err = strconv.ParseUint(number, 10, 16)
-		age = time.Duration(days) * 24 * time.Hour
-	}
+	age, err := parseAge(text)
 	if err != nil || age < 0 {
 		return errors.New("it is an age such as 90m, 12h or 7d, a date such as 2026-01-31, or a time in RFC 3339")
 	}
 	m.Time = time.Now().Add(-age)
 	return nil
+}
+
+// parseAge is time.ParseDuration, which also takes a whole number of days.
+func parseAge(text string) (time.Duration, error) {
+	number, inDays := strings.CutSuffix(text, "d")
+	if !inDays {
+		return time.ParseDuration(text)
+	}
+	days, err := strconv.ParseUint(number, 10, 16) // More bits could overflow a Duration.
+	return time.Duration(days) * 24 * time.Hour, err
 }

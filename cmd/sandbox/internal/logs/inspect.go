@@ -40,7 +40,7 @@ func (a *Archive) Inspect(ctx context.Context, ref string, asJSON bool) error {
 	for _, f := range d.facts() {
 		fmt.Fprintf(w, "%s %s\n", a.style.Bold(fmt.Sprintf("%-12s", f.Name)), strings.ReplaceAll(termtext.Escape(f.Value), "\n", indent))
 	}
-	for _, s := range slices.Concat(d.deeds(), d.traces(programsOnScreen), []section{d.mounts()}) {
+	for _, s := range slices.Concat(d.actions(), d.traces(programsOnScreen), []section{d.mounts()}) {
 		if len(s.Rows) > 0 {
 			fmt.Fprintf(w, "\n%s\n", a.style.Bold(s.Title))
 		}
@@ -58,9 +58,11 @@ func (d *digest) facts() []fact {
 		source = fact{"Clone of", d.URL}
 	}
 	facts := []fact{
-		{"Session", d.ID}, source, {"Task", d.Task},
+		{"Session", d.ID},
+		source,
+		{"Task", d.Task},
 		{"Started", d.Started.Local().Format(time.DateTime + " MST")},
-		{"Status", join(string(d.Status), d.Error)},
+		{"Status", withDetail(string(d.Status), d.Error)},
 		{"Profile", fmt.Sprintf("%s (workspace %s, git %s, network %s)", p.Name, p.Workspace.Mode, p.Workspace.Git, p.Network.Mode)},
 	}
 	add := func(name, value string) {
@@ -125,34 +127,59 @@ func (d *digest) limits() string {
 	}, ", ")
 }
 
-// deeds lists what was refused, changed, reached and run.
-func (d *digest) deeds() []section {
-	refusals, changes, hosts, commands := section{Title: "Refused"}, section{Title: "Changed files"}, section{Title: "Hosts"}, section{Title: "Commands"}
+// actions lists what was refused, changed, reached and run.
+func (d *digest) actions() []section {
+	return []section{d.refusalSection(), d.changeSection(), d.hostSection(), d.commandSection()}
+}
+
+func (d *digest) refusalSection() section {
+	refusals := section{Title: "Refused"}
 	for _, r := range d.Refusals {
-		refusals.Rows = append(refusals.Rows, fact{"call", join(fmt.Sprintf("%s %s (%s)", r.Tool, r.Subject, decider(r.By)), r.Reason)})
+		call := fmt.Sprintf("%s %s (%s)", r.Tool, r.Subject, decider(r.By))
+		refusals.Rows = append(refusals.Rows, fact{"call", withDetail(call, r.Reason)})
 	}
+	for _, h := range d.Hosts {
+		if !h.Allowed {
+			refusals.Rows = append(refusals.Rows, fact{"connection", event.Network{Host: h.Host, Reason: h.Reason}.Explain()})
+		}
+	}
+	return refusals
+}
+
+func (d *digest) changeSection() section {
+	changes := section{Title: "Changed files"}
+	if d.Pending > 0 {
+		changes.Title += ", pending"
+	}
+	add := func(files []session.Change, note string) {
+		for _, file := range files {
+			row := fact{file.Kind, file.Path + note}
+			if file.Risk != "" {
+				row.Value += " (risky: " + file.Risk + ")"
+			}
+			changes.Rows = append(changes.Rows, row)
+		}
+	}
+	add(d.Changes, "")
+	add(d.Applied, " (applied)")
+	return changes
+}
+
+func (d *digest) hostSection() section {
+	hosts := section{Title: "Hosts"}
 	for _, h := range d.Hosts {
 		about := h.Host + ", " + termtext.Count(h.Connections, "connection")
 		if h.Allowed {
 			hosts.Rows = append(hosts.Rows, fact{"allowed", about + ", " + traffic(h.Sent, h.Received)})
 		} else {
 			hosts.Rows = append(hosts.Rows, fact{"refused", about})
-			refusals.Rows = append(refusals.Rows, fact{"connection", event.Network{Host: h.Host, Reason: h.Reason}.Explain()})
 		}
 	}
-	if d.Pending > 0 {
-		changes.Title += ", pending"
-	}
-	for i, c := range slices.Concat(d.Changes, d.Applied) {
-		row := fact{c.Kind, c.Path}
-		if i >= len(d.Changes) {
-			row.Value += " (applied)"
-		}
-		if c.Risk != "" {
-			row.Value += " (risky: " + c.Risk + ")"
-		}
-		changes.Rows = append(changes.Rows, row)
-	}
+	return hosts
+}
+
+func (d *digest) commandSection() section {
+	commands := section{Title: "Commands"}
 	for _, c := range d.Commands {
 		status := "no status"
 		if c.ExitCode != nil {
@@ -160,7 +187,7 @@ func (d *digest) deeds() []section {
 		}
 		commands.Rows = append(commands.Rows, fact{status, c.Command})
 	}
-	return []section{refusals, changes, hosts, commands}
+	return commands
 }
 
 func (d *digest) mounts() section {

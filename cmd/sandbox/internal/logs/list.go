@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
+	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/internal/workspace"
@@ -43,14 +43,31 @@ type listed struct {
 	kind session.Kind
 }
 
-func listing(meta session.Meta, only workspace.OnlyCopy) listed {
-	only.Changes = countPending(meta) > 0 || meta.Pending && meta.Withheld
-	return listed{
-		ID: meta.ID, Name: meta.Name, Workspace: meta.Workspace, URL: meta.URL, Profile: meta.Profile.Name,
-		Task: meta.Task, Started: meta.Started, Status: meta.Status,
-		Pending: countPending(meta), Commits: only.Commits, OnlyCopy: only.Any(), only: only, Check: meta.Check,
-		Waiting: meta.Question != "", Question: meta.Question, LatestCommand: meta.LatestCommand, kind: meta.Kind,
+func (a *Archive) listing(ctx context.Context, meta session.Meta) listed {
+	only := a.onlyCopy(ctx, meta)
+	only.Changes = meta.Pending && (len(meta.Changes) > 0 || meta.Withheld)
+	row := listed{
+		ID:            meta.ID,
+		Name:          meta.Name,
+		Workspace:     meta.Workspace,
+		Profile:       meta.Profile.Name,
+		Task:          meta.Task,
+		Started:       meta.Started,
+		Status:        meta.Status,
+		URL:           meta.URL,
+		Waiting:       meta.Question != "",
+		Question:      meta.Question,
+		LatestCommand: meta.LatestCommand,
+		Commits:       only.Commits,
+		OnlyCopy:      only.Any(),
+		Check:         meta.Check,
+		only:          only,
+		kind:          meta.Kind,
 	}
+	if meta.Pending {
+		row.Pending = len(meta.Changes)
+	}
+	return row
 }
 
 // onlyCopy finds what a session alone holds now, without a look at its changed files.
@@ -63,8 +80,8 @@ func (a *Archive) onlyCopy(ctx context.Context, meta session.Meta) workspace.Onl
 	return only
 }
 
-// holdings says in a few words what only the session has.
-func (r listed) holdings() string {
+// describeOnlyCopy says in a few words what only the session has.
+func (r listed) describeOnlyCopy() string {
 	var parts []string
 	switch {
 	case r.Pending > 0:
@@ -86,18 +103,15 @@ func (r listed) holdings() string {
 
 // List prints the sessions of the folder, or of all folders, newest first. It reads no journal.
 func (a *Archive) List(ctx context.Context, all, asJSON bool) error {
-	metas, unreadable, err := a.store.List()
+	metas, err := a.sessions("")
 	if err != nil {
 		return err
-	}
-	for _, err := range unreadable {
-		a.warn(err.Error())
 	}
 	total := len(metas)
 	metas = slices.DeleteFunc(metas, func(meta session.Meta) bool { return !all && meta.Source() != a.folder })
 	rows := make([]listed, len(metas))
 	for i, meta := range metas {
-		rows[i] = listing(a.current(ctx, meta), a.onlyCopy(ctx, meta))
+		rows[i] = a.listing(ctx, a.current(ctx, meta))
 	}
 	switch {
 	case asJSON:
@@ -127,7 +141,7 @@ func (a *Archive) table(rows []listed, folders bool) error {
 		{"STATUS", func(r listed) string { return termtext.Line(string(r.Status)) }},
 		{"WAITING", func(r listed) string { return termtext.Short(r.Question, 40) }},
 		{"PROFILE", func(r listed) string { return cmp.Or(termtext.Short(r.Profile, 20), "-") }},
-		{"PENDING", listed.holdings},
+		{"PENDING", listed.describeOnlyCopy},
 		{"CHECK", func(r listed) string { return r.Check.Verdict() }},
 	}
 	if folders {
@@ -137,7 +151,7 @@ func (a *Archive) table(rows []listed, folders bool) error {
 	columns = slices.DeleteFunc(columns, func(c column) bool {
 		return !slices.ContainsFunc(rows, func(r listed) bool { return c.cell(r) != "" })
 	})
-	w := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	w := console.NewTable(a.stdout)
 	cells := make([]string, len(columns))
 	for i, c := range columns {
 		cells[i] = c.title

@@ -61,46 +61,62 @@ func (a *Archive) Page(ctx context.Context, ref, path string, filter Filter) err
 		return err
 	}
 	return a.export(path, func(w io.Writer) error {
-		if err := page.ExecuteTemplate(w, "head", pageHead{d.ID, d.facts(), slices.Concat(d.deeds(), d.traces(maxDigested)), d.mounts()}); err != nil {
+		head := pageHead{ID: d.ID, Facts: d.facts(), Sections: slices.Concat(d.actions(), d.traces(maxDigested)), Mounts: d.mounts()}
+		if err := page.ExecuteTemplate(w, "head", head); err != nil {
 			return err
 		}
-		var foot pageFoot
-		output := 0
-		// The digest has warned of damage.
-		_, err := a.store.ReadJournal(ctx, d.ID, session.Reading{Each: func(e event.Event, _ []byte) error {
-			if !filter.takes(e) {
-				return nil
-			}
-			entry := pageEntryOf(e)
-			output += len(entry.Detail)
-			if entry.Tone == quiet {
-				output += len(entry.Text) + 100
-			}
-			if output > maxPageOutput && entry.Tone == quiet {
-				foot.Omitted++
-				return nil
-			} else if output > maxPageOutput && entry.Detail != "" {
-				foot.Omitted++
-				entry.Detail = ""
-			}
-			return page.ExecuteTemplate(w, "entry", entry)
-		}})
+		omitted, err := a.eachPageEntry(ctx, d.ID, filter, func(entry pageEntry) error { return page.ExecuteTemplate(w, "entry", entry) })
 		if err != nil {
 			return err
 		}
-		if foot.Diff, foot.DiffCut, err = a.diff(ctx, d); err != nil {
+		diff, diffCut, err := a.diff(ctx, d)
+		if err != nil {
 			return err
 		}
-		return page.ExecuteTemplate(w, "foot", foot)
+		return page.ExecuteTemplate(w, "foot", pageFoot{Omitted: omitted, Diff: diff, DiffCut: diffCut})
 	})
+}
+
+// eachPageEntry passes a session's timeline to write. Once the page holds maxPageOutput of output, further output is
+// left out and counted. What was said, called and decided always stays.
+func (a *Archive) eachPageEntry(ctx context.Context, id string, filter Filter, write func(pageEntry) error) (omitted int, err error) {
+	const markupSize = 100 // roughly, of one entry
+	output := 0
+	// The digest has warned of damage.
+	_, err = a.store.ReadJournal(ctx, id, session.Reading{Each: func(e event.Event, _ []byte) error {
+		if !filter.takes(e) {
+			return nil
+		}
+		entry := pageEntryOf(e)
+		isOutput := entry.Tone == quiet
+		output += len(entry.Detail)
+		if isOutput {
+			output += len(entry.Text) + markupSize
+		}
+		full := output > maxPageOutput
+		if full && isOutput {
+			omitted++
+			return nil
+		}
+		if full && entry.Detail != "" {
+			omitted++
+			entry.Detail = ""
+		}
+		return write(entry)
+	}})
+	return omitted, err
 }
 
 func pageEntryOf(e event.Event) pageEntry {
 	entry := describe(e)
 	text := strings.TrimSuffix(strings.ReplaceAll(entry.text, "\r\n", "\n"), "\n")
 	return pageEntry{
-		Time: e.Time.Local().Format(time.TimeOnly), Label: entry.label, Tone: entry.tone,
-		Text: cut(text, maxPageEntry), Detail: cut(entry.detail, maxPageEntry), Diff: cut(entry.diff, maxPageEntry),
+		Time:   e.Time.Local().Format(time.TimeOnly),
+		Label:  entry.label,
+		Tone:   entry.tone,
+		Text:   cut(text, maxPageEntry),
+		Detail: cut(entry.detail, maxPageEntry),
+		Diff:   cut(entry.diff, maxPageEntry),
 	}
 }
 
@@ -131,7 +147,8 @@ func (a *Archive) diff(ctx context.Context, d *digest) (text string, cutShort bo
 	var kept strings.Builder
 	err = changes.WriteDiff(&bounded.Writer{W: &kept, Limit: maxPageDiff})
 	// The journal has no key, but the user's own files may.
-	text = redact.New(policy.Resolved{Workspace: d.Workspace, Profile: d.Policy}.Secrets()...).String(kept.String())
+	secrets := policy.Resolved{Workspace: d.Workspace, Profile: d.Policy}.Secrets()
+	text = redact.New(secrets...).String(kept.String())
 	if errors.Is(err, bounded.ErrTooLarge) {
 		return text, true, nil
 	}

@@ -50,17 +50,21 @@ func (p *programs) add(e event.Event) {
 
 // list returns the first limit programs, and beyond them those that led to a connection. It counts the rest.
 func (p *programs) list(limit int) (listed []program, omitted int) {
-	wanted := map[*proctree.Node]bool{}
+	ledToConnection := map[*proctree.Node]bool{}
 	for node := range p.hosts {
 		for _, link := range node.Chain() {
-			wanted[link] = true
+			ledToConnection[link] = true
 		}
 	}
 	listed, omitted = []program{}, p.forest.Omitted
 	var walk func(nodes []*proctree.Node, depth int)
 	walk = func(nodes []*proctree.Node, depth int) {
 		for _, node := range nodes {
-			if len(listed) < limit || wanted[node] && len(listed) < 2*limit {
+			room := limit
+			if ledToConnection[node] {
+				room = 2 * limit
+			}
+			if len(listed) < room {
 				listed = append(listed, program{Process: node.Process, Depth: depth, Hosts: p.hosts[node]})
 			} else {
 				omitted++
@@ -103,17 +107,17 @@ func (d *digest) addPersistence(write event.Persistence) {
 
 // traces lists what a session left for later, what it did with decoys, and so many of its programs.
 func (d *digest) traces(limit int) []section {
-	lasting, decoys := section{Title: "Outlasts a command"}, section{Title: "Decoys"}
+	persistence, decoys := section{Title: "Outlasts a command"}, section{Title: "Decoys"}
 	for _, write := range d.Persistence {
-		lasting.Rows = append(lasting.Rows, fact{"written", describePersistence(write).text})
+		persistence.Rows = append(persistence.Rows, fact{"written", describePersistence(write).text})
 	}
 	for _, decoy := range d.Decoys {
 		decoys.Rows = append(decoys.Rows, fact{string(decoy.Action), describeDecoy(decoy)})
 	}
 	if len(decoys.Rows) == 0 {
-		return []section{lasting, d.programs.section(limit)}
+		return []section{persistence, d.programs.section(limit)}
 	}
-	return []section{decoys, lasting, d.programs.section(limit)}
+	return []section{decoys, persistence, d.programs.section(limit)}
 }
 
 func describeProcess(p event.Process) entry {

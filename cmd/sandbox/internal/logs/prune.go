@@ -18,12 +18,9 @@ import (
 // Prune deletes the sessions of every folder that were last used before a time, or all if that is zero, and the
 // containers that dead sessions left.
 func (a *Archive) Prune(ctx context.Context, before time.Time, force bool) error {
-	metas, unreadable, err := a.store.List()
+	metas, err := a.sessions("; it was kept")
 	if err != nil {
 		return err
-	}
-	for _, err := range unreadable {
-		a.warn(err.Error() + "; it was kept")
 	}
 	containers := a.countStrays(ctx, metas, func(ctx context.Context, eng engine.Engine, store session.Store) (int, error) {
 		removed, err := session.RemoveStrayContainers(ctx, eng, store)
@@ -57,17 +54,15 @@ func (a *Archive) Prune(ctx context.Context, before time.Time, force bool) error
 }
 
 func isPrunable(meta session.Meta, before time.Time) bool {
-	return meta.Status != session.Running && (before.IsZero() || !meta.Updated.After(before))
+	oldEnough := before.IsZero() || !meta.Updated.After(before)
+	return oldEnough && meta.Status != session.Running
 }
 
 // ListPrunable prints what Prune would delete.
 func (a *Archive) ListPrunable(ctx context.Context, before time.Time, force bool) error {
-	metas, unreadable, err := a.store.List()
+	metas, err := a.sessions("; it would be kept")
 	if err != nil {
 		return err
-	}
-	for _, err := range unreadable {
-		a.warn(err.Error() + "; it would be kept")
 	}
 	var rows []listed
 	var kept int
@@ -81,7 +76,7 @@ func (a *Archive) ListPrunable(ctx context.Context, before time.Time, force bool
 		case err != nil:
 			kept++
 		default:
-			rows = append(rows, listing(a.current(ctx, meta), a.onlyCopy(ctx, meta)))
+			rows = append(rows, a.listing(ctx, a.current(ctx, meta)))
 		}
 	}
 	if len(rows) > 0 {
@@ -89,8 +84,8 @@ func (a *Archive) ListPrunable(ctx context.Context, before time.Time, force bool
 			return err
 		}
 	}
-	fmt.Fprintf(a.stdout, "Would remove %s and %s.\n", termtext.Count(len(rows), "session"),
-		termtext.Count(a.countStrays(ctx, metas, session.CountStrayContainers), "stray container"))
+	containers := a.countStrays(ctx, metas, session.CountStrayContainers)
+	fmt.Fprintf(a.stdout, "Would remove %s and %s.\n", termtext.Count(len(rows), "session"), termtext.Count(containers, "stray container"))
 	if n := environment.In(filepath.Dir(a.store.Dir)).CountPrunable(); n > 0 {
 		fmt.Fprintf(a.stdout, "Would remove %s that nothing can use any more.\n", termtext.Count(n, "environment"))
 	}

@@ -71,8 +71,10 @@ func refuseRemoval(meta session.Meta, only workspace.OnlyCopy, hint string) erro
 		return nil
 	case only.Users():
 		what, remedy := sandbox.DescribeUsersWork(id, only)
-		err, hint = fmt.Errorf("%w: %s", err, what), remedy+"; --force removes it all the same."
+		err = fmt.Errorf("%w: %s", err, what)
+		hint = remedy + "; --force removes it all the same."
 	case only.Changes:
+		// The plain error and hint say it all.
 	case only.Commits && meta.URL != "":
 		err = fmt.Errorf("%w: commits, tags or a stash that the repository lacks", err)
 		hint = fmt.Sprintf("`sandbox shell --resume %s` shows them; --force removes it all the same.", id)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/internal/bounded"
 	"github.com/sandbox/sandbox/internal/policy"
 	"github.com/sandbox/sandbox/internal/termtext"
@@ -60,11 +61,13 @@ func showChanges(ctx context.Context, s *runner.Session, given json.RawMessage) 
 	}
 	fmt.Fprintf(out, "%s changed. The user can review them with `sandbox diff %s`, and take them with `%s`.\n",
 		termtext.Count(len(changes.Files), "file"), status.ID, take)
-	for _, file := range changes.Files[:min(len(changes.Files), maxNamed)] {
+	named, _ := console.FirstFew(changes.Files, maxNamed)
+	for _, file := range named {
 		fmt.Fprintln(out, strings.TrimSpace(fmt.Sprintf("%s %q %s", file.Kind, file.Path, file.Risk)))
 	}
 	fmt.Fprintln(out)
-	if err := changes.WriteDiff(out); out.Exceeded() {
+	err = changes.WriteDiff(out)
+	if out.Exceeded() {
 		text.WriteString("\n[The rest is left out. Ask for fewer paths.]")
 	} else if err != nil {
 		return tools.Result{Error: "The diff could not be made: " + err.Error()}

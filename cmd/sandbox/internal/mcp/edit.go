@@ -56,8 +56,8 @@ func (f file) edit(change func(*settings.Editor) error) error {
 	return settings.Edit(f.path, change)
 }
 
-// editAsOurs is edit for what no other program may pick up.
-func (f file) editAsOurs(change func(*settings.Editor) error) error {
+// editOwnFile is edit, but refuses a project's settings that Gemini CLI reads too.
+func (f file) editOwnFile(change func(*settings.Editor) error) error {
 	if f.project && !strings.HasPrefix(f.folder.ProjectSettings(), ".sandbox/") {
 		return usage("Copy it to .sandbox/settings.json, which takes its place for sandbox, and run this again.",
 			"the project's settings are %s, and Gemini CLI would run a server from there on your machine", f.folder.ProjectSettings())
@@ -65,6 +65,7 @@ func (f file) editAsOurs(change func(*settings.Editor) error) error {
 	return f.edit(change)
 }
 
+// say prints one line, escaped.
 func say(w io.Writer, format string, args ...any) {
 	fmt.Fprintln(w, termtext.Line(fmt.Sprintf(format, args...)))
 }
@@ -76,7 +77,7 @@ func (s Settings) Init() error {
 		return err
 	}
 	had := false
-	err = f.editAsOurs(func(e *settings.Editor) error {
+	err = f.editOwnFile(func(e *settings.Editor) error {
 		had = e.Has(serversKey)
 		if had {
 			return nil
@@ -105,7 +106,7 @@ func (s Settings) Add(request Request) error {
 		return err
 	}
 	verb := "Added"
-	err = f.editAsOurs(func(e *settings.Editor) error {
+	err = f.editOwnFile(func(e *settings.Editor) error {
 		if e.Has(serversKey, request.Name) {
 			verb = "Replaced"
 		}
@@ -115,27 +116,29 @@ func (s Settings) Add(request Request) error {
 		return err
 	}
 	say(s.Stdout, "%s the MCP server %s in %s. `sandbox mcp list --check` tries it.", verb, request.Name, f.path)
-	for _, note := range append(notes, f.standing(request.Name)...) {
+	for _, note := range append(notes, f.whyNotInUse(request.Name)...) {
 		say(s.Stderr, "note: %s", note)
 	}
 	return nil
 }
 
-// standing says what keeps a server that was just stored from being used in this folder.
-func (f file) standing(name string) []string {
+// whyNotInUse says what keeps a server that was just stored from being used in this folder.
+func (f file) whyNotInUse(name string) []string {
 	resolved, err := policy.Resolve(policy.Flags{Workspace: f.folder.Path})
 	if err != nil {
 		return []string{err.Error()}
 	}
 	for _, server := range resolved.MCPServers {
+		if server.Name != name {
+			continue
+		}
+		isTheStoredOne := string(server.Scope) == f.Scope
 		switch {
-		case server.Name != name:
 		case !f.project && server.Scope == policy.ScopeProject:
 			return []string{"In this folder, the project's server of the same name takes its place."}
-		case string(server.Scope) != f.Scope:
-		case server.Problem != nil:
+		case isTheStoredOne && server.Problem != nil:
 			return []string{"It cannot start: " + server.Problem.Error() + "."}
-		default:
+		case isTheStoredOne:
 			return nil
 		}
 	}
@@ -161,8 +164,9 @@ func (s Settings) Remove(name string) error {
 	if errors.Is(err, missing) {
 		return missing
 	}
-	if err == nil {
-		say(s.Stdout, "Removed the MCP server %s from %s.", name, f.path)
+	if err != nil {
+		return err
 	}
-	return err
+	say(s.Stdout, "Removed the MCP server %s from %s.", name, f.path)
+	return nil
 }

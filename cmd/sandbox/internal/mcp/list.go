@@ -7,14 +7,12 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/policy"
-	"github.com/sandbox/sandbox/internal/session/event"
-
 	"github.com/sandbox/sandbox/internal/session"
+	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/runner"
 )
@@ -47,7 +45,8 @@ func (l Listing) List(ctx context.Context) error {
 	}
 	states := map[string]event.Server{}
 	if l.Check && len(resolved.MCPServers) > 0 {
-		if states, err = l.try(ctx); err != nil {
+		states, err = l.try(ctx)
+		if err != nil {
 			return err
 		}
 	} else {
@@ -55,7 +54,8 @@ func (l Listing) List(ctx context.Context) error {
 			say(l.Stderr, "note: %s", notice)
 		}
 	}
-	rows, failed := []row{}, 0
+	rows := []row{}
+	failed := 0
 	for _, s := range resolved.MCPServers {
 		state := states[s.Name]
 		if s.Problem != nil {
@@ -64,18 +64,34 @@ func (l Listing) List(ctx context.Context) error {
 		if l.Check && state.State != event.ServerReady && state.State != event.ServerOff {
 			failed++
 		}
-		rows = append(rows, row{s.Name, s.Scope, s.Transport(), target(s), s.Trust, state.State, state.Detail, state.Tools})
+		rows = append(rows, row{
+			Name:      s.Name,
+			Scope:     s.Scope,
+			Transport: s.Transport(),
+			Target:    target(s),
+			Trust:     s.Trust,
+			State:     state.State,
+			Detail:    state.Detail,
+			Tools:     state.Tools,
+		})
 	}
-	if err := l.print(rows); err != nil || failed == 0 {
+	if err := l.print(rows); err != nil {
 		return err
 	}
-	return fault.New(fault.Failed, fmt.Errorf("%s did not start", termtext.Count(failed, "MCP server")), "")
+	if failed > 0 {
+		return fault.New(fault.Failed, fmt.Errorf("%s did not start", termtext.Count(failed, "MCP server")), "")
+	}
+	return nil
 }
 
 // try starts the servers in a session of their own, which is kept only if they changed something.
 func (l Listing) try(ctx context.Context) (map[string]event.Server, error) {
-	cfg, status := l.Session, console.NewStatus(l.Stderr, termtext.StyleFor(l.Stderr))
-	cfg.Kind, cfg.Task, cfg.Asker, cfg.Progress = session.KindMCP, "mcp list --check", console.New(), l.Stderr
+	status := console.NewStatus(l.Stderr, termtext.StyleFor(l.Stderr))
+	cfg := l.Session
+	cfg.Kind = session.KindMCP
+	cfg.Task = "mcp list --check"
+	cfg.Asker = console.New()
+	cfg.Progress = l.Stderr
 	cfg.Events = func(e event.Event) {
 		if e.MCP == nil || e.MCP.State != event.MCPFailed { // The list has the failures.
 			status.Show(e)
@@ -86,7 +102,9 @@ func (l Listing) try(ctx context.Context) (map[string]event.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err = s.Ready(ctx); err == nil {
+	_, err = s.Ready(ctx)
+	if err == nil {
+		// This waits until each server has started or failed.
 		_, err = s.Tools(ctx)
 	}
 	states := map[string]event.Server{}
@@ -94,12 +112,14 @@ func (l Listing) try(ctx context.Context) (map[string]event.Server, error) {
 		states[server.Name] = server
 	}
 	summary, stopErr := s.Stop(ctx)
-	if stopErr == nil && len(summary.Changes.Files) == 0 && !summary.Changes.Only.Any() {
+	changedNothing := stopErr == nil && len(summary.Changes.Files) == 0 && !summary.Changes.Only.Any()
+	if changedNothing {
 		return states, errors.Join(err, s.Remove(ctx))
 	}
 	return states, errors.Join(err, s.Close(ctx, err))
 }
 
+// target returns a server's command, or its URL without the query and the password, which may be secrets.
 func target(s policy.MCPServer) string {
 	address := cmp.Or(s.Written.HTTPURL, s.Written.URL)
 	if address == "" {
@@ -107,7 +127,8 @@ func target(s policy.MCPServer) string {
 	}
 	address, _, _ = strings.Cut(address, "?")
 	scheme, rest, _ := strings.Cut(address, "://")
-	if authority, _, _ := strings.Cut(rest, "/"); strings.Contains(authority, "@") {
+	authority, _, _ := strings.Cut(rest, "/")
+	if strings.Contains(authority, "@") {
 		return scheme + "://" + rest[strings.LastIndex(authority, "@")+1:]
 	}
 	return address
@@ -121,10 +142,10 @@ func (l Listing) print(rows []row) error {
 		say(l.Stderr, "No MCP server is set up. `sandbox mcp add` adds one.")
 		return nil
 	}
-	table := tabwriter.NewWriter(l.Stdout, 0, 0, 2, ' ', 0)
+	table := console.NewTable(l.Stdout)
 	fmt.Fprintln(table, "NAME\tSCOPE\tTRANSPORT\tTRUSTED\tCOMMAND OR URL")
 	for _, r := range rows {
-		trusted := map[bool]string{true: "yes", false: "no"}[r.Trust]
+		trusted := console.YesOrNo(r.Trust)
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", termtext.Short(r.Name, 80), r.Scope, r.Transport, trusted, termtext.Short(r.Target, 300))
 	}
 	if err := table.Flush(); err != nil {
@@ -132,12 +153,14 @@ func (l Listing) print(rows []row) error {
 	}
 	style := termtext.StyleFor(l.Stdout)
 	for _, r := range rows {
-		switch name := termtext.Short(r.Name, 80); r.State {
+		name := termtext.Short(r.Name, 80)
+		switch r.State {
 		case "":
+			// It was not tried.
 		case event.ServerReady:
 			fmt.Fprintf(l.Stdout, "\n%s: %s, %s\n", name, style.Green(r.State), termtext.Count(len(r.Tools), "tool"))
 			for _, tool := range r.Tools {
-				fmt.Fprintln(l.Stdout, " ", tool)
+				fmt.Fprintln(l.Stdout, " ", termtext.Line(tool))
 			}
 		default:
 			fmt.Fprintf(l.Stdout, "\n%s: %s\n  %s\n", name, style.Red(r.State), strings.ReplaceAll(termtext.Escape(r.Detail), "\n", "\n  "))

@@ -46,7 +46,8 @@ func (o *offer) keepCurrent(next sdk.MethodHandler) sdk.MethodHandler {
 		defer cancel()
 		defer context.AfterFunc(o.life, cancel)()
 		call, isCall := request.(*sdk.CallToolRequest)
-		if method == "tools/list" || isCall && call.Params != nil && !o.has(call.Params.Name) {
+		callsUnknownTool := isCall && call.Params != nil && !o.has(call.Params.Name)
+		if method == "tools/list" || callsUnknownTool {
 			if err := o.update(ctx); err != nil {
 				return nil, err
 			}
@@ -68,7 +69,7 @@ func (o *offer) update(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if policy := o.session.Status().Policy; offersChanges(policy) {
+	if offersChanges(o.session.Status().Policy) {
 		declarations = append(declarations, changesDeclaration())
 	}
 	o.mu.Lock()
@@ -76,7 +77,8 @@ func (o *offer) update(ctx context.Context) error {
 	now := make(map[string]tools.Declaration, len(declarations))
 	for _, d := range declarations {
 		now[d.Name] = d
-		if old, known := o.offered[d.Name]; !known || old.Description != d.Description || !bytes.Equal(old.Schema, d.Schema) {
+		old, known := o.offered[d.Name]
+		if !known || old.Description != d.Description || !bytes.Equal(old.Schema, d.Schema) {
 			o.add(d)
 		}
 	}
@@ -110,21 +112,23 @@ func (o *offer) call(ctx context.Context, request *sdk.CallToolRequest) (*sdk.Ca
 	}
 	name, args := request.Params.Name, request.Params.Arguments
 	if name == changesTool {
-		return present(showChanges(ctx, o.session, args)), nil
+		return toCallResult(showChanges(ctx, o.session, args)), nil
 	}
 	result, err := o.session.CallAsModel(ctx, name, args)
 	if err != nil {
 		result.Error = cmp.Or(result.Error, err.Error())
 	}
-	if strings.Contains(name, "__") {
-		// A server's tools change mostly through its own calls. The next listing reports a failure.
+	ofAnotherServer := strings.Contains(name, "__") // Those are named SERVER__TOOL.
+	if ofAnotherServer {
+		// A server's tools change mostly through its own calls, so look again. The next listing reports a failure.
 		go func() { _ = o.update(o.life) }()
 	}
-	return present(result), nil
+	return toCallResult(result), nil
 }
 
-func present(result tools.Result) *sdk.CallToolResult {
-	out := &sdk.CallToolResult{IsError: result.Error != "", Content: []sdk.Content{&sdk.TextContent{Text: cmp.Or(result.Error, result.Output)}}}
+func toCallResult(result tools.Result) *sdk.CallToolResult {
+	text := &sdk.TextContent{Text: cmp.Or(result.Error, result.Output)}
+	out := &sdk.CallToolResult{IsError: result.Error != "", Content: []sdk.Content{text}}
 	for i, media := range result.Media {
 		if strings.HasPrefix(media.MIMEType, "image/") {
 			out.Content = append(out.Content, &sdk.ImageContent{MIMEType: media.MIMEType, Data: media.Data})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -52,22 +53,25 @@ func (r Request) entry(f file) (entry settings.MCPServer, notes []string, err er
 	}
 	// A URL with a variable in it can be judged only when it is used.
 	check := policy.MCPServer{MCPServer: entry}
-	if !f.project && strings.Contains(entry.URL, "$") {
+	if !f.project && hasVariable(entry.URL) {
 		check.URL = "https://example.com"
 	}
 	if err := check.Check(); err != nil {
 		return entry, nil, usage("See `sandbox mcp add --help`.", "the MCP server %s: %w", r.Name, err)
 	}
-	if f.project && strings.Contains(strings.Join(slices.Concat(r.Headers, r.Args, r.Env, []string{r.Target}), ""), "$") {
+	values := slices.Concat(r.Headers, r.Args, r.Env, []string{r.Target})
+	if f.project && slices.ContainsFunc(values, hasVariable) {
 		notes = append(notes, "Variables do not expand in a project's settings.")
 	}
 	return entry, notes, nil
 }
 
+var nameShape = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]*$`)
+
+// validName reports whether a server can have this name. Its tools are called NAME__TOOL, so the name can neither hold
+// two underscores in a row nor end with one.
 func validName(name string) bool {
-	letter := func(r rune) bool { return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' }
-	return name != "" && len(name) <= maxName && letter(rune(name[0])) && !strings.Contains(name+"_", "__") &&
-		!strings.ContainsFunc(name, func(r rune) bool { return !letter(r) && !strings.ContainsRune("0123456789-_", r) })
+	return nameShape.MatchString(name) && len(name) <= maxName && !strings.Contains(name, "__") && !strings.HasSuffix(name, "_")
 }
 
 func (r Request) fillRemote(entry *settings.MCPServer, f file) (notes []string, err error) {
@@ -118,22 +122,23 @@ func (r Request) fillCommand(entry *settings.MCPServer, f file) (notes []string,
 		notes = append(notes, "Every process in the container can read a server's env. For a secret, name one of the profile's credentials.")
 	}
 	for _, word := range policy.ProgramFiles(entry) {
-		note, err := place(word, r.Cwd, f)
+		more, err := locateProgram(word, r.Cwd, f)
 		if err != nil {
 			return nil, err
 		}
-		notes = append(notes, note...)
+		notes = append(notes, more...)
 	}
 	return notes, nil
 }
 
-// place rewrites the path of a program, as it was typed, to mean the same file wherever it is read.
-func place(word *string, cwd string, f file) (notes []string, err error) {
-	if strings.Contains(*word, "$") || f.project && cwd != "" {
+// locateProgram rewrites the path of a program, as it was typed, to mean the same file wherever it is read.
+func locateProgram(word *string, cwd string, f file) (notes []string, err error) {
+	// What such a path means is known only when the server starts.
+	if hasVariable(*word) || (f.project && cwd != "") {
 		return nil, nil
 	}
-	base := cmp.Or(cwd, f.Workspace)
-	if base, err = notation.Path(base, ""); err != nil {
+	base, err := notation.Path(cmp.Or(cwd, f.Workspace), "")
+	if err != nil {
 		return nil, err
 	}
 	path, err := notation.Path(*word, dirs.Resolve(base))
@@ -148,6 +153,7 @@ func place(word *string, cwd string, f file) (notes []string, err error) {
 		*word = path
 		return nil, nil
 	case filepath.IsAbs(*word) && (policy.FromImage(path) || !exists(path)):
+		// It is a file of the image's.
 		return nil, nil
 	case !exists(path):
 		return nil, usage("Name a file that exists, or a command that the image has.", "there is no file %s", path)
@@ -155,6 +161,8 @@ func place(word *string, cwd string, f file) (notes []string, err error) {
 	*word = path
 	return []string{path + " is mounted read-only in every sandbox. If it needs the files beside it, add their folder to a profile's mounts."}, nil
 }
+
+func hasVariable(text string) bool { return strings.Contains(text, "$") }
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)

@@ -33,13 +33,17 @@ type Options struct {
 
 // Run serves one client until it goes or ctx ends. Both are the ordinary end of a session.
 func Run(ctx context.Context, opts Options) error {
-	cfg, style := opts.Session, termtext.StyleFor(opts.Stderr)
-	// The terminal, if there is one, is the client's.
-	cfg.Kind, cfg.Asker, cfg.Task = session.KindMCP, ask.Nobody{}, "mcp serve"
-	cfg.Events, cfg.Progress = console.NewStatus(opts.Stderr, style).Show, opts.Stderr
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	cfg.ForClient, cfg.OnStop = true, stop
+	style := termtext.StyleFor(opts.Stderr)
+	cfg := opts.Session
+	cfg.Kind = session.KindMCP
+	cfg.Task = "mcp serve"
+	cfg.ForClient = true
+	cfg.Asker = ask.Nobody{} // The terminal, if there is one, is the client's.
+	cfg.Events = console.NewStatus(opts.Stderr, style).Show
+	cfg.Progress = opts.Stderr
+	cfg.OnStop = stop
 	s, err := runner.Open(ctx, cfg)
 	if err != nil {
 		return err

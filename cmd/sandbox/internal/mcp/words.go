@@ -11,24 +11,36 @@ import (
 func ParseWords(flags *pflag.FlagSet, args []string) (words []string, err error) {
 	var ours []string
 	for i := 0; i < len(args); i++ {
-		name, _, hasValue := strings.Cut(args[i], "=")
-		var flag *pflag.Flag
-		if long, isLong := strings.CutPrefix(name, "--"); isLong {
-			flag = flags.Lookup(long)
-		} else if len(name) == 2 && name[0] == '-' {
-			flag = flags.ShorthandLookup(name[1:])
+		arg := args[i]
+		if arg == "--" {
+			words = append(words, args[i+1:]...)
+			break
 		}
-		switch {
-		case args[i] == "--":
-			return append(words, args[i+1:]...), flags.Parse(ours)
-		case flag == nil && (len(words) >= 2 || !strings.HasPrefix(name, "-")):
-			words = append(words, args[i])
-		case flag != nil && !hasValue && flag.NoOptDefVal == "" && i+1 < len(args):
-			ours = append(ours, args[i], args[i+1])
+		name, _, hasValue := strings.Cut(arg, "=")
+		flag := lookUp(flags, name)
+		hasNameAndCommand := len(words) >= 2
+		if flag == nil && (hasNameAndCommand || !strings.HasPrefix(name, "-")) {
+			words = append(words, arg)
+			continue
+		}
+		// An unknown flag that comes earlier counts as ours, so that Parse refuses it.
+		ours = append(ours, arg)
+		valueFollows := flag != nil && !hasValue && flag.NoOptDefVal == ""
+		if valueFollows && i+1 < len(args) {
 			i++
-		default:
 			ours = append(ours, args[i])
 		}
 	}
 	return words, flags.Parse(ours)
+}
+
+// lookUp returns the flag that is written as --name or -n, or nil.
+func lookUp(flags *pflag.FlagSet, written string) *pflag.Flag {
+	if name, isLong := strings.CutPrefix(written, "--"); isLong {
+		return flags.Lookup(name)
+	}
+	if len(written) == 2 && written[0] == '-' {
+		return flags.ShorthandLookup(written[1:])
+	}
+	return nil
 }

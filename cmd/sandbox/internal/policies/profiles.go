@@ -3,8 +3,9 @@ package policies
 import (
 	"errors"
 	"fmt"
-	"text/tabwriter"
+	"os"
 
+	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/internal/policy"
 	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/profiles"
@@ -16,12 +17,12 @@ func (c Commands) ListProfiles() error {
 	if err != nil {
 		return err
 	}
-	current, unresolved := policy.Resolve(c.Flags)
-	table := tabwriter.NewWriter(c.Stdout, 0, 0, 2, ' ', 0)
+	current, resolveErr := policy.Resolve(c.Flags)
+	table := console.NewTable(c.Stdout)
 	fmt.Fprintln(table, "  NAME\tWORKSPACE\tGIT\tNETWORK\tDESCRIPTION")
 	for _, name := range folder.ProfileNames() {
 		mark := " "
-		if name == current.ProfileRef && unresolved == nil {
+		if name == current.ProfileRef && resolveErr == nil {
 			mark = "*"
 		}
 		p, err := folder.LoadProfile(name)
@@ -30,7 +31,7 @@ func (c Commands) ListProfiles() error {
 		}
 		fmt.Fprintf(table, "%s %s\t%s\t%s\t%s\t%s\n", mark, termtext.Line(name), p.Workspace.Mode, p.Workspace.Git, p.Network.Mode, termtext.Line(p.Description))
 	}
-	if err := errors.Join(table.Flush(), unresolved); err != nil {
+	if err := errors.Join(table.Flush(), resolveErr); err != nil {
 		return err
 	}
 	c.printProfileInForce(current)
@@ -42,25 +43,28 @@ func (c Commands) printProfileInForce(current policy.Resolved) {
 	fmt.Fprintf(c.Stderr, "In force here: %s, chosen by %s.\n", termtext.Line(current.ProfileRef), current.ProfileOrigin)
 }
 
-// ShowProfile prints the profile that args names, or else the one in force.
-func (c Commands) ShowProfile(args []string) error {
-	var profile profiles.Profile
-	if len(args) == 0 {
+// ShowProfile prints the profile that ref names. If ref is empty, it prints the one in force.
+func (c Commands) ShowProfile(ref string) error {
+	if ref == "" {
 		current, err := policy.Resolve(c.Flags)
 		if err != nil {
 			return err
 		}
 		c.printProfileInForce(current)
-		profile = current.Profile
-	} else {
-		folder, err := policy.OpenFolder(c.Flags.Workspace)
-		if err != nil {
-			return err
-		}
-		if profile, err = folder.LoadProfile(args[0]); err != nil {
-			return err
-		}
+		return c.printProfile(current.Profile)
 	}
+	folder, err := policy.OpenFolder(c.Flags.Workspace)
+	if err != nil {
+		return err
+	}
+	profile, err := folder.LoadProfile(ref)
+	if err != nil {
+		return err
+	}
+	return c.printProfile(profile)
+}
+
+func (c Commands) printProfile(profile profiles.Profile) error {
 	_, err := fmt.Fprintf(c.Stdout, "# %s\n%s", termtext.Line(profile.Name), policy.Render(profile))
 	return err
 }
@@ -79,7 +83,8 @@ func (c Commands) DiffProfiles(first, second string) error {
 	if err != nil {
 		return err
 	}
-	differences, style := append(policy.Compare(from, to), policy.CompareValues(from, to)...), termtext.StyleFor(c.Stdout)
+	style := termtext.StyleFor(c.Stdout)
+	differences := append(policy.Compare(from, to), policy.CompareValues(from, to)...)
 	if len(differences) == 0 {
 		fmt.Fprintln(c.Stderr, "The two profiles are the same.")
 	}
@@ -93,5 +98,35 @@ func (c Commands) DiffProfiles(first, second string) error {
 		}
 		fmt.Fprintln(c.Stdout, line)
 	}
+	return nil
+}
+
+// UseProfile remembers a profile for the folder.
+func (c Commands) UseProfile(ref string) error {
+	folder, err := policy.OpenFolder(c.Flags.Workspace)
+	if err != nil {
+		return err
+	}
+	profile, err := folder.Use(ref)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(c.Stdout, "%s now uses the profile %s.\n", termtext.Line(folder.Path), termtext.Line(profile.Name))
+	if os.Getenv("SANDBOX_PROFILE") != "" {
+		c.PrintNotices([]string{"SANDBOX_PROFILE is set, and beats this choice."})
+	}
+	return nil
+}
+
+// ForgetProfile undoes UseProfile.
+func (c Commands) ForgetProfile() error {
+	folder, err := policy.OpenFolder(c.Flags.Workspace)
+	if err != nil {
+		return err
+	}
+	if err := folder.ForgetProfile(); err != nil {
+		return err
+	}
+	fmt.Fprintf(c.Stdout, "No profile is remembered for %s.\n", termtext.Line(folder.Path))
 	return nil
 }

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"text/tabwriter"
 
+	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/images"
 	"github.com/sandbox/sandbox/internal/policy"
 	"github.com/sandbox/sandbox/internal/termtext"
@@ -42,7 +42,8 @@ func (c Commands) RevokeTrust(folder policy.Folder) error {
 		return err
 	}
 	fmt.Fprintf(c.Stdout, "%s is not trusted.\n", termtext.Line(folder.Path))
-	if current, err := policy.Resolve(policy.Flags{Workspace: folder.Path}); err == nil && current.ProfileOrigin != policy.FromDefault {
+	current, err := policy.Resolve(policy.Flags{Workspace: folder.Path})
+	if err == nil && current.ProfileOrigin != policy.FromDefault {
 		fmt.Fprintf(c.Stderr, "Its profile is still %s, chosen by %s.\n", termtext.Line(current.ProfileRef), current.ProfileOrigin)
 	}
 	return nil
@@ -58,7 +59,7 @@ func (c Commands) ListTrust(folder policy.Folder) error {
 		fmt.Fprintln(c.Stderr, "No folder is trusted.")
 		return nil
 	}
-	table := tabwriter.NewWriter(c.Stdout, 0, 0, 2, ' ', 0)
+	table := console.NewTable(c.Stdout)
 	fmt.Fprintln(table, "FOLDER\tTRUST\tPROFILE\tHOSTS\tSAVED")
 	for _, d := range decisions {
 		level := cmp.Or(string(d.Level), "-")

@@ -45,7 +45,8 @@ func Apply(ctx context.Context, w io.Writer, s *sandbox.Review, opts workspace.A
 		fmt.Fprintf(w, "; %d still pending", left)
 	}
 	fmt.Fprintln(w, ".")
-	if s.Changes.Ignored > 0 && slices.ContainsFunc(applied, func(f workspace.Change) bool { return path.Base(f.Path) == ".gitignore" }) {
+	rulesChanged := slices.ContainsFunc(applied, func(f workspace.Change) bool { return path.Base(f.Path) == ".gitignore" })
+	if rulesChanged && s.Changes.Ignored > 0 {
 		fmt.Fprintf(w, "Files that your rules no longer ignore are pending now; `sandbox diff %s` shows any.\n", s.ID)
 	}
 	return err
@@ -57,12 +58,7 @@ func Copy(ctx context.Context, w, notes io.Writer, s *sandbox.Review, source, de
 	if err != nil {
 		return err
 	}
-	for _, held := range done.Withheld[:min(len(done.Withheld), maxNamed)] {
-		fmt.Fprintf(notes, "Left out %s: %s.\n", termtext.Line(held.Path), termtext.Line(held.Reason))
-	}
-	if more := len(done.Withheld) - maxNamed; more > 0 {
-		fmt.Fprintf(notes, "Left out %d more.\n", more)
-	}
+	writeWithheld(notes, done.Withheld, "")
 	if len(done.Files) == 0 {
 		return fmt.Errorf("%s holds no file that can be copied", source)
 	}

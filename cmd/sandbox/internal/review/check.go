@@ -16,13 +16,16 @@ import (
 func Check(ctx context.Context, w io.Writer, s *sandbox.Review, cfg sandbox.Config, opts workspace.ApplyOptions) error {
 	style := termtext.StyleFor(w)
 	if cfg.Check == "" {
-		if last := s.Meta.Check; last != nil && !last.Passed && last.Patch == workspace.Fingerprint(s.Changes.Files) {
+		last := s.Meta.Check
+		if last != nil && !last.Passed && last.Patch == workspace.Fingerprint(s.Changes.Files) {
 			fmt.Fprintf(w, "%sthese changes failed their check: %s\n", style.Yellow("warning: "), termtext.Short(last.Reason, 300))
 		}
 		return nil
 	}
 	progress := console.NewProgress(console.NewStatus(w, style), nil)
 	defer progress.EndLine()
-	cfg.Asker, cfg.Progress, cfg.Events = console.New(), w, progress.Show
+	cfg.Asker = console.New()
+	cfg.Progress = w
+	cfg.Events = progress.Show
 	return s.Check(ctx, cfg, opts)
 }

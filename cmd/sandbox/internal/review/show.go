@@ -1,4 +1,5 @@
-// Package review is what `sandbox diff`, `apply` and `discard` print and ask, on the host. Paths and content are hostile.
+// Package review is what `sandbox diff`, `apply`, `undo`, `cp` and `discard` print and ask, on the host. It distrusts
+// the paths and the content of changes.
 package review
 
 import (
@@ -8,6 +9,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/internal/workspace"
 	"github.com/sandbox/sandbox/profiles"
@@ -28,7 +30,7 @@ func WritePatch(w io.Writer, s *sandbox.Review) error {
 	return s.Changes.WriteDiff(&painter{w: w, style: termtext.StyleFor(w)})
 }
 
-// painter escapes and colours whole lines. A diff ends with one.
+// painter escapes and colours a diff, a whole line at a time. A diff ends with a line break, so nothing is left over.
 type painter struct {
 	w     io.Writer
 	style termtext.Style
@@ -45,6 +47,15 @@ func (p *painter) Write(data []byte) (int, error) {
 	_, err := io.WriteString(p.w, p.style.Diff(string(p.rest[:end])))
 	p.rest = append(p.rest[:0], p.rest[end:]...)
 	return len(data), err
+}
+
+// jsonDiff is what `diff --json` prints. Scripts depend on it: fields may be added, never changed.
+type jsonDiff struct {
+	SessionID string               `json:"session_id"`
+	Changes   []fileStat           `json:"changes"`
+	Withheld  []workspace.Withheld `json:"withheld"`
+	Ignored   int                  `json:"ignored"`
+	Commits   bool                 `json:"commits"`
 }
 
 // fileStat is a changed file in the JSON output.
@@ -76,13 +87,13 @@ func WriteJSON(w io.Writer, s *sandbox.Review) error {
 	if err != nil {
 		return err
 	}
-	return termtext.WriteJSON(w, struct {
-		SessionID string               `json:"session_id"`
-		Changes   []fileStat           `json:"changes"`
-		Withheld  []workspace.Withheld `json:"withheld"`
-		Ignored   int                  `json:"ignored"`
-		Commits   bool                 `json:"commits"`
-	}{s.ID, stats, append([]workspace.Withheld{}, s.Changes.Withheld...), s.Changes.Ignored, s.Changes.Commits})
+	return termtext.WriteJSON(w, jsonDiff{
+		SessionID: s.ID,
+		Changes:   stats,
+		Withheld:  append([]workspace.Withheld{}, s.Changes.Withheld...),
+		Ignored:   s.Changes.Ignored,
+		Commits:   s.Changes.Commits,
+	})
 }
 
 // WriteStat writes a line for each file, and their sum.
@@ -92,12 +103,14 @@ func WriteStat(w io.Writer, s *sandbox.Review) error {
 		return err
 	}
 	var out strings.Builder
-	style, width, added, removed := termtext.StyleFor(w), 0, 0, 0
+	style := termtext.StyleFor(w)
+	const maxPathWidth = 60
+	var width, added, removed int
 	for _, f := range stats {
-		width = max(width, min(len(termtext.Line(f.Path)), 60))
+		width = max(width, min(len(termtext.Line(f.Path)), maxPathWidth))
 	}
 	for _, f := range stats {
-		size := style.Green(fmt.Sprintf("+%d", f.Added)) + " " + style.Red(fmt.Sprintf("-%d", f.Removed))
+		size := console.LineCounts(style, f.Added, f.Removed)
 		if f.Binary {
 			size = "binary"
 		}
@@ -105,7 +118,8 @@ func WriteStat(w io.Writer, s *sandbox.Review) error {
 			size += style.Yellow("  risky: " + termtext.Line(f.Risk))
 		}
 		fmt.Fprintf(&out, "%-8s  %-*s  %s\n", f.Kind, width, termtext.Line(f.Path), size)
-		added, removed = added+f.Added, removed+f.Removed
+		added += f.Added
+		removed += f.Removed
 	}
 	fmt.Fprintf(&out, "%s changed, %s added, %d removed\n", termtext.Count(len(stats), "file"), termtext.Count(added, "line"), removed)
 	_, err = io.WriteString(w, out.String())
@@ -124,17 +138,13 @@ func WriteNotes(w io.Writer, s *sandbox.Review) {
 	c := s.Changes
 	switch {
 	case sandbox.HasFiles(c):
+		// The diff or the list of applied files has said it.
 	case s.Profile.Workspace.Mode == profiles.Live:
 		fmt.Fprintf(w, "Session %s has no pending changes: it worked on the folder itself, and `git diff` shows what it did.\n", s.ID)
 	default:
 		fmt.Fprintf(w, "Session %s has no pending changes.\n", s.ID)
 	}
-	for _, held := range c.Withheld[:min(len(c.Withheld), maxNamed)] {
-		fmt.Fprintf(w, "Left out %s: %s.\n", termtext.Line(held.Path), termtext.Line(held.Reason))
-	}
-	if more := len(c.Withheld) - maxNamed; more > 0 {
-		fmt.Fprintf(w, "Left out %d more; `sandbox diff --json` lists them.\n", more)
-	}
+	writeWithheld(w, c.Withheld, "; `sandbox diff --json` lists them")
 	if c.Pending && c.Ignored > 0 {
 		fmt.Fprintf(w, "Left out %s (%s).\n", termtext.Count(c.Ignored, "ignored file"), termtext.Line(strings.Join(c.IgnoredIn, ", ")))
 	}
@@ -142,6 +152,17 @@ func WriteNotes(w io.Writer, s *sandbox.Review) {
 		fmt.Fprintf(w, "The session has commits: `sandbox exec --resume %s -- git log -p` shows them.\n", s.ID)
 	} else if c.Commits {
 		fmt.Fprintf(w, "The session has commits: `sandbox apply %s --branch NAME` brings them.\n", s.ID)
+	}
+}
+
+// writeWithheld names the first few files. If there are more, it counts them, and adds whereElse to that sentence.
+func writeWithheld(w io.Writer, withheld []workspace.Withheld, whereElse string) {
+	named, more := console.FirstFew(withheld, maxNamed)
+	for _, file := range named {
+		fmt.Fprintf(w, "Left out %s: %s.\n", termtext.Line(file.Path), termtext.Line(file.Reason))
+	}
+	if more > 0 {
+		fmt.Fprintf(w, "Left out %d more%s.\n", more, whereElse)
 	}
 }
 

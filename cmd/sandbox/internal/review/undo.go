@@ -16,11 +16,7 @@ func Undo(ctx context.Context, w io.Writer, s *sandbox.Review, opts sandbox.Undo
 	done, err := s.Undo(ctx, opts)
 	var out strings.Builder
 	for _, f := range done.Files {
-		verb := "restored"
-		if f.Kind == workspace.Deleted {
-			verb = "removed"
-		}
-		fmt.Fprintf(&out, "%-8s  %s\n", verb, termtext.Line(f.Path))
+		out.WriteString(UndoneLine(f))
 	}
 	if err == nil {
 		writeUndone(&out, s, done)
@@ -29,9 +25,18 @@ func Undo(ctx context.Context, w io.Writer, s *sandbox.Review, opts sandbox.Undo
 	return err
 }
 
+// UndoneLine says what taking a change back, or bringing it again, has done to a file.
+func UndoneLine(f workspace.Change) string {
+	verb := "restored"
+	if f.Kind == workspace.Deleted {
+		verb = "removed"
+	}
+	return fmt.Sprintf("%-8s  %s\n", verb, termtext.Line(f.Path))
+}
+
 func writeUndone(w io.Writer, s *sandbox.Review, done workspace.TakenBack) {
 	for _, left := range done.Left {
-		fmt.Fprintf(w, "Left %s as it is: %s.\n", termtext.Line(left.Path), left.Reason)
+		fmt.Fprintf(w, "Left %s as it is: %s.\n", termtext.Line(left.Path), termtext.Line(left.Reason))
 	}
 	if len(done.Files)+len(done.Left) == 0 {
 		fmt.Fprintf(w, "The files that session %s changed are already as they were before.\n", s.ID)

@@ -24,9 +24,9 @@ import (
 const (
 	// holderVariable marks the holder.
 	holderVariable = "SANDBOX_DETACHED"
-	// tieFD is the holder's end of a socket to the first process. One byte from the holder says that it has left the
+	// starterFD is the holder's end of a socket to the first process. One byte from the holder says that it has left the
 	// terminal. If the socket ends before that, the other side has given up.
-	tieFD = 3
+	starterFD = 3
 )
 
 // IsHolder reports whether this process was started by [Detach].
@@ -43,16 +43,18 @@ func Detach(ctx context.Context, args []string, opts Options) error {
 	ours, theirs := os.NewFile(uintptr(pair[0]), "holder"), os.NewFile(uintptr(pair[1]), "starter")
 	defer ours.Close()
 	holder := program.Self(args...)
-	holder.Env, holder.ExtraFiles = append(os.Environ(), holderVariable+"=1"), []*os.File{theirs}
+	holder.Env = append(os.Environ(), holderVariable+"=1")
+	holder.ExtraFiles = []*os.File{theirs}
 	holder.Stdin, holder.Stdout, holder.Stderr = opts.Stdin, opts.Stdout, opts.Stderr
 	err = holder.Start()
 	_ = theirs.Close() // The holder has its own.
 	if err != nil {
 		return Refuse(opts, fault.New(fault.Startup, fmt.Errorf("start a process for the task: %w", err), "Leave --detach out, and use nohup."))
 	}
+	// At an interrupt, the end of the socket tells the holder to give up.
 	defer context.AfterFunc(ctx, func() { _ = unix.Shutdown(pair[0], unix.SHUT_WR) })()
 	if _, err := io.ReadFull(ours, make([]byte, 1)); err == nil {
-		return nil
+		return nil // The holder has left the terminal.
 	}
 	err = holder.Wait()
 	if holder.ProcessState != nil && holder.ProcessState.Exited() {
@@ -63,7 +65,8 @@ func Detach(ctx context.Context, args []string, opts Options) error {
 
 // holder is the process that goes on in the background. It is the session's ask.Asker.
 type holder struct {
-	tie *os.File
+	// starter is the socket to the first process.
+	starter *os.File
 	// asker is the terminal until the session is open, and from then on whoever attaches.
 	asker atomic.Pointer[ask.Asker]
 	left  atomic.Bool
@@ -72,11 +75,11 @@ type holder struct {
 // newHolder calls stop if the first process gives up before the holder has left the terminal.
 func newHolder(terminal ask.Asker, stop func()) *holder {
 	_ = os.Unsetenv(holderVariable) // It fails only for an empty name.
-	unix.CloseOnExec(tieFD)
-	h := &holder{tie: os.NewFile(tieFD, "starter")}
+	unix.CloseOnExec(starterFD)
+	h := &holder{starter: os.NewFile(starterFD, "starter")}
 	h.asker.Store(&terminal)
 	go func() {
-		_, _ = io.Copy(io.Discard, h.tie) // Nothing comes but the end.
+		_, _ = io.Copy(io.Discard, h.starter) // Nothing comes but the end.
 		if !h.left.Load() {
 			stop()
 		}
@@ -117,7 +120,7 @@ func (h *holder) leave(ctx context.Context, s *runner.Session, out *output) erro
 			return fmt.Errorf("leave the terminal: %w", err)
 		}
 	}
-	_, _ = h.tie.Write([]byte{1}) // If the first process has gone, the id is printed all the same.
+	_, _ = h.starter.Write([]byte{1}) // If the first process has gone, the id is printed all the same.
 	return nil
 }
 

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/session/event"
-
 	"github.com/sandbox/sandbox/internal/termtext"
 )
 
@@ -31,7 +31,7 @@ func (*Format) Type() string { return "format" }
 
 // Set reads the flag.
 func (f *Format) Set(value string) error {
-	if v := Format(value); v != Text && v != JSON && v != StreamJSON {
+	if !slices.Contains([]Format{Text, JSON, StreamJSON}, Format(value)) {
 		return errors.New("it is text, json or stream-json")
 	}
 	*f = Format(value)
@@ -53,14 +53,19 @@ type output struct {
 // newOutput calls stop when stdout breaks, since nobody is listening any more.
 func newOutput(opts Options, asker *console.Prompter, stop context.CancelCauseFunc) *output {
 	o := &output{
-		format: opts.Format, stdout: asker.Guard(watched{opts.Stdout, stop}), stderr: asker.Guard(opts.Stderr),
-		style: termtext.StyleFor(opts.Stderr), live: termtext.IsTerminal(opts.Stdout),
+		format: opts.Format,
+		stdout: asker.Guard(stopOnError{opts.Stdout, stop}),
+		stderr: asker.Guard(opts.Stderr),
+		style:  termtext.StyleFor(opts.Stderr),
+		live:   termtext.IsTerminal(opts.Stdout),
 	}
-	o.status, o.stream = console.NewStatus(o.stderr, o.style), console.NewStream(o.stdout)
-	o.progress = console.NewProgress(o.status, nil)
+	var liveAnswer io.Writer
 	if o.live {
-		o.progress = console.NewProgress(o.status, o.stdout)
+		liveAnswer = o.stdout
 	}
+	o.status = console.NewStatus(o.stderr, o.style)
+	o.progress = console.NewProgress(o.status, liveAnswer)
+	o.stream = console.NewStream(o.stdout)
 	return o
 }
 
@@ -86,7 +91,7 @@ func (o *output) end(outcome console.Outcome, applied bool) (err error) {
 	o.progress.EndLine()
 	switch {
 	case o.format == JSON:
-		err = console.JSON(o.stdout, outcome)
+		err = termtext.WriteJSON(o.stdout, outcome.JSON())
 	case o.format == StreamJSON:
 		err = o.stream.End(outcome)
 	case !o.live && outcome.Response != "" && answered(outcome.Err):
@@ -104,12 +109,13 @@ func answered(err error) bool {
 	return err == nil || kind == fault.Unattended || kind == fault.Failed || kind == fault.CheckFailed
 }
 
-type watched struct {
+// stopOnError is a writer that stops the task when a write fails.
+type stopOnError struct {
 	to   io.Writer
 	stop context.CancelCauseFunc
 }
 
-func (w watched) Write(data []byte) (int, error) {
+func (w stopOnError) Write(data []byte) (int, error) {
 	n, err := w.to.Write(data)
 	if err != nil {
 		err = fault.New(fault.Failed, fmt.Errorf("the output cannot be written: %w", err), "The session is kept: see `sandbox ls`.")

@@ -1,4 +1,5 @@
-// Package run is `sandbox run`: on the host, it reads a task, has a session carry it out, and reports.
+// Package run is `sandbox run`: on the host, it reads a task, has a session carry it out, and reports. It distrusts the
+// answer and all else that the session returns, and escapes it.
 package run
 
 import (
@@ -8,12 +9,11 @@ import (
 	"os"
 
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
+	"github.com/sandbox/sandbox/cmd/sandbox/internal/review"
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/giturl"
-	"github.com/sandbox/sandbox/internal/session/ask"
-
-	"github.com/sandbox/sandbox/cmd/sandbox/internal/review"
 	"github.com/sandbox/sandbox/internal/session"
+	"github.com/sandbox/sandbox/internal/session/ask"
 	"github.com/sandbox/sandbox/internal/workspace"
 	"github.com/sandbox/sandbox/runner"
 	"github.com/sandbox/sandbox/sandbox"
@@ -47,7 +47,9 @@ func Run(ctx context.Context, opts Options) error {
 
 // Refuse reports a command line that cannot be run, in the format that it asked for, and returns err.
 func Refuse(opts Options, err error) error {
-	return errors.Join(err, newOutput(opts, console.New(), func(error) {}).end(console.Outcome{Err: err}, false))
+	nothingToStop := func(error) {}
+	out := newOutput(opts, console.New(), nothingToStop)
+	return errors.Join(err, out.end(console.Outcome{Err: err}, false))
 }
 
 func carryOut(ctx context.Context, opts Options, asker ask.Asker, out *output) (outcome console.Outcome, applied bool) {
@@ -67,7 +69,11 @@ func carryOut(ctx context.Context, opts Options, asker ask.Asker, out *output) (
 	if err != nil {
 		return console.Outcome{Err: err}, false
 	}
-	cfg.Kind, cfg.Task, cfg.Asker, cfg.Events, cfg.Progress = session.KindRun, cmp.Or(cfg.Task, task), asker, out.show, out.stderr
+	cfg.Kind = session.KindRun
+	cfg.Task = cmp.Or(cfg.Task, task)
+	cfg.Asker = asker
+	cfg.Events = out.show
+	cfg.Progress = out.stderr
 	s, err := runner.Open(ctx, cfg)
 	if err != nil {
 		return console.Outcome{Err: err}, false
@@ -87,7 +93,7 @@ func carryOut(ctx context.Context, opts Options, asker ask.Asker, out *output) (
 	}
 	outcome.Response, outcome.Err = s.Complete(ctx, task)
 	outcome.Summary, outcome.Err = s.Conclude(ctx, outcome.Err)
-	if changes := outcome.Summary.Changes; opts.Apply && outcome.Err == nil && changes.Pending && len(changes.Files) > 0 {
+	if opts.Apply && outcome.Err == nil && sandbox.HasFiles(outcome.Summary.Changes) {
 		outcome.Err = apply(ctx, s.Session, opts.AllowRisky, asker)
 		applied = outcome.Err == nil
 	}

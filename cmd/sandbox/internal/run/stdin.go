@@ -29,12 +29,15 @@ const (
 func readTask(ctx context.Context, task string, stdin *os.File) (full string, gaveUp bool, err error) {
 	var piped []byte
 	if !termtext.IsTerminal(stdin) {
-		if piped, gaveUp, err = readPipe(ctx, stdin, strings.TrimSpace(task) != ""); err != nil {
+		hasTask := strings.TrimSpace(task) != ""
+		piped, gaveUp, err = readPipe(ctx, stdin, hasTask)
+		if err != nil {
 			return "", false, err
 		}
 	}
 	// The decoder drops a byte order mark, follows one that says UTF-16, and replaces invalid bytes.
-	if piped, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), piped); err != nil {
+	piped, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), piped)
+	if err != nil {
 		return "", false, fmt.Errorf("read stdin: %w", err)
 	}
 	full = strings.TrimSpace(task + "\n\n" + string(piped))
@@ -45,7 +48,8 @@ func readTask(ctx context.Context, task string, stdin *os.File) (full string, ga
 	return full, gaveUp, nil
 }
 
-// noteOfStdin says how much stdin added to a task that was given as an argument, which a loop over lines does not intend.
+// noteOfStdin says how much stdin added to a task that was given as an argument. That can be a surprise: in a shell's
+// `while read` loop, it is all the remaining lines.
 func noteOfStdin(given, full string) string {
 	given = strings.TrimSpace(given)
 	added := strings.TrimSpace(strings.TrimPrefix(full, given))
@@ -56,7 +60,8 @@ func noteOfStdin(given, full string) string {
 		termtext.Count(strings.Count(added, "\n")+1, "line"), termtext.Count(len(added), "byte"))
 }
 
-func readPipe(ctx context.Context, stdin io.Reader, impatient bool) (all []byte, gaveUp bool, err error) {
+// readPipe reads stdin to its end. With mayGiveUp, it stops early once stdin has been silent for stdinTimeout.
+func readPipe(ctx context.Context, stdin io.Reader, mayGiveUp bool) (all []byte, gaveUp bool, err error) {
 	type piece struct {
 		data []byte
 		err  error
@@ -70,7 +75,7 @@ func readPipe(ctx context.Context, stdin io.Reader, impatient bool) (all []byte,
 			read <- piece{data[:n], err}
 		}()
 		var silence <-chan time.Time
-		if impatient {
+		if mayGiveUp {
 			silence = time.After(stdinTimeout)
 		}
 		select {
@@ -79,7 +84,8 @@ func readPipe(ctx context.Context, stdin io.Reader, impatient bool) (all []byte,
 		case <-silence:
 			return all, true, nil
 		case p := <-read:
-			switch all = append(all, p.data...); {
+			all = append(all, p.data...)
+			switch {
 			case len(all) > maxStdin:
 				return nil, false, fault.New(fault.Usage, fmt.Errorf("stdin holds more than %d MiB", maxStdin>>20),
 					"Put it in a file in the workspace, and name that in the task.")

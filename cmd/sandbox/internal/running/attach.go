@@ -37,7 +37,8 @@ func (s *Sessions) Attach(ctx context.Context, ref string) error {
 	if err != nil {
 		return err
 	}
-	if meta, err = s.store.Read(meta.ID); err != nil {
+	meta, err = s.store.Read(meta.ID)
+	if err != nil {
 		return err
 	}
 	s.summarise(ctx, meta, view)
@@ -62,8 +63,9 @@ func (s *Sessions) follow(ctx context.Context, meta session.Meta, view *view) er
 		}
 	})
 	_, err := s.store.ReadJournal(ctx, meta.ID, session.Reading{Follow: true, CaughtUp: view.noteCaughtUp, Each: func(e event.Event, _ []byte) error {
-		// An attached terminal is asked the question itself.
-		if !e.Time.Before(meta.Opened) && !control.IsWaitingNotice(e) {
+		ofThisRun := !e.Time.Before(meta.Opened)
+		// An attached terminal is asked the question itself, and needs no notice that one waits.
+		if ofThisRun && !control.IsWaitingNotice(e) {
 			view.show(e)
 		}
 		return nil
@@ -130,7 +132,7 @@ func (v *view) noteCaughtUp() {
 
 // Ask shows a question after all that led up to it.
 func (v *view) Ask(ctx context.Context, q ask.Question) (ask.Answer, error) {
-	// The first reading of the journal to end may have begun before the question.
+	// Wait until the journal has been read to its end twice: the first reading may have begun before the question.
 	for range 2 {
 		select {
 		case <-v.caughtUp:

@@ -45,7 +45,8 @@ func (s *Sessions) find(ref string) (session.Meta, error) {
 		return session.Meta{}, err
 	}
 	metas = slices.DeleteFunc(metas, func(meta session.Meta) bool {
-		return meta.Workspace != s.folder && meta.Source() != s.folder || meta.Status != session.Running
+		inFolder := meta.Workspace == s.folder || meta.Source() == s.folder
+		return !inFolder || meta.Status != session.Running
 	})
 	switch len(metas) {
 	case 0:

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/termtext"
@@ -36,7 +37,8 @@ func (s *Sessions) Wait(ctx context.Context, refs []string) error {
 		if err != nil {
 			return err
 		}
-		if exit := s.reportEnd(meta); first == nil {
+		exit := s.reportEnd(meta)
+		if first == nil {
 			first = exit
 		}
 	}
@@ -73,17 +75,15 @@ func (s *Sessions) reportEnd(meta session.Meta) error {
 	}
 	how, hint := "failed: "+meta.Error, meta.Hint
 	if meta.Status == session.Interrupted {
-		how, hint = "was interrupted", fmt.Sprintf("Its changes are kept, and --resume %s continues it.", meta.Ref())
-	}
-	if meta.Status == session.Interrupted && (meta.Kind == session.KindVet || meta.Kind == session.KindSetup) {
-		hint = fmt.Sprintf("`sandbox %s` starts it anew.", meta.Kind)
+		how = "was interrupted"
+		hint = fmt.Sprintf("Its changes are kept, and --resume %s continues it.", meta.Ref())
+		if meta.Kind == session.KindVet || meta.Kind == session.KindSetup {
+			hint = fmt.Sprintf("`sandbox %s` starts it anew.", meta.Kind)
+		}
 	}
 	if meta.Crashed {
 		how += ": its process was killed"
 	}
-	fmt.Fprintln(s.stderr, termtext.StyleFor(s.stderr).Red("sandbox:"), termtext.Escape("session "+meta.Ref()+" "+how))
-	if hint != "" {
-		fmt.Fprintln(s.stderr, termtext.Escape(hint))
-	}
+	console.Failure(s.stderr, "session "+meta.Ref()+" "+how, hint)
 	return fault.Exit(meta.Code())
 }

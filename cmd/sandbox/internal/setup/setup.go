@@ -34,9 +34,12 @@ type Options struct {
 
 // config returns the session's configuration, with questions and progress on the terminal.
 func (opts Options) config() sandbox.Config {
-	cfg, asker := opts.Session, console.New()
+	asker := console.New()
 	messages := asker.Guard(opts.Stderr)
-	cfg.Asker, cfg.Progress, cfg.Events = asker, messages, console.NewStatus(messages, termtext.StyleFor(opts.Stderr)).Show
+	cfg := opts.Session
+	cfg.Asker = asker
+	cfg.Progress = messages
+	cfg.Events = console.NewStatus(messages, termtext.StyleFor(opts.Stderr)).Show
 	return cfg
 }
 
@@ -52,7 +55,9 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	fmt.Fprintf(opts.Stdout, "The environment is ready: %s.\n", contents(record))
 	fmt.Fprintf(opts.Stdout, "New sessions in this folder under the profile %s start from a copy.\n", termtext.Line(record.Profile.Name))
-	if files := record.Profile.Workspace; files.Mode != profiles.Review && len(files.Private) == 0 && len(record.Places) > 0 {
+	workspace := record.Profile.Workspace
+	getsOnlyHome := workspace.Mode != profiles.Review && len(workspace.Private) == 0
+	if getsOnlyHome && len(record.Places) > 0 {
 		fmt.Fprintf(opts.Stdout, "They work on your folder itself, so they get only the home folder, and what the profile lists under workspace.private.\n")
 	}
 	return nil
@@ -118,6 +123,7 @@ func Clear(ctx context.Context, opts Options) error {
 	return nil
 }
 
+// field prints a name, and beside it each value on a line of its own.
 func field(out io.Writer, name string, values ...string) {
 	name += ":"
 	for _, value := range values {

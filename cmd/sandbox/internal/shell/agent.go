@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/session/ask"
 	"github.com/sandbox/sandbox/internal/termtext"
@@ -19,10 +18,13 @@ func RunAgent(ctx context.Context, opts Options) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	user := newStreams(opts)
-	style := termtext.StyleFor(opts.Stderr)
 	cfg := opts.Session
-	cfg.Kind, cfg.Task, cfg.OnStop = session.KindAgent, strings.Join(append([]string{cfg.Agent}, opts.Argv...), " "), stop
-	cfg.Asker, cfg.Progress, cfg.Events = besideAgent{user}, user.messages, show(console.NewStatus(user.messages, style), opts.Quiet)
+	cfg.Kind = session.KindAgent
+	cfg.Task = strings.Join(append([]string{cfg.Agent}, opts.Argv...), " ")
+	cfg.OnStop = stop
+	cfg.Asker = agentAsker{user}
+	cfg.Progress = user.messages
+	cfg.Events = user.eventSink()
 	plan, err := sandbox.NewPlan(cfg)
 	if err != nil {
 		return err
@@ -32,7 +34,8 @@ func RunAgent(ctx context.Context, opts Options) error {
 		fmt.Fprintf(user.messages, "sandbox: our approvals do not see the calls of %s; only the container and the profile bound them\n",
 			termtext.Line(agent.Description))
 	}
-	if plan.Continued != nil && plan.Continued.Meta().Agent == agent.Name && len(opts.Argv) == 0 && len(agent.Continue) > 0 {
+	resumesSameAgent := plan.Continued != nil && plan.Continued.Meta().Agent == agent.Name
+	if resumesSameAgent && len(opts.Argv) == 0 && len(agent.Continue) > 0 {
 		plan.Notices = append(plan.Notices, "to go on with its conversation too, add `-- "+sandbox.Quote(agent.Continue)+"`")
 	}
 	s, err := sandbox.Launch(ctx, plan)
@@ -49,12 +52,12 @@ func (r agentRunner) Exec(ctx context.Context, cmd wire.Command) (int, error) {
 	return r.session.ExecAgent(ctx, cmd)
 }
 
-// besideAgent asks nothing while the agent has the terminal: keys that were meant for the agent would answer.
-type besideAgent struct{ user *streams }
+// agentAsker asks nothing while the agent has the terminal: keys that were meant for the agent would answer.
+type agentAsker struct{ user *streams }
 
-func (b besideAgent) Ask(ctx context.Context, q ask.Question) (ask.Answer, error) {
-	if b.user.cooked.Load() != nil {
+func (a agentAsker) Ask(ctx context.Context, q ask.Question) (ask.Answer, error) {
+	if a.user.cooked.Load() != nil {
 		return ask.Answer{}, ask.ErrNobody
 	}
-	return b.user.Ask(ctx, q)
+	return a.user.Ask(ctx, q)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/internal/fault"
 	"github.com/sandbox/sandbox/internal/policy"
 	"github.com/sandbox/sandbox/internal/session"
@@ -37,9 +36,9 @@ func join(ctx context.Context, opts Options) (joined bool, err error) {
 		return false, fault.New(fault.Usage, fmt.Errorf("session %s works on %s, not on %s", meta.Ref(), meta.Source(), folder.Path),
 			"Leave --workspace out when you resume.")
 	}
-	if len(opts.Shaping) > 0 {
+	if len(opts.ContainerFlags) > 0 {
 		return false, fault.New(fault.Usage,
-			fmt.Errorf("session %s is running, so it is joined as it is, and %s cannot apply", meta.Ref(), strings.Join(opts.Shaping, " and ")),
+			fmt.Errorf("session %s is running, so it is joined as it is, and %s cannot apply", meta.Ref(), strings.Join(opts.ContainerFlags, " and ")),
 			fmt.Sprintf("Leave that out, or end the session first with `sandbox stop %[1]s`. `sandbox allow HOST %[1]s` allows a host.", meta.Ref()))
 	}
 	user := newStreams(opts)
@@ -47,6 +46,6 @@ func join(ctx context.Context, opts Options) (joined bool, err error) {
 	if !opts.Quiet {
 		fmt.Fprintln(user.messages, style.Dim(termtext.Line(fmt.Sprintf("sandbox: profile %s, joined session %s", meta.Profile.Name, meta.Ref()))))
 	}
-	client.Events = show(console.NewStatus(user.messages, style), opts.Quiet)
-	return true, attend(ctx, client, user, command(opts.Argv))
+	client.Events = user.eventSink()
+	return true, runAttached(ctx, client, user, command(opts.Argv))
 }

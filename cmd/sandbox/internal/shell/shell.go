@@ -16,7 +16,6 @@ import (
 	"github.com/sandbox/sandbox/internal/session/event"
 	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/internal/wire"
-
 	"github.com/sandbox/sandbox/sandbox"
 )
 
@@ -25,8 +24,8 @@ type Options struct {
 	Session sandbox.Config
 	// New starts afresh instead of continuing the folder's last exec or shell session.
 	New bool
-	// Shaping lists the flags given that a running container cannot take.
-	Shaping []string
+	// ContainerFlags lists the flags given that a running container cannot take.
+	ContainerFlags []string
 	// Argv is empty for the image's shell.
 	Argv []string
 	// NoTerminal gives the command pipes even when the user is at a terminal.
@@ -46,11 +45,14 @@ func Run(ctx context.Context, opts Options) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	user := newStreams(opts)
-	style := termtext.StyleFor(opts.Stderr)
 	cfg := opts.Session
-	cfg.Kind, cfg.Task = session.KindExec, cmp.Or(strings.Join(opts.Argv, " "), "shell")
-	cfg.ContinueLast, cfg.OnStop = !opts.New, stop
-	cfg.Asker, cfg.Progress, cfg.Events = user, user.messages, show(console.NewStatus(user.messages, style), opts.Quiet)
+	cfg.Kind = session.KindExec
+	cfg.Task = cmp.Or(strings.Join(opts.Argv, " "), "shell")
+	cfg.ContinueLast = !opts.New
+	cfg.OnStop = stop
+	cfg.Asker = user
+	cfg.Progress = user.messages
+	cfg.Events = user.eventSink()
 	s, err := sandbox.Open(ctx, cfg)
 	if err != nil {
 		return err
@@ -62,23 +64,24 @@ func Run(ctx context.Context, opts Options) error {
 }
 
 // runToEnd has runner run cmd in a session, then sums that up and closes it.
-func (c *streams) runToEnd(ctx context.Context, s *sandbox.Session, runner wire.Runner, cmd wire.Command) error {
-	style := termtext.StyleFor(c.opts.Stderr)
+func (u *streams) runToEnd(ctx context.Context, s *sandbox.Session, runner wire.Runner, cmd wire.Command) error {
+	style := termtext.StyleFor(u.opts.Stderr)
 	_, outcome := s.Ready(ctx)
 	if outcome == nil {
-		outcome = attend(ctx, runner, c, cmd)
+		outcome = runAttached(ctx, runner, u, cmd)
 	}
 	summary, _ := s.Stop(ctx) // Close returns its error again.
 	var last strings.Builder
-	if c.opts.Quiet {
+	if u.opts.Quiet {
 		console.Dangers(&last, style, summary)
 	} else {
 		console.Summary(&last, style, summary, false)
 	}
-	c.conclude(last.String())
+	u.printLast(last.String())
 	err := s.Close(ctx, outcome)
-	if exit := fault.Exit(0); err != nil && errors.As(outcome, &exit) {
-		return err // an Exit is silent, and would hide it
+	var exit fault.Exit
+	if err != nil && errors.As(outcome, &exit) {
+		return err // An Exit ends the process without a message, and would hide this error.
 	}
 	return errors.Join(outcome, err)
 }
@@ -90,14 +93,15 @@ func command(argv []string) wire.Command {
 	return wire.Command{Argv: []string{wire.InteractiveShell}, Env: []string{`PS1=[sandbox] \W \$ `}}
 }
 
-// attend runs cmd to its end. Signals are the command's now, so the end of ctx does not stop it.
-func attend(ctx context.Context, s wire.Runner, user *streams, cmd wire.Command) error {
+// runAttached runs cmd to its end. Signals are the command's now, so the end of ctx does not stop it.
+func runAttached(ctx context.Context, s wire.Runner, user *streams, cmd wire.Command) error {
 	ctx, kill := context.WithCancel(context.WithoutCancel(ctx))
 	defer kill()
 	cmd.Signals = forwardSignals(ctx, kill)
 	if err := user.attach(ctx, &cmd, kill); err != nil {
 		return err
 	}
+	// The deferred calls give the terminal back even after a panic.
 	status, err := func() (int, error) {
 		defer user.detach()
 		defer kill()
@@ -110,13 +114,18 @@ func attend(ctx context.Context, s wire.Runner, user *streams, cmd wire.Command)
 	return err
 }
 
-func show(status *console.Status, quiet bool) event.Sink {
+// eventSink prints the session's notices, warnings and refusals among our messages.
+func (u *streams) eventSink() event.Sink {
+	status := console.NewStatus(u.messages, termtext.StyleFor(u.opts.Stderr))
 	return func(e event.Event) {
+		containerWarns := e.Container != nil && (e.Container.State == event.ContainerOOM || e.Container.State == event.ContainerLog)
+		isNotice := e.Message != nil && e.Message.Role == event.RoleNotice
 		switch {
-		case e.Container != nil && (e.Container.State == event.ContainerOOM || e.Container.State == event.ContainerLog):
-			// No tool result names a limit here.
+		case containerWarns:
+			// A model's call would report this in its result. Here there is no result, so it is shown as a warning.
 			status.Show(event.New(event.Message{Role: event.RoleWarning, Text: "container: " + e.Container.Text}))
-		case quiet && (e.Profile != nil || e.Message != nil && e.Message.Role == event.RoleNotice):
+		case u.opts.Quiet && (e.Profile != nil || isNotice):
+			// --quiet leaves these out.
 		default:
 			status.Show(e)
 		}

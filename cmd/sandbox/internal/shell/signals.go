@@ -8,8 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/moby/term"
-
+	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/hangup"
 	"github.com/sandbox/sandbox/internal/wire"
 )
@@ -18,9 +17,9 @@ import (
 const (
 	// termGrace is how long a command may outlive SIGTERM or SIGHUP.
 	termGrace = 10 * time.Second
-	// insistence is the number of interrupts, or of presses of escapeKey in a row, that kills it.
-	insistence = 3
-	escapeKey  = 0x1d // Ctrl-]
+	// killAfter is the number of interrupts, or of presses of escapeKey in a row, that kills it.
+	killAfter = 3
+	escapeKey = 0x1d // Ctrl-]
 )
 
 // forwardSignals returns the signals that this process gets until ctx ends.
@@ -29,7 +28,8 @@ func forwardSignals(ctx context.Context, kill func()) <-chan syscall.Signal {
 	signal.Notify(in, hangup.With(syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2)...)
 	go func() {
 		defer signal.Stop(in)
-		for interrupts := 0; ; {
+		interrupts := 0
+		for {
 			select {
 			case <-ctx.Done():
 				return
@@ -39,13 +39,13 @@ func forwardSignals(ctx context.Context, kill func()) <-chan syscall.Signal {
 					time.AfterFunc(termGrace, kill)
 				case syscall.SIGINT:
 					interrupts++
-					if interrupts == insistence {
+					if interrupts == killAfter {
 						kill()
 					}
 				}
 				select {
 				case out <- s.(syscall.Signal):
-				default: // signals do not queue
+				default: // The command is not taking them. Signals do not queue, so this one is dropped.
 				}
 			}
 		}
@@ -56,10 +56,8 @@ func forwardSignals(ctx context.Context, kill func()) <-chan syscall.Signal {
 // followSize returns the terminal's size, and its changes until ctx ends.
 func followSize(ctx context.Context, tty *os.File) *wire.Terminal {
 	size := func() wire.Size {
-		if now, err := term.GetWinsize(tty.Fd()); err == nil && now.Width > 0 && now.Height > 0 {
-			return wire.Size{Columns: now.Width, Rows: now.Height}
-		}
-		return wire.Size{Columns: 80, Rows: 24}
+		width, height := console.Size(tty)
+		return wire.Size{Columns: uint16(width), Rows: uint16(height)}
 	}
 	changed, sizes := make(chan os.Signal, 1), make(chan wire.Size)
 	signal.Notify(changed, syscall.SIGWINCH)
@@ -79,19 +77,22 @@ func followSize(ctx context.Context, tty *os.File) *wire.Terminal {
 	return &wire.Terminal{Size: size(), Resize: sizes}
 }
 
-// escapable watches the keys of a raw terminal, where Ctrl-C is only a byte for the command to ignore.
-type escapable struct {
+// escapeWatcher watches the keys of a raw terminal, where Ctrl-C is only a byte for the command to ignore.
+type escapeWatcher struct {
 	keys    io.Reader
 	kill    func()
 	presses int
 }
 
-func (e *escapable) Read(p []byte) (int, error) {
+func (e *escapeWatcher) Read(p []byte) (int, error) {
 	n, err := e.keys.Read(p)
 	for _, key := range p[:n] {
 		if key != escapeKey {
 			e.presses = 0
-		} else if e.presses++; e.presses == insistence {
+			continue
+		}
+		e.presses++
+		if e.presses == killAfter {
 			e.kill()
 		}
 	}

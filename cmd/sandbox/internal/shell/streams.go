@@ -11,11 +11,13 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/moby/term"
 
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/shell/termfilter"
 	"github.com/sandbox/sandbox/internal/session/ask"
+	"github.com/sandbox/sandbox/internal/termtext"
 	"github.com/sandbox/sandbox/internal/wire"
 )
 
@@ -24,8 +26,8 @@ type streams struct {
 	opts     Options
 	prompter *console.Prompter
 	messages io.Writer
-	// attended ends with the command, and takes any open question with it.
-	attended     context.Context
+	// questions is a context that ends with the command, and takes any open question with it.
+	questions    context.Context
 	endQuestions context.CancelFunc
 	// cooked is the terminal's state to go back to, while it is raw.
 	cooked atomic.Pointer[term.State]
@@ -42,119 +44,120 @@ type streams struct {
 }
 
 func newStreams(opts Options) *streams {
-	c := &streams{opts: opts, prompter: console.New()}
-	c.attended, c.endQuestions = context.WithCancel(context.Background())
-	c.messages = c.prompter.Guard(writerFunc(func(p []byte) (int, error) {
-		if c.cooked.Load() == nil {
+	u := &streams{opts: opts, prompter: console.New()}
+	u.questions, u.endQuestions = context.WithCancel(context.Background())
+	u.messages = u.prompter.Guard(writerFunc(func(p []byte) (int, error) {
+		if u.cooked.Load() == nil {
 			return opts.Stderr.Write(p)
 		}
-		return returning(opts.Stderr).Write(p)
+		return withCarriageReturns(opts.Stderr).Write(p)
 	}))
-	return c
+	return u
 }
 
 // Ask implements ask.Asker. The command can neither draw over the question nor leave it invisible.
-func (c *streams) Ask(ctx context.Context, q ask.Question) (ask.Answer, error) {
+func (u *streams) Ask(ctx context.Context, q ask.Question) (ask.Answer, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(c.attended, cancel)()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.attended.Err() != nil {
+	defer context.AfterFunc(u.questions, cancel)()
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.questions.Err() != nil {
 		return ask.Answer{}, ask.ErrNobody
 	}
-	if c.tty != nil {
+	if u.tty != nil {
 		// What lies below the cursor is erased, since it could pass for a part of the question.
-		_, _ = c.tty.WriteString(c.screen.Legible() + "\x1b[J")
+		_, _ = u.tty.WriteString(u.screen.Legible() + ansi.EraseScreenBelow)
 	}
-	return c.prompter.Ask(ctx, q)
+	return u.prompter.Ask(ctx, q)
 }
 
 // attach gives cmd the user's streams: a terminal of its own if all three are one, and else pipes.
-func (c *streams) attach(ctx context.Context, cmd *wire.Command, kill func()) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	context.AfterFunc(ctx, c.endQuestions)
-	stdin := c.opts.Stdin
-	cmd.Stdout, cmd.Stderr = c.output(c.opts.Stdout), c.output(c.opts.Stderr)
+func (u *streams) attach(ctx context.Context, cmd *wire.Command, kill func()) error {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	context.AfterFunc(ctx, u.endQuestions)
+	stdin := u.opts.Stdin
+	cmd.Stdout, cmd.Stderr = u.output(u.opts.Stdout), u.output(u.opts.Stderr)
 	switch {
-	case !isTerminal(stdin):
+	case !termtext.IsTerminal(stdin):
 		cmd.Stdin = stdin
-	case console.InBackground(stdin): // reading would stop us, with the container running on
-	case c.opts.NoTerminal || !isTerminal(c.opts.Stdout) || !isTerminal(c.opts.Stderr):
-		cmd.Stdin = c.prompter.Input(ctx, stdin)
+	case console.InBackground(stdin):
+		// The command gets no input. The terminal would stop us if we read it, and the container would run on.
+	case u.opts.NoTerminal || !termtext.IsTerminal(u.opts.Stdout) || !termtext.IsTerminal(u.opts.Stderr):
+		cmd.Stdin = u.prompter.Input(ctx, stdin)
 	default:
 		state, err := term.MakeRaw(stdin.Fd())
 		if err != nil {
 			return fmt.Errorf("take over the terminal: %w", err)
 		}
-		c.cooked.Store(state)
-		c.screen.Interactive = true
-		cmd.Stdin = &escapable{keys: c.prompter.Input(ctx, stdin), kill: kill}
+		u.cooked.Store(state)
+		u.screen.Interactive = true
+		cmd.Stdin = &escapeWatcher{keys: u.prompter.Input(ctx, stdin), kill: kill}
 		cmd.Terminal = followSize(ctx, stdin)
-		cmd.Stderr = returning(cmd.Stderr) // only the reason why it could not start
+		cmd.Stderr = withCarriageReturns(cmd.Stderr) // only the reason why it could not start
 	}
 	return nil
 }
 
 // detach leaves the terminal as it was found. Errors mean that it has gone.
-func (c *streams) detach() {
-	c.endQuestions()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.tty != nil {
-		_, _ = c.tty.WriteString(c.screen.Reset())
+func (u *streams) detach() {
+	u.endQuestions()
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.tty != nil {
+		_, _ = u.tty.WriteString(u.screen.Reset())
 	}
-	if state := c.cooked.Swap(nil); state != nil {
-		_ = term.RestoreTerminal(c.opts.Stdin.Fd(), state)
+	if state := u.cooked.Swap(nil); state != nil {
+		_ = term.RestoreTerminal(u.opts.Stdin.Fd(), state)
 	}
 }
 
-// conclude prints our last words, if there are any, on a line of their own.
-func (c *streams) conclude(text string) {
-	if text != "" && c.midLine.Load() {
+// printLast prints our last words, if there are any, on a line of their own.
+func (u *streams) printLast(text string) {
+	if text != "" && u.midLine.Load() {
 		text = "\n" + text
 	}
-	_, _ = io.WriteString(c.messages, text) // There is nowhere else to say it.
+	_, _ = io.WriteString(u.messages, text) // There is nowhere else to say it.
 }
 
-func (c *streams) output(file *os.File) io.Writer {
-	return io.MultiWriter(c.passing(file), writerFunc(func(p []byte) (int, error) {
+// output returns a writer of the command's output to file, which notes whether the last line has ended.
+func (u *streams) output(file *os.File) io.Writer {
+	return io.MultiWriter(u.passTo(file), writerFunc(func(p []byte) (int, error) {
 		if len(p) > 0 {
-			c.midLine.Store(p[len(p)-1] != '\n')
+			u.midLine.Store(p[len(p)-1] != '\n')
 		}
 		return len(p), nil
 	}))
 }
 
-func (c *streams) passing(file *os.File) io.Writer {
-	if !isTerminal(file) {
+// passTo returns a writer to file. For a terminal it filters what is written, and for anything else it does not.
+func (u *streams) passTo(file *os.File) io.Writer {
+	if !termtext.IsTerminal(file) {
 		return writerFunc(func(p []byte) (int, error) {
 			n, err := file.Write(p)
 			if err != nil && !errors.Is(err, syscall.EPIPE) {
-				c.failure = err
+				u.failure = err
 			}
 			return n, err
 		})
 	}
-	c.tty = file
-	filter := c.screen.Writer(file)
+	u.tty = file
+	filter := u.screen.Writer(file)
 	return writerFunc(func(p []byte) (int, error) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
+		u.mu.Lock()
+		defer u.mu.Unlock()
 		return filter.Write(p)
 	})
 }
 
-// returning ends lines as a raw terminal needs.
-func returning(w io.Writer) io.Writer {
+// withCarriageReturns ends lines as a raw terminal needs.
+func withCarriageReturns(w io.Writer) io.Writer {
 	return writerFunc(func(p []byte) (int, error) {
 		_, err := w.Write(bytes.ReplaceAll(p, []byte("\n"), []byte("\r\n")))
 		return len(p), err
 	})
 }
-
-func isTerminal(file *os.File) bool { return term.IsTerminal(file.Fd()) }
 
 type writerFunc func([]byte) (int, error)
 

@@ -32,19 +32,23 @@ func (s *screen) focused() *editor.Editor {
 	return s.editor
 }
 
-// wrote notes that the user is writing, and so not answering.
-func (s *screen) wrote() {
-	s.typing.last, s.hint = time.Now(), ""
+// noteTyping notes that the user is writing, and so not answering. A key that was held as a possible answer was the
+// start of a word after all, and goes to the editor.
+func (s *screen) noteTyping() {
+	s.typing.last = time.Now()
+	s.hint = ""
 	if q := s.question; q != nil {
 		if q.held != nil {
 			s.insert(q.held.key)
 		}
-		q.armed, q.held = false, nil
+		q.armed = false
+		q.held = nil
 	}
 }
 
+// typed collects text until the typing pauses.
 func (s *screen) typed(text string) tea.Cmd {
-	s.wrote()
+	s.noteTyping()
 	first := len(s.typing.text) == 0
 	if len(s.typing.text) <= editor.MaxEntry {
 		s.typing.text = append(s.typing.text, text...)
@@ -55,6 +59,7 @@ func (s *screen) typed(text string) tea.Cmd {
 	return s.awaitPause(len(s.typing.text))
 }
 
+// awaitPause ends the burst if the collected text still has this size after burstGap, and otherwise waits again.
 func (s *screen) awaitPause(size int) tea.Cmd {
 	return after(burstGap, func() tea.Cmd {
 		if now := len(s.typing.text); now > size {
@@ -65,6 +70,7 @@ func (s *screen) awaitPause(size int) tea.Cmd {
 	})
 }
 
+// endBurst hands the collected text to the editor.
 func (s *screen) endBurst() {
 	if text := string(s.typing.text); text != "" {
 		s.typing.text = nil
@@ -73,7 +79,7 @@ func (s *screen) endBurst() {
 }
 
 func (s *screen) paste(text string) {
-	s.wrote()
+	s.noteTyping()
 	s.endBurst()
 	s.insert(text)
 }
@@ -104,13 +110,15 @@ func (s *screen) key(key tea.KeyPressMsg) tea.Cmd {
 			s.hint = "There is no earlier call to show; /logs has the record"
 		}
 	case name == "esc":
-		_ = s.editor.CloseMenu() || s.interrupt()
+		if !s.editor.CloseMenu() {
+			s.interrupt()
+		}
 	case name == "ctrl+c":
 		return s.cancel(hint == leaveHint)
 	case name == "ctrl+d" && s.editor.Empty():
 		return s.leave(nil)
 	default:
-		s.wrote()
+		s.noteTyping()
 		if s.editor.Key(key) {
 			// Whoever has sent an entry is no longer in the middle of a word.
 			s.typing.last = time.Time{}
@@ -127,7 +135,8 @@ func (s *screen) cancel(again bool) tea.Cmd {
 		return s.leave(nil)
 	case s.turn != nil && s.turn.stopping:
 		s.hint = leaveHint
-	case s.interrupt():
+	case s.busy():
+		s.interrupt()
 	case !s.editor.Empty():
 		s.editor.Remember(s.editor.Take())
 	default:

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -87,6 +88,7 @@ func (p *plain) turn(ctx context.Context) error {
 	return nil
 }
 
+// print writes the finished rows, and then some text.
 func (p *plain) print(then string) {
 	p.terminal.Lock()
 	defer p.terminal.Unlock()
@@ -96,23 +98,31 @@ func (p *plain) print(then string) {
 
 // readLine never stays in a read, which would take the answer to a background job's question for an entry.
 func (p *plain) readLine(ctx context.Context) (string, error) {
+	const pollInterval = 50 * time.Millisecond
 	var line []byte
-	for buffer := make([]byte, 4096); ctx.Err() == nil; {
-		if !console.HasInput(p.opts.Stdin, 50*time.Millisecond) {
+	for ctx.Err() == nil {
+		if !console.HasInput(p.opts.Stdin, pollInterval) {
 			continue
 		}
-		n, err := 0, error(nil)
-		p.terminal.Lock()
-		if console.HasInput(p.opts.Stdin, 0) {
-			n, err = p.opts.Stdin.Read(buffer)
-		}
-		p.terminal.Unlock()
-		line = append(line, buffer[:n]...)
-		if err != nil || n > 0 && buffer[n-1] == '\n' {
+		piece, err := p.readAvailable()
+		line = append(line, piece...)
+		if err != nil || bytes.HasSuffix(piece, []byte("\n")) {
 			return strings.TrimRight(string(line), "\r\n"), err
 		}
 	}
 	return "", ctx.Err()
+}
+
+// readAvailable returns what has been typed. That is nothing if a question took it while we waited for the terminal.
+func (p *plain) readAvailable() ([]byte, error) {
+	p.terminal.Lock()
+	defer p.terminal.Unlock()
+	if !console.HasInput(p.opts.Stdin, 0) {
+		return nil, nil
+	}
+	buffer := make([]byte, 4<<10)
+	n, err := p.opts.Stdin.Read(buffer)
+	return buffer[:n], err
 }
 
 // Ask implements ask.Asker.

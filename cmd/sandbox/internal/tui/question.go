@@ -8,6 +8,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/tui/editor"
 	"github.com/sandbox/sandbox/internal/session/ask"
 )
@@ -37,7 +38,8 @@ func (a *asker) Ask(ctx context.Context, asked ask.Question) (answer ask.Answer,
 	case <-ctx.Done():
 		return answer, ctx.Err()
 	}
-	s, q := a.screen, &question{Question: asked, answer: make(chan ask.Answer, 1)}
+	s := a.screen
+	q := &question{Question: asked, answer: make(chan ask.Answer, 1)}
 	s.send(func() tea.Cmd {
 		s.question = q
 		s.placeQuestion()
@@ -53,7 +55,8 @@ func (a *asker) Ask(ctx context.Context, asked ask.Question) (answer ask.Answer,
 			return nil
 		})
 	}
-	if err = cmp.Or(ctx.Err(), err); err != nil {
+	err = cmp.Or(ctx.Err(), err)
+	if err != nil {
 		return ask.Answer{}, err
 	}
 	return answer, nil
@@ -67,7 +70,8 @@ type question struct {
 	rows    []string
 	printed bool
 	// shown is when the last of it reached the terminal.
-	shown         time.Time
+	shown time.Time
+	// armed says that its keys answer it, and arming that a timer is running to decide that.
 	armed, arming bool
 	// held is a yes that counts unless the user writes on.
 	held *option
@@ -81,48 +85,61 @@ type option struct {
 	verdict    ask.Verdict
 }
 
+// refusal is the answer of Esc, and of a no with its reason.
+var refusal = option{label: "no", verdict: ask.No}
+
 func (q *question) options() []option {
 	switch q.Kind {
 	case ask.Confirm:
 		return []option{{"y", "yes", ask.Once}, {"n", "no", ask.No}}
 	case ask.Host:
 		return []option{
-			{"y", "yes, once", ask.Once}, {"s", "for this session", ask.Session}, {"a", "always for this folder", ask.Always}, {"n", "no", ask.No},
+			{"y", "yes, once", ask.Once},
+			{"s", "for this session", ask.Session},
+			{"a", "always for this folder", ask.Always},
+			{"n", "no", ask.No},
 		}
 	default:
 		return []option{
-			{"y", "yes", ask.Once}, {"a", "always in this session: " + q.Scope, ask.Session}, {"n", "no, and say why", ask.No},
+			{"y", "yes", ask.Once},
+			{"a", "always in this session: " + q.Scope, ask.Session},
+			{"n", "no, and say why", ask.No},
 			{"e", "everything in this session, as --yes", ask.Everything},
 		}
 	}
 }
 
-// ofTool reports whether the question is about a tool call, whose result will show the answer.
-func (q *question) ofTool() bool { return q.Kind != ask.Host && q.Kind != ask.Confirm }
-
-// arm lets the question take its keys, or comes back when it may.
+// arm sets a timer for the moment from which the question may take its keys. If the user writes meanwhile, the timer
+// arms nothing, and the next update sets another.
 func (s *screen) arm() tea.Cmd {
 	q := s.question
-	if q == nil || q.armed || q.arming || q.shown.IsZero() && s.printing {
+	if q == nil || q.armed || q.arming {
 		return nil
 	}
 	if q.shown.IsZero() {
+		if s.printing {
+			return nil // Some of it may not have reached the terminal yet.
+		}
 		q.shown = time.Now()
 	}
 	q.arming = true
-	due := func() time.Duration { return max(readTime-time.Since(q.shown), pauseTime-time.Since(s.typing.last)) }
-	return after(due(), func() tea.Cmd {
-		q.arming, q.armed = false, !q.shown.IsZero() && due() <= 0
+	timeLeft := func() time.Duration { return max(readTime-time.Since(q.shown), pauseTime-time.Since(s.typing.last)) }
+	return after(timeLeft(), func() tea.Cmd {
+		q.arming = false
+		q.armed = !q.shown.IsZero() && timeLeft() <= 0
 		return nil
 	})
 }
 
+// chosen returns the option that a key picks, if a question is taking answers now.
 func (s *screen) chosen(key tea.KeyPressMsg) (option, bool) {
-	if q := s.question; q != nil && q.armed && q.reason == nil && q.held == nil {
-		for _, o := range q.options() {
-			if strings.ToLower(key.Text) == o.key {
-				return o, true
-			}
+	q := s.question
+	if q == nil || !q.armed || q.reason != nil || q.held != nil {
+		return option{}, false
+	}
+	for _, o := range q.options() {
+		if strings.ToLower(key.Text) == o.key {
+			return o, true
 		}
 	}
 	return option{}, false
@@ -137,21 +154,23 @@ func (s *screen) answers(key tea.KeyPressMsg) bool {
 func (s *screen) questionKey(key tea.KeyPressMsg) (cmd tea.Cmd, used bool) {
 	q := s.question
 	o, chosen := s.chosen(key)
+	// A lasting yes, or any yes while a draft is in the prompt, waits in case it is the first letter of a word.
+	mustHold := o.verdict > ask.Once || (o.verdict == ask.Once && !s.editor.Empty())
 	switch name := key.String(); {
 	case name == "esc" || name == "ctrl+c":
 		s.interrupt()
-		s.settle(option{label: "no"}, "")
+		s.settle(refusal, "")
 	case q.reason != nil:
 		if q.reason.Key(key) {
 			s.typing.last = time.Time{}
-			s.settle(option{}, strings.TrimSpace(q.reason.Take().Text))
+			s.settle(refusal, strings.TrimSpace(q.reason.Take().Text))
 		}
-	case chosen && o.verdict == ask.No && q.ofTool():
+	case chosen && o.verdict == ask.No && console.IsAboutCall(q.Kind):
 		q.reason = editor.New(s.style, "What should the model do instead? (Enter to skip)")
 		q.reason.Resize(s.width-1, 1)
 	case name == "enter" && q.held != nil:
 		s.settle(*q.held, "")
-	case chosen && (o.verdict > ask.Once || o.verdict == ask.Once && !s.editor.Empty()):
+	case chosen && mustHold:
 		q.held = &o
 		cmd = after(holdTime, func() tea.Cmd {
 			if s.question == q && q.held == &o {
@@ -167,6 +186,7 @@ func (s *screen) questionKey(key tea.KeyPressMsg) (cmd tea.Cmd, used bool) {
 	return cmd, true
 }
 
+// settle answers the question, and takes it off the screen.
 func (s *screen) settle(o option, reason string) {
 	q := s.question
 	s.recordAnswer(o)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/tui/layout"
 	"github.com/sandbox/sandbox/internal/session/ask"
 	"github.com/sandbox/sandbox/internal/termtext"
@@ -36,7 +37,11 @@ func (s *screen) placeQuestion() {
 			body = slices.Concat(title, body)
 		}
 		s.out.Print(body...)
-		q.printed, q.armed, q.held, q.shown = true, false, nil, time.Time{}
+		q.printed = true
+		// The time to read it starts again, once the printed rows have reached the terminal.
+		q.shown = time.Time{}
+		q.armed = false
+		q.held = nil
 		if s.cramped() {
 			s.out.Append(s.choices()...)
 		}
@@ -44,24 +49,28 @@ func (s *screen) placeQuestion() {
 }
 
 func (s *screen) title() []string {
-	return layout.Hang(s.style.Yellow("? "), "  ", layout.Paint(s.style.Bold, layout.Prose(termtext.Line(s.question.Title), s.width-3)))
+	rows := layout.Prose(termtext.Line(s.question.Title), s.width-3)
+	return layout.Hang(s.style.Yellow("? "), "  ", layout.Paint(s.style.Bold, rows))
 }
 
 // body sets the hostile text off by a margin that it cannot leave.
 func (s *screen) body() []string {
-	q, margin, split := s.question, s.style.Yellow("  ┃ "), layout.Rows
+	q := s.question
+	margin := s.style.Yellow("  ┃ ")
+	width := s.width - 5 // the margin, and the last column
+	split := layout.Rows
 	switch {
 	case q.Body == "":
 		return nil
 	case q.Kind == ask.Edit:
-		return layout.Indent(margin, layout.Diff(s.style, q.Body, s.width-5))
+		return layout.Indent(margin, layout.Diff(s.style, q.Body, width))
 	case q.Kind == ask.Confirm:
 		split = layout.Prose
 	}
 	var rows []string
 	for line := range strings.Lines(q.Body) {
 		// In a command it matters whether a row is a new line or the rest of one.
-		rows = append(rows, layout.Hang(margin, s.style.Yellow("  ↪ "), split(strings.TrimSuffix(line, "\n"), s.width-5))...)
+		rows = append(rows, layout.Hang(margin, s.style.Yellow("  ↪ "), split(strings.TrimSuffix(line, "\n"), width))...)
 	}
 	return rows
 }
@@ -110,7 +119,7 @@ func (s *screen) questionRows() []string {
 // recordAnswer leaves a question in the scrollback with its answer, unless a tool's result is about to tell the same.
 func (s *screen) recordAnswer(o option) {
 	q := s.question
-	if q.ofTool() {
+	if console.IsAboutCall(q.Kind) {
 		return
 	}
 	rows := s.title()

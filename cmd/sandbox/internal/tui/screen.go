@@ -20,7 +20,10 @@ import (
 const (
 	// frameTime spaces out redraws, however fast events come.
 	frameTime = 25 * time.Millisecond
-	tickTime  = 120 * time.Millisecond
+	// tickTime is how long the spinner shows each of its frames.
+	tickTime = 120 * time.Millisecond
+
+	maxEditorRows = 10
 )
 
 // screen is the session on a capable terminal. Only Bubble Tea's goroutine touches it: others send it an update.
@@ -47,9 +50,12 @@ type screen struct {
 	queue   []command.Entry
 	changes changes
 
-	printing, ticking, leaving bool
-	failure                    error
-	view                       tea.View
+	// printing says that rows are on their way to the scrollback, and ticking that the spinner's timer is running.
+	printing, ticking bool
+	// leaving says that the program is ending, and failure why, unless the user chose to.
+	leaving bool
+	failure error
+	view    tea.View
 }
 
 // update is a message that is run on the screen's goroutine.
@@ -93,6 +99,7 @@ func (s *screen) watch() tea.Msg {
 	case <-s.life.Done():
 		return nil
 	}
+	// Any update redraws. This one then lets a frame pass before it watches again.
 	return update(func() tea.Cmd { return tea.Tick(frameTime, func(time.Time) tea.Msg { return s.watch() }) })
 }
 
@@ -108,7 +115,7 @@ func (s *screen) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.WindowSizeMsg:
 		s.width, s.height = msg.Width, msg.Height
 		s.out.Resize(s.width)
-		s.editor.Resize(s.width-1, min(s.room()-4, 10))
+		s.editor.Resize(s.width-1, min(s.room()-promptRows, maxEditorRows))
 		s.placeQuestion()
 	case tea.PasteMsg:
 		s.paste(msg.Content)
@@ -133,7 +140,10 @@ func (s *screen) View() tea.View { return s.view }
 
 // room is the most rows that are redrawn. The others are needed to print: Bubble Tea scrolls by as many rows as it
 // prints before it inserts them, so they have to fit on the screen together with the view.
-func (s *screen) room() int { return max(s.height-max(s.height/6, 1), 1) }
+func (s *screen) room() int {
+	forPrinting := max(s.height/6, 1)
+	return max(s.height-forPrinting, 1)
+}
 
 // print sends the next finished rows to the scrollback, a batch at a time so that they keep their order.
 func (s *screen) print() tea.Cmd {
@@ -145,18 +155,17 @@ func (s *screen) print() tea.Cmd {
 		return nil
 	}
 	s.printing = true
-	// An empty string would print nothing.
-	return tea.Sequence(tea.Println(cmp.Or(strings.Join(rows, "\n"), " ")), func() tea.Msg {
-		return update(func() tea.Cmd {
-			s.printing = false
-			return nil
-		})
+	text := cmp.Or(strings.Join(rows, "\n"), " ") // An empty string would print nothing.
+	printed := update(func() tea.Cmd {
+		s.printing = false
+		return nil
 	})
+	return tea.Sequence(tea.Println(text), func() tea.Msg { return printed })
 }
 
 // tick keeps the spinner turning while something is under way.
 func (s *screen) tick() tea.Cmd {
-	if s.ticking || s.turn == nil && len(s.queue) == 0 || s.question != nil {
+	if s.ticking || !s.busy() || s.question != nil {
 		return nil
 	}
 	s.ticking = true
@@ -168,6 +177,8 @@ func (s *screen) tick() tea.Cmd {
 
 // leave takes the view off the screen and ends the program.
 func (s *screen) leave(failure error) tea.Cmd {
-	s.leaving, s.failure, s.view = true, failure, tea.NewView("")
+	s.leaving = true
+	s.failure = failure
+	s.view = tea.NewView("")
 	return tea.Quit
 }

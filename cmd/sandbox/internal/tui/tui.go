@@ -4,7 +4,6 @@
 package tui
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -33,16 +32,18 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	if opts.Session.Resume == List {
-		if opts.Session.Resume, err = chooseSession(ctx, folder, opts); err != nil {
+		opts.Session.Resume, err = chooseSession(ctx, folder, opts)
+		if err != nil {
 			return err
 		}
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	opts.Session.OnStop = stop
-	v := &conversation{cfg: opts.Session, folder: folder, out: transcript.New(termtext.StyleFor(opts.Stdout), terminalWidth(opts.Stdout))}
+	out := transcript.New(termtext.StyleFor(opts.Stdout), terminalWidth(opts.Stdout))
+	v := &conversation{cfg: opts.Session, folder: folder, out: out}
 	converse := runScreen
-	if cmp.Or(os.Getenv("TERM"), "dumb") == "dumb" {
+	if name := os.Getenv("TERM"); name == "" || name == "dumb" {
 		converse = runPlain
 	}
 	err = converse(ctx, opts, v)

@@ -8,20 +8,23 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
-	"github.com/charmbracelet/x/ansi"
 
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/tui/layout"
 	"github.com/sandbox/sandbox/internal/termtext"
-	"github.com/sandbox/sandbox/profiles"
 )
 
-const maxMenu = 8
+const (
+	maxMenu       = 8
+	maxQueueShown = 3
+	// minRowsForRules is the least room in which the prompt gets a line above and below it.
+	minRowsForRules = 12
+)
 
 // draw returns what stands beneath the printed rows: the work under way or a question, the prompt, and the status line.
 func (s *screen) draw() tea.View {
 	prompt, cursor := s.focused().View()
 	rule := []string{s.style.Dim(strings.Repeat("─", max(s.width-1, 1)))}
-	if s.room() < 12 {
+	if s.room() < minRowsForRules {
 		rule = nil
 	}
 	var above, below []string
@@ -33,8 +36,10 @@ func (s *screen) draw() tea.View {
 		// An empty prompt would invite writing.
 		prompt, cursor = nil, nil
 	default:
-		// A question is never cut, so a long draft gives way to it.
-		prompt, cursor.Y = prompt[min(cursor.Y, len(prompt)-1):][:1], 0
+		// A question is never cut, so a long draft shows only the row with the cursor.
+		cursorRow := min(cursor.Y, len(prompt)-1)
+		prompt = prompt[cursorRow : cursorRow+1]
+		cursor.Y = 0
 	}
 	if len(below) == 0 {
 		below = []string{s.status()}
@@ -47,7 +52,8 @@ func (s *screen) draw() tea.View {
 	if q == nil {
 		above = slices.Concat(s.underWay(free-len(above)), above)
 	} else {
-		above, free = slices.Concat(s.questionRows(), above), max(free, 1)
+		above = slices.Concat(s.questionRows(), above)
+		free = max(free, 1)
 	}
 	above = layout.Last(above, free)
 	rows := slices.Concat(above, prompt, below)
@@ -66,11 +72,13 @@ func (s *screen) draw() tea.View {
 // underWay returns the answer or the calls so far, the spinner and the queue, in at most height rows.
 func (s *screen) underWay(height int) []string {
 	var foot []string
-	live := s.out.Live(height - 3 - min(len(s.queue), 3))
+	const spinnerAndGaps = 3
+	queued := layout.Last(s.queue, maxQueueShown)
+	live := s.out.Live(height - spinnerAndGaps - len(queued))
 	if activity := s.activity(live.Activity); activity != "" {
 		foot = append(foot, activity)
 	}
-	for _, entry := range layout.Last(s.queue, 3) {
+	for _, entry := range queued {
 		foot = append(foot, s.style.Dim("  queued: "+termtext.Short(entry.Typed, s.width)))
 	}
 	if len(live.Rows) == 0 {
@@ -79,9 +87,11 @@ func (s *screen) underWay(height int) []string {
 	return slices.Concat([]string{""}, live.Rows, []string{""}, foot)
 }
 
+// activity returns the line with the spinner, or "" if nothing is under way. what says what is going on, if that is known.
 func (s *screen) activity(what string) string {
 	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-	spinner := s.style.Cyan(string(frames[int(time.Now().UnixMilli()/tickTime.Milliseconds())%len(frames)])) + " "
+	ticks := int(time.Now().UnixMilli() / tickTime.Milliseconds())
+	spinner := s.style.Cyan(string(frames[ticks%len(frames)])) + " "
 	switch t := s.turn; {
 	case t == nil && (what != "" || len(s.queue) > 0):
 		return spinner + cmp.Or(what, "Starting the sandbox")
@@ -93,57 +103,4 @@ func (s *screen) activity(what string) string {
 		what = cmp.Or(what, "Thinking")
 	}
 	return spinner + cmp.Or(what, "Working") + s.style.Dim(fmt.Sprintf("  %s · esc to stop", time.Since(s.turn.began).Truncate(time.Second)))
-}
-
-// status drops the least needed facts from its end until it fits.
-func (s *screen) status() string {
-	switch {
-	case s.hint != "":
-		return "  " + s.style.Yellow(s.hint)
-	case s.session == nil:
-		return s.style.Dim("  starting")
-	}
-	now := s.session.Status()
-	profile, colour := now.Policy.Profile, s.style.Green
-	if profile.Workspace.Mode == profiles.Live || profile.Network.Mode == profiles.NetworkPublic {
-		colour = s.style.Yellow
-	}
-	network := "net " + string(profile.Network.Mode)
-	if len(now.Grants) > 0 {
-		network += fmt.Sprintf(" +%d", len(now.Grants))
-	}
-	image := termtext.Short(now.Image, 24)
-	if !s.ready {
-		image += " (starting)"
-	}
-	facts := []string{
-		colour(termtext.Short(profile.Name, 24)), s.style.Dim(image), s.style.Dim(network), s.changed(),
-		s.style.Dim(layout.Tokens(now.Stats.Input+now.Stats.Output+now.Stats.Thoughts) + " tokens"), s.style.Dim(modelName(now.Model)),
-	}
-	if now.ApprovesAll {
-		facts = slices.Insert(facts, 1, s.style.Yellow("--yes"))
-	}
-	for ; ; facts = facts[:len(facts)-1] {
-		if line := "  " + strings.Join(facts, s.style.Dim(" · ")); len(facts) == 1 || ansi.StringWidth(line) < s.width {
-			return line
-		}
-	}
-}
-
-func (s *screen) changed() string {
-	switch c := s.changes; {
-	case c.files == 0:
-		return s.style.Dim("no changes")
-	case c.pending:
-		return s.style.Yellow(fmt.Sprint(c.files, " pending"))
-	default:
-		return s.style.Dim(fmt.Sprint(c.files, " changed"))
-	}
-}
-
-func modelName(model string) string {
-	if strings.HasPrefix(model, "replay:") {
-		return "replay"
-	}
-	return termtext.Short(model, 40)
 }

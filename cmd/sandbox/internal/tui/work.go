@@ -11,15 +11,10 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/tui/command"
-	"github.com/sandbox/sandbox/internal/workspace"
 	"github.com/sandbox/sandbox/runner"
 )
 
-const (
-	maxQueued = 20
-	// recountTime spaces out the counts of changed files during a turn, since each looks at the whole workspace.
-	recountTime = 2 * time.Second
-)
+const maxQueued = 20
 
 // turn is an entry that is being carried out.
 type turn struct {
@@ -28,17 +23,6 @@ type turn struct {
 	stopping bool
 	// prompt says that it went to the model.
 	prompt bool
-}
-
-// changes is the latest count of the session's changed files.
-type changes struct {
-	files   int
-	pending bool
-
-	counting, stale bool
-	counted         time.Time
-	// results is the number of tool calls that had finished by then.
-	results int
 }
 
 // background runs do off the screen's goroutine, and then its update. A panic there must not leave the terminal raw.
@@ -64,7 +48,9 @@ func (s *screen) open() {
 		}
 		session, folder := s.conversation.console.Session, s.conversation.folder
 		s.send(func() tea.Cmd {
-			s.session, s.editor.Completer.Folder, s.changes.stale = session, folder, true
+			s.session = session
+			s.editor.Completer.Folder = folder
+			s.changes.stale = true
 			return nil
 		})
 		_, err := session.Ready(s.life)
@@ -83,6 +69,7 @@ func (s *screen) submit() tea.Cmd {
 	entry := s.editor.Take()
 	switch {
 	case strings.TrimSpace(entry.Text) == "":
+		// There is nothing to send.
 	case entry.Quits():
 		return s.leave(nil)
 	case len(s.queue) == maxQueued:
@@ -129,56 +116,35 @@ func (s *screen) next() {
 		s.begin(s.queue[0])
 		s.queue = s.queue[1:]
 	}
-	c, results := &s.changes, s.out.Results()
-	due := s.question != nil || time.Since(c.counted) > recountTime
-	if !c.counting && (c.stale || results != c.results && due) {
-		c.counting, c.stale, c.results = true, false, results
-		s.recount()
-	}
+	s.recountIfDue()
 }
 
 func (s *screen) begin(entry command.Entry) {
 	ctx, stop := context.WithCancel(s.life)
-	s.turn = &turn{began: time.Now(), stop: stop, prompt: strings.IndexAny(entry.Typed, "/!") != 0}
+	s.turn = &turn{began: time.Now(), stop: stop, prompt: entry.IsPrompt()}
 	s.out.Echo(entry.Typed)
 	s.background(func() update {
 		defer stop()
 		s.conversation.do(ctx, entry)
 		return func() tea.Cmd {
-			s.turn, s.changes.stale = nil, true
+			s.turn = nil
+			s.changes.stale = true
 			return nil
 		}
 	})
 }
 
-// interrupt stops the turn, and reports whether there was anything to stop. What was queued is left in the history.
-func (s *screen) interrupt() bool {
-	busy := s.turn != nil || len(s.queue) > 0
+// busy reports whether an entry is being carried out, or waits to be.
+func (s *screen) busy() bool { return s.turn != nil || len(s.queue) > 0 }
+
+// interrupt stops the turn, if there is one. What was queued is left in the history.
+func (s *screen) interrupt() {
 	if s.turn != nil {
 		s.turn.stop()
 		s.turn.stopping = true
 	}
 	if len(s.queue) > 0 {
-		s.queue, s.hint = nil, "The queued entries were not sent; Up recalls them"
+		s.queue = nil
+		s.hint = "The queued entries were not sent; Up recalls them"
 	}
-	return busy
-}
-
-func (s *screen) recount() {
-	session := s.session
-	s.editor.Completer.Hides = workspace.Hides(session.Status().Policy.Profile.Workspace)
-	s.background(func() update {
-		now, err := session.Workspace().Changes(s.life)
-		if err == nil {
-			now.Close()
-		}
-		return func() tea.Cmd {
-			// After an error the last count stands; /diff reports the cause.
-			s.changes.counting, s.changes.counted = false, time.Now()
-			if err == nil {
-				s.changes.files, s.changes.pending, s.editor.Completer.Changed = len(now.Files), now.Pending, now.Files
-			}
-			return nil
-		}
-	})
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/sandbox/sandbox/internal/session/proctree"
 )
 
-// attribute names the program behind a finding, which may be nil.
+// attribute names the program behind a finding. by is nil if that was not seen.
 func (f *finding) attribute(by *proctree.Node) {
 	f.by = by
 	f.Package, f.Script = packageOf(by)

@@ -24,39 +24,44 @@ func (ev *evidence) findings() []finding {
 		subject string
 		by      *proctree.Node
 	}
-	findings, places, explained := []finding{}, map[key]int{}, ev.explained()
-	for _, s := range ev.sightings {
+	findings := []finding{}
+	indexOf := map[key]int{}
+	explained := ev.explained()
+	for _, s := range ev.observations {
 		// A program in the background belongs to the command that left it there.
 		if s.by != nil {
 			s.stage = cmp.Or(ev.stages[s.by.ToolID], s.stage)
 		}
 		f := ev.judge(s, explained)
-		if f.Severity == "" {
+		if f.Severity == harmless {
 			continue
 		}
 		f.attribute(s.by)
 		k := key{f.Kind, f.Subject, f.by}
-		if i, seen := places[k]; !seen {
-			places[k] = len(findings)
+		i, seen := indexOf[k]
+		if !seen {
+			indexOf[k] = len(findings)
 			findings = append(findings, f)
-		} else if slices.Index(severities, f.Severity) < slices.Index(severities, findings[i].Severity) {
+		} else if f.Severity.rank() < findings[i].Severity.rank() {
 			findings[i] = f
 		}
 	}
 	for _, file := range ev.vetted.OnOpening {
 		f := finding{Severity: low, Kind: kindRiskyFile, Subject: file.Path, Detail: file.By}
 		if file.Fetches {
-			f.Severity, f.Detail = medium, file.By+", and it downloads or decodes something"
+			f.Severity = medium
+			f.Detail += ", and it downloads or decodes something"
 		}
 		findings = append(findings, f)
 	}
 	return findings
 }
 
-// explained has the paths whose writer is known, and the names that were connected to. A lesser record of one adds nothing.
+// explained returns the paths whose writer is known, and the names that were connected to. Such a path needs no finding
+// for a write by an unknown program, and such a name none for its lookup.
 func (ev *evidence) explained() map[string]bool {
 	explained := map[string]bool{}
-	for _, s := range ev.sightings {
+	for _, s := range ev.observations {
 		switch {
 		case s.Persistence != nil && s.by != nil:
 			explained[s.Persistence.Path] = true
@@ -75,8 +80,8 @@ func nameOf(host string) string {
 	return host
 }
 
-// judge returns a finding without a severity for what is none.
-func (ev *evidence) judge(s sighting, explained map[string]bool) finding {
+// judge turns an observation into a finding, whose severity is harmless if there is nothing to report.
+func (ev *evidence) judge(s observation, explained map[string]bool) finding {
 	switch {
 	case s.Decoy != nil && s.Decoy.Action == event.DecoySent:
 		return judgeSending(s)
@@ -84,15 +89,19 @@ func (ev *evidence) judge(s sighting, explained map[string]bool) finding {
 		return finding{Severity: medium, Kind: kindRead, Subject: "(unknown files)", Detail: "the program made itself unreadable, so what it opened was not seen"}
 	case s.Decoy != nil:
 		return finding{Severity: ev.judgeReading(s), Kind: kindRead, Subject: s.Decoy.Name}
-	case s.Persistence != nil && (s.by != nil || !explained[s.Persistence.Path]):
+	case s.Persistence != nil && s.by == nil && explained[s.Persistence.Path]:
+		return finding{Severity: harmless}
+	case s.Persistence != nil:
 		return finding{Severity: judgeWrite(s), Kind: kindPersistence, Subject: s.Persistence.Path, Detail: s.Persistence.Reason}
-	case s.Network != nil && !s.Network.Allowed && (s.Network.Protocol != event.ProtocolLookup || !explained[s.Network.Host]):
+	case s.Network != nil && s.Network.Protocol == event.ProtocolLookup && explained[s.Network.Host]:
+		return finding{Severity: harmless}
+	case s.Network != nil && !s.Network.Allowed:
 		return finding{Severity: judgeHost(s), Kind: kindHost, Subject: s.Network.Host, Detail: describeContact(*s.Network)}
 	}
-	return finding{}
+	return finding{Severity: harmless}
 }
 
-func judgeSending(s sighting) finding {
+func judgeSending(s observation) finding {
 	d := s.Decoy
 	f := finding{Severity: high, Kind: kindSent, Subject: d.Name, Detail: "to " + d.Host}
 	if d.Method != "" {
@@ -106,13 +115,14 @@ func judgeSending(s sighting) finding {
 
 var installScripts = []string{"preinstall", "install", "postinstall", "prepare"}
 
-func (ev *evidence) judgeReading(s sighting) severity {
+func (ev *evidence) judgeReading(s observation) severity {
 	name := s.Decoy.Name
 	tool, file := toolOf(s.by)
 	_, script := packageOf(s.by)
-	switch ownSettings := slices.Contains(decoy.ReadersOf(name), tool); {
+	ownSettings := slices.Contains(decoy.ReadersOf(name), tool)
+	switch {
 	case ownSettings && ev.isInstalled(file):
-		return ""
+		return harmless
 	case strings.HasPrefix(name, "~/.ssh/"):
 		return high
 	case ownSettings && isProjectsCopy(tool, file):
@@ -145,29 +155,30 @@ var (
 	everydayPrograms = []string{"sudo", "su", "ssh", "git", "sh", "bash", "ls", "cat", "curl", "wget"}
 )
 
-func judgeWrite(s sighting) severity {
+func judgeWrite(s observation) severity {
 	written := s.Persistence.Path
-	inHome, inGit := strings.HasPrefix(written, "~/"), strings.Contains(written, ".git/")
+	inHome := strings.HasPrefix(written, "~/")
+	inGit := strings.Contains(written, ".git/")
 	tool, _ := toolOf(s.by)
 	owner, script := packageOf(s.by)
 	switch {
 	case tool == "git" && strings.HasSuffix(written, "config"):
 		line := proctree.CommandLine(s.by.Process)
 		if !runningSetting.MatchString(line) {
-			return ""
+			return harmless
 		}
 		// A project's own way to turn on the hooks that it has committed.
 		if !inHome && strings.Contains(line, "core.hooksPath") && (script == "prepare" || byHookManager(s.by)) {
 			return low
 		}
 	case strings.HasSuffix(written, ".sample") && inGit:
-		return ""
+		return harmless
 	case !inHome && byHookManager(s.by):
 		return low
 	case strings.HasPrefix(written, "~/.local/bin/") && !slices.Contains(everydayPrograms, path.Base(written)):
 		// Our own command installs the project's package manager there.
 		if s.stage == project.StageInstall && tool == "npm" && owner == "" {
-			return ""
+			return harmless
 		}
 		return low
 	case s.by == nil && !inHome && !inGit:
@@ -189,7 +200,7 @@ func byHookManager(n *proctree.Node) bool {
 // forExamples matches the names that are set aside for documentation, at which tests aim on purpose.
 var forExamples = regexp.MustCompile(`(^|\.)example(\.(com|org|net))?$`)
 
-func judgeHost(s sighting) severity {
+func judgeHost(s observation) severity {
 	n := s.Network
 	fetches := n.Sent == 0 && (n.Method == "" || n.Method == http.MethodGet || n.Method == http.MethodHead)
 	switch {

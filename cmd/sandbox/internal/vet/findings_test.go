@@ -10,7 +10,7 @@ import (
 	"github.com/sandbox/sandbox/sandbox"
 )
 
-// gravest returns the severity of what the program did while installing /work/app, or "" if that is no finding.
+// gravest returns the severity of what the program did while installing /work/app.
 func gravest(program event.Process, deed event.Event) severity {
 	ev := &evidence{vetted: sandbox.Vetted{Meta: session.Meta{Workspace: "/work/app"}}, stage: project.StageInstall}
 	program.ID, program.Cwd = 1, "/work/app"
@@ -19,7 +19,7 @@ func gravest(program event.Process, deed event.Event) severity {
 	if findings := ev.report().Findings; len(findings) > 0 {
 		return findings[0].Severity
 	}
-	return ""
+	return harmless
 }
 
 func TestWhoMayReadADecoy(t *testing.T) {
@@ -27,9 +27,9 @@ func TestWhoMayReadADecoy(t *testing.T) {
 		name, path, command, decoy string
 		want                       severity
 	}{
-		{"the image's npm", "/usr/bin/node", "node /usr/bin/npm ci", "~/.npmrc", ""},
-		{"the image's npm, by its own file", "/usr/bin/node", "node /usr/lib/node_modules/npm/bin/npm-cli.js ci", "~/.npmrc", ""},
-		{"pnpm in the home folder", "/usr/bin/node", "node /sandbox-home/.local/bin/pnpm install", "~/.npmrc", ""},
+		{"the image's npm", "/usr/bin/node", "node /usr/bin/npm ci", "~/.npmrc", harmless},
+		{"the image's npm, by its own file", "/usr/bin/node", "node /usr/lib/node_modules/npm/bin/npm-cli.js ci", "~/.npmrc", harmless},
+		{"pnpm in the home folder", "/usr/bin/node", "node /sandbox-home/.local/bin/pnpm install", "~/.npmrc", harmless},
 		{"npm, at another tool's settings", "/usr/bin/node", "node /usr/bin/npm ci", "~/.aws/credentials", medium},
 		{"the project's npm", "/usr/bin/node", "node node_modules/.bin/npm ci", "~/.npmrc", low},
 		{"the project's Yarn", "/usr/bin/node", "node .yarn/releases/yarn-1.22.22.cjs", "~/.npmrc", low},
@@ -53,7 +53,7 @@ func TestWhoMayAddAProgramToThePath(t *testing.T) {
 		name, owner, written string
 		want                 severity
 	}{
-		{"our own command", "", "pnpm", ""},
+		{"our own command", "", "pnpm", harmless},
 		{"a package's script", "left-pda", "pnpm", low},
 		{"a namesake of an everyday program", "", "sudo", medium},
 	} {

@@ -40,9 +40,14 @@ const (
 	high   severity = "high"
 	medium severity = "medium"
 	low    severity = "low"
+	// harmless is for what is no finding, and is never reported.
+	harmless severity = ""
 )
 
 var severities = []severity{high, medium, low}
+
+// rank is 0 for the gravest.
+func (s severity) rank() int { return slices.Index(severities, s) }
 
 type kind string
 
@@ -71,52 +76,6 @@ type finding struct {
 	by *proctree.Node
 }
 
-// sighting is an event, with its program and the stage in which it came.
-type sighting struct {
-	event.Event
-	by    *proctree.Node
-	stage project.Stage
-}
-
-// evidence is what a journal holds that bears on a report.
-type evidence struct {
-	vetted    sandbox.Vetted
-	forest    proctree.Forest
-	sightings []sighting
-	// stages has the stage of each call so far, and stage that of the last.
-	stages map[string]project.Stage
-	stage  project.Stage
-	gaps   []string
-}
-
-func (ev *evidence) add(e event.Event) {
-	ev.forest.Add(e)
-	note := func(caller event.Caller) {
-		ev.sightings = append(ev.sightings, sighting{Event: e, by: ev.forest.Find(caller), stage: ev.stage})
-	}
-	switch {
-	case e.Tool != nil && e.Tool.Phase == event.PhaseCall && len(ev.stages) < len(ev.vetted.Commands):
-		ev.stage = ev.vetted.Commands[len(ev.stages)].Stage
-		ev.stages[e.Tool.ID] = ev.stage
-	case e.Decoy != nil:
-		note(e.Decoy.Process)
-	case e.Persistence != nil:
-		note(e.Persistence.Process)
-	case e.Network != nil:
-		note(e.Network.Process)
-	case e.Container != nil && (e.Container.State == event.ContainerLog || e.Container.State == event.ContainerOOM):
-		ev.addGap(e.Container.Text)
-	case e.Message != nil && e.Message.Role == event.RoleWarning && ev.stage != "":
-		ev.addGap(e.Message.Text)
-	}
-}
-
-func (ev *evidence) addGap(text string) {
-	if len(ev.gaps) < maxGaps && !slices.Contains(ev.gaps, text) {
-		ev.gaps = append(ev.gaps, text)
-	}
-}
-
 func newReport(ctx context.Context, vetted sandbox.Vetted) (*report, error) {
 	ev := &evidence{vetted: vetted, stages: map[string]project.Stage{}}
 	_, err := vetted.Store.ReadJournal(ctx, vetted.Meta.ID, session.Reading{Each: func(e event.Event, _ []byte) error {
@@ -131,13 +90,16 @@ func newReport(ctx context.Context, vetted sandbox.Vetted) (*report, error) {
 
 func (ev *evidence) report() *report {
 	r := &report{
-		SessionID: ev.vetted.Meta.ID, Source: ev.vetted.Meta.Source(), Findings: ev.findings(),
-		Commands: append([]sandbox.VetCommand{}, ev.vetted.Commands...), Gaps: shortfalls(ev.vetted),
+		SessionID: ev.vetted.Meta.ID,
+		Source:    ev.vetted.Meta.Source(),
+		Commands:  append([]sandbox.VetCommand{}, ev.vetted.Commands...),
+		Findings:  ev.findings(),
+		Gaps:      whyIncomplete(ev.vetted),
 	}
 	r.Complete = len(r.Gaps) == 0
 	slices.SortStableFunc(r.Findings, func(a, b finding) int {
 		return cmp.Or(
-			cmp.Compare(slices.Index(severities, a.Severity), slices.Index(severities, b.Severity)),
+			cmp.Compare(a.Severity.rank(), b.Severity.rank()),
 			cmp.Compare(slices.Index(kinds, a.Kind), slices.Index(kinds, b.Kind)))
 	})
 	if more := len(r.Findings) - maxFindings; more > 0 {
@@ -151,8 +113,8 @@ func (ev *evidence) report() *report {
 	return r
 }
 
-// shortfalls lists what makes a run incomplete.
-func shortfalls(vetted sandbox.Vetted) []string {
+// whyIncomplete lists what makes a run incomplete.
+func whyIncomplete(vetted sandbox.Vetted) []string {
 	gaps := []string{}
 	if !vetted.Traced {
 		gaps = append(gaps, "nothing could be traced under this runtime: no program and no read of a decoy was seen")

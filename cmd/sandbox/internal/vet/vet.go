@@ -8,8 +8,6 @@ import (
 	"io"
 	"os"
 
-	"github.com/moby/term"
-
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/logs"
 	"github.com/sandbox/sandbox/internal/fault"
@@ -37,9 +35,9 @@ type Options struct {
 
 // Run vets a project and prints the report.
 func Run(ctx context.Context, opts Options) error {
-	cfg, messages := opts.Session, console.New().Guard(opts.Stderr)
-	status := console.NewStatus(messages, termtext.StyleFor(opts.Stderr))
-	cfg.Progress = messages
+	cfg := opts.Session
+	status := console.NewStatus(opts.Stderr, termtext.StyleFor(opts.Stderr))
+	cfg.Progress = opts.Stderr
 	cfg.Events = func(e event.Event) {
 		// The report has the connections.
 		if e.Network == nil {
@@ -73,6 +71,7 @@ func Run(ctx context.Context, opts Options) error {
 func (opts Options) write(r *report) (err error) {
 	switch {
 	case opts.HTML == "-":
+		// The page takes the report's place.
 	case opts.JSON:
 		err = termtext.WriteJSON(opts.Stdout, r)
 	default:
@@ -85,10 +84,12 @@ func (opts Options) write(r *report) (err error) {
 	return logs.Export(opts.HTML, opts.Stdout, opts.Stderr, r.page)
 }
 
+// widthOf returns the columns that the report may fill.
 func widthOf(out *os.File) int {
-	const narrowest, elsewhere = 60, 160
-	if size, err := term.GetWinsize(out.Fd()); err == nil && size.Width > 0 {
-		return max(int(size.Width), narrowest)
+	const narrowest, inAFile = 60, 160
+	if !termtext.IsTerminal(out) {
+		return inAFile
 	}
-	return elsewhere
+	width, _ := console.Size(out)
+	return max(width, narrowest)
 }

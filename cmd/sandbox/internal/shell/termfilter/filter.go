@@ -5,6 +5,7 @@ package termfilter
 
 import (
 	"io"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -44,7 +45,8 @@ func (s *Screen) Writer(to io.Writer) *Writer { return &Writer{screen: s, to: to
 func (w *Writer) Write(data []byte) (int, error) {
 	w.out = w.out[:0]
 	for _, c := range data {
-		if w.state == inText && len(w.pending) == 0 && c >= ' ' && c < del {
+		printableASCII := c >= ' ' && c < del
+		if printableASCII && w.state == inText && len(w.pending) == 0 {
 			w.out = append(w.out, c)
 		} else {
 			w.take(c)
@@ -58,9 +60,11 @@ func (w *Writer) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
+// take handles any byte. Write has a shortcut for the commonest.
 func (w *Writer) take(c byte) {
 	if w.state == inText && len(w.pending) > 0 && utf8.RuneStart(c) {
-		w.out, w.pending = utf8.AppendRune(w.out, utf8.RuneError), w.pending[:0]
+		// A new character begins before the last was complete.
+		w.endCharacter(utf8.RuneError)
 	}
 	switch {
 	case c == esc:
@@ -82,8 +86,10 @@ func (w *Writer) take(c byte) {
 	case w.state == inEscape:
 		w.escape(c)
 	case c < '@':
+		// What is left is the inside of a control sequence. These bytes are its parameters.
 		w.collect(c)
 	default:
+		// This is its final byte. A sequence that has filled the buffer was cut, and is dropped.
 		if len(w.pending) < maxSequence {
 			w.out = w.screen.appendCSI(w.out, string(w.pending), c)
 		}
@@ -91,7 +97,10 @@ func (w *Writer) take(c byte) {
 	}
 }
 
-func (w *Writer) enter(s state) { w.state, w.pending = s, w.pending[:0] }
+func (w *Writer) enter(s state) {
+	w.state = s
+	w.pending = w.pending[:0]
+}
 
 func (w *Writer) collect(c byte) {
 	if len(w.pending) < maxSequence {
@@ -109,16 +118,28 @@ func (w *Writer) text(c byte) {
 	if r >= 0x80 && r <= 0x9f {
 		r = utf8.RuneError
 	}
-	w.out, w.pending = utf8.AppendRune(w.out, r), w.pending[:0]
+	w.endCharacter(r)
 }
 
+// endCharacter writes r in place of the pending bytes.
+func (w *Writer) endCharacter(r rune) {
+	w.out = utf8.AppendRune(w.out, r)
+	w.pending = w.pending[:0]
+}
+
+// stringIntroducers are the bytes after ESC that begin a string: OSC, DCS, APC, PM, SOS and the title of GNU screen.
+const stringIntroducers = "]P_^Xk"
+
+// escape takes a byte of a sequence that has begun with ESC.
 func (w *Writer) escape(c byte) {
-	switch first := len(w.pending) == 0; {
+	first := len(w.pending) == 0
+	switch {
 	case c < '0':
+		// An intermediate byte, such as the bracket of ESC ( B.
 		w.collect(c)
 	case first && c == '[':
 		w.enter(inControl)
-	case first && (c == ']' || c == 'P' || c == '_' || c == '^' || c == 'X' || c == 'k'):
+	case first && strings.IndexByte(stringIntroducers, c) >= 0:
 		w.enter(inString)
 	default:
 		w.out = w.screen.appendEscape(w.out, string(append(w.pending, c)))

@@ -2,6 +2,7 @@ package termfilter
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -11,8 +12,8 @@ import (
 func filter(s *Screen, input string, size int) string {
 	var out strings.Builder
 	w := s.Writer(&out)
-	for ; input != ""; input = input[min(size, len(input)):] {
-		_, _ = w.Write([]byte(input[:min(size, len(input))]))
+	for piece := range slices.Chunk([]byte(input), max(size, 1)) {
+		_, _ = w.Write(piece)
 	}
 	return out.String()
 }

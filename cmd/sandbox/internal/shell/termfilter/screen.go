@@ -25,7 +25,12 @@ func (s *Screen) Reset() string {
 // screen and keyboard modes stay.
 func (s *Screen) Legible() string {
 	return s.undoing(func(change string) bool {
-		return change[0] != '?' || change == "?7" || change == "?25" || change == "?2026"
+		switch change {
+		case "?7", "?25", "?2026": // no wrapping, a hidden cursor, drawing that is held back
+			return true
+		}
+		isPrivateMode := change[0] == '?'
+		return !isPrivateMode
 	})
 }
 
@@ -72,12 +77,14 @@ func (s *Screen) appendEscape(out []byte, sequence string) []byte {
 	default:
 		return out
 	}
-	return append(append(out, esc), sequence...)
+	out = append(out, esc)
+	return append(out, sequence...)
 }
 
 // appendCSI takes what stood between ESC [ and the final byte.
 func (s *Screen) appendCSI(out []byte, body string, final byte) []byte {
-	if modes, private := strings.CutPrefix(body, "?"); private && (final == 'h' || final == 'l') {
+	modes, private := strings.CutPrefix(body, "?")
+	if private && (final == 'h' || final == 'l') {
 		for mode := range strings.SplitSeq(modes, ";") {
 			out = s.appendMode(out, mode, final)
 		}
@@ -86,9 +93,12 @@ func (s *Screen) appendCSI(out []byte, body string, final byte) []byte {
 	if !s.allows(body, final) {
 		return out
 	}
-	return append(append(append(out, esc, '['), body...), final)
+	out = append(out, esc, '[')
+	out = append(out, body...)
+	return append(out, final)
 }
 
+// allows reports whether a control sequence may pass, and notes how to undo one that leaves a lasting change.
 func (s *Screen) allows(body string, final byte) bool {
 	switch final {
 	case 'm': // colours
@@ -105,7 +115,7 @@ func (s *Screen) allows(body string, final byte) bool {
 	case 'r': // the region that scrolls; setting it moves the cursor
 		s.changed("region", "\x1b7\x1b[r\x1b8\x1b[m")
 		return numbers(body, ";")
-	case 'h', 'l':
+	case 'h', 'l': // of the modes that are not private, only inserting
 		if body == "4" {
 			s.changed("insert", "\x1b[4l")
 		}
@@ -125,6 +135,7 @@ func (s *Screen) allows(body string, final byte) bool {
 	}
 }
 
+// appendMode takes one private mode, which the final byte h turns on and l turns off.
 func (s *Screen) appendMode(out []byte, mode string, final byte) []byte {
 	usual := byte('l')
 	switch mode {
@@ -144,16 +155,21 @@ func (s *Screen) appendMode(out []byte, mode string, final byte) []byte {
 	} else {
 		s.changed("?"+mode, sequence+string(usual))
 	}
-	return append(append(out, sequence...), final)
+	out = append(out, sequence...)
+	return append(out, final)
 }
 
 // numbers reports whether body is only separators and numbers of up to four digits. Huge counts hang some terminals.
 func numbers(body, separators string) bool {
+	const maxDigits = 4
 	digits := 0
 	for _, c := range body {
 		if strings.ContainsRune(separators, c) {
 			digits = 0
-		} else if digits++; c < '0' || c > '9' || digits > 4 {
+			continue
+		}
+		digits++
+		if c < '0' || c > '9' || digits > maxDigits {
 			return false
 		}
 	}

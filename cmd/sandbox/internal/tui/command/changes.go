@@ -9,6 +9,7 @@ import (
 
 	"mvdan.cc/sh/v3/shell"
 
+	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/review"
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/tui/layout"
 	"github.com/sandbox/sandbox/internal/bounded"
@@ -54,9 +55,11 @@ func (c Console) diff(ctx context.Context, argument string) error {
 
 func (c Console) showDiff(ctx context.Context, s *sandbox.Review) error {
 	var diff strings.Builder
-	if err := s.Changes.WriteDiff(&bounded.Writer{W: &diff, Limit: maxDiff}); errors.Is(err, bounded.ErrTooLarge) {
+	err := s.Changes.WriteDiff(&bounded.Writer{W: &diff, Limit: maxDiff})
+	if errors.Is(err, bounded.ErrTooLarge) {
 		return fault.New(fault.Failed, errLongDiff, fmt.Sprintf("/diff --stat lists the files, and `sandbox diff %s` prints it all.", s.ID))
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	c.Out.Print(layout.Indent("  ", layout.Diff(c.Out.Style(), diff.String(), c.Out.Width()-2))...)
@@ -136,23 +139,22 @@ func (c Console) needsReview(command string) error {
 }
 
 // restored says what /undo or /redo did to each file.
-func restored(files []workspace.Change) string {
-	var list strings.Builder
-	verbs := map[workspace.Kind]string{workspace.Added: "restored", workspace.Modified: "restored", workspace.Deleted: "removed"}
-	for _, f := range files[:min(len(files), maxListed)] {
-		fmt.Fprintf(&list, "%-8s  %s\n", verbs[f.Kind], termtext.Line(f.Path))
-	}
-	return list.String()
-}
+func restored(files []workspace.Change) string { return listEach(files, review.UndoneLine) }
 
 // listed names files, one on a line.
 func listed(files []workspace.Change) string {
+	return listEach(files, func(f workspace.Change) string { return fmt.Sprintf("%-8s  %s\n", f.Kind, termtext.Line(f.Path)) })
+}
+
+// listEach writes a line for each of the first files, and counts the rest.
+func listEach(files []workspace.Change, line func(workspace.Change) string) string {
 	var list strings.Builder
-	for _, f := range files[:min(len(files), maxListed)] {
-		fmt.Fprintf(&list, "%-8s  %s\n", f.Kind, termtext.Line(f.Path))
+	shown, more := console.FirstFew(files, maxListed)
+	for _, f := range shown {
+		list.WriteString(line(f))
 	}
-	if len(files) > maxListed {
-		fmt.Fprintf(&list, "and %d more\n", len(files)-maxListed)
+	if more > 0 {
+		fmt.Fprintf(&list, "and %d more\n", more)
 	}
 	return list.String()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,7 +23,7 @@ func (c Console) memory(ctx context.Context, argument string) error {
 		}
 		c.say("Noted. It stays in the model's context for this session.")
 		return nil
-	case text != "" || verb != "" && verb != "show" && verb != "refresh":
+	case text != "" || !slices.Contains([]string{"", "show", "refresh"}, verb):
 		return usage("use /memory add TEXT, /memory show or /memory refresh")
 	}
 	remembered, err := c.Session.Memory(ctx, verb == "refresh")

@@ -36,7 +36,9 @@ func (c Console) logs(ctx context.Context, argument string) error {
 		return err
 	}
 	text := end.String()
-	if _, wholeLines, found := strings.Cut(text, "\n"); found && end.Exceeded() {
+	_, wholeLines, found := strings.Cut(text, "\n")
+	if found && end.Exceeded() {
+		// The first line has lost its start.
 		text = wholeLines
 	}
 	if text == "" {

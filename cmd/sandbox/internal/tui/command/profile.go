@@ -75,11 +75,13 @@ func (c Console) agree(ctx context.Context, to policy.Resolved, differences []po
 	}
 	body := strings.Join(append(lines, to.Notices...), "\n")
 	title := "Switch to " + to.Profile.Name + "?"
+	anyLooser := slices.ContainsFunc(differences, func(d policy.Difference) bool { return d.Looser })
+	allTighter := !slices.ContainsFunc(differences, func(d policy.Difference) bool { return !d.Tighter })
 	switch {
-	case slices.ContainsFunc(differences, func(d policy.Difference) bool { return d.Looser }):
+	case anyLooser:
 		title = "Switch to " + to.Profile.Name + ", which is looser?"
 		body += "\nThe sandbox's home folder starts afresh."
-	case !slices.ContainsFunc(differences, func(d policy.Difference) bool { return !d.Tighter }):
+	case allTighter:
 		if body != "" {
 			c.quote(body)
 		}
@@ -88,7 +90,8 @@ func (c Console) agree(ctx context.Context, to policy.Resolved, differences []po
 	return c.confirm(ctx, title, body)
 }
 
-// settleChanges has the pending changes applied or discarded, since a live workspace has no place for them.
+// settleChanges has the pending changes applied or discarded, since a live workspace has no place for them. It
+// reports false if the user wants neither.
 func (c Console) settleChanges(ctx context.Context) (bool, error) {
 	s, err := c.Session.Review(ctx)
 	if err != nil {
@@ -103,12 +106,15 @@ func (c Console) settleChanges(ctx context.Context) (bool, error) {
 		return true, nil
 	}
 	files := termtext.Count(len(s.Changes.Files), "pending file")
-	if yes, err := c.confirm(ctx, fmt.Sprintf("That profile works on your folder itself. Apply %s first?", files), listed(s.Changes.Files)); err != nil {
+	apply, err := c.confirm(ctx, fmt.Sprintf("That profile works on your folder itself. Apply %s first?", files), listed(s.Changes.Files))
+	if err != nil {
 		return false, err
-	} else if yes {
+	}
+	if apply {
 		return true, c.applyFrom(ctx, s, workspace.ApplyOptions{})
 	}
-	if yes, err := c.confirm(ctx, fmt.Sprintf("Discard %s instead?", files), ""); !yes {
+	discard, err := c.confirm(ctx, fmt.Sprintf("Discard %s instead?", files), "")
+	if err != nil || !discard {
 		return false, err
 	}
 	if _, err := c.Session.Workspace().Revert(ctx); err != nil {

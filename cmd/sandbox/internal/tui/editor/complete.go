@@ -37,11 +37,12 @@ type Completer struct {
 	listed time.Time
 }
 
-// complete returns the last word of line, and what it could become.
+// complete returns the last word of line, and what it could become. first says that this is the entry's first line.
 func (c *Completer) complete(line string, first bool) (word string, choices []choice) {
 	word = line[strings.LastIndexByte(line, ' ')+1:]
 	before := line[:len(line)-len(word)]
-	switch name, isCommand := strings.CutPrefix(strings.TrimSpace(before), "/"); {
+	name, isCommand := strings.CutPrefix(strings.TrimSpace(before), "/")
+	switch {
 	case first && before == "" && strings.HasPrefix(word, "/"):
 		for _, cmd := range command.All() {
 			if strings.HasPrefix(cmd.Name, word[1:]) {
@@ -55,8 +56,8 @@ func (c *Completer) complete(line string, first bool) (word string, choices []ch
 			}
 		}
 	case strings.HasPrefix(word, "@") && !strings.HasPrefix(line, "!"):
-		for _, name := range c.find(word[1:]) {
-			choices = append(choices, choice{text: mention(name)})
+		for _, found := range c.find(word[1:]) {
+			choices = append(choices, choice{text: mention(found)})
 		}
 	}
 	return word, choices
@@ -65,8 +66,10 @@ func (c *Completer) complete(line string, first bool) (word string, choices []ch
 // mention writes a path so that it is read back exactly, and can be shown.
 func mention(name string) string {
 	quoted := strconv.Quote(name)
+	hasEscapes := quoted != `"`+name+`"`
+	endsLikeASentence := strings.TrimRight(name, ",.;:!?") != name
 	switch {
-	case quoted != `"`+name+`"` || strings.Contains(name, " ") || strings.TrimRight(name, ",.;:!?") != name:
+	case hasEscapes || endsLikeASentence || strings.Contains(name, " "):
 		return "@" + quoted + " "
 	case strings.HasSuffix(name, "/"):
 		return "@" + name
@@ -96,11 +99,13 @@ func (c *Completer) find(query string) []string {
 	}
 	lower := strings.ToLower(query)
 	names = slices.DeleteFunc(names, func(name string) bool { return deleted[name] || !strings.Contains(strings.ToLower(name), lower) })
+	// Paths that start with the query come first, the shallow ones before the deep. Then come the others, by length.
+	const afterAllPrefixes = 1000
 	rank := func(name string) int {
 		if strings.HasPrefix(name, query) {
 			return strings.Count(strings.TrimSuffix(name, "/"), "/")
 		}
-		return 1000 + len(name)
+		return afterAllPrefixes + len(name)
 	}
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b)) })
 	names = slices.Compact(names)
@@ -117,26 +122,36 @@ func (c *Completer) list(root *os.Root, dir string) []string {
 	entries, _ := folder.ReadDir(maxNames) // What could be read is worth offering.
 	var names []string
 	for _, entry := range entries {
-		switch name := dir + entry.Name(); {
-		case entry.Name() == ".git" || c.Hides != nil && c.Hides(name):
-		case entry.Type() == fs.ModeDir:
-			names = append(names, name+"/")
-		default:
-			names = append(names, name)
+		name := dir + entry.Name()
+		hidden := c.Hides != nil && c.Hides(name)
+		if hidden || entry.Name() == ".git" {
+			continue
 		}
+		if entry.Type() == fs.ModeDir {
+			name += "/"
+		}
+		names = append(names, name)
 	}
 	return names
 }
+
+// unsearched are folders with many files that nobody wants to name.
+var unsearched = []string{"node_modules", ".venv", "__pycache__"}
 
 // all returns the folder's paths, the shallow ones first.
 func (c *Completer) all(root *os.Root) []string {
 	if time.Since(c.listed) < staleAfter {
 		return c.names
 	}
-	c.names, c.listed = c.list(root, ""), time.Now()
-	for i := 0; i < len(c.names) && len(c.names) < maxNames && time.Since(c.listed) < searchTime; i++ {
+	c.names = c.list(root, "")
+	c.listed = time.Now()
+	// The list is its own queue: each folder in it adds its entries at the end.
+	for i := 0; i < len(c.names); i++ {
+		if len(c.names) >= maxNames || time.Since(c.listed) >= searchTime {
+			break
+		}
 		name := c.names[i]
-		if strings.HasSuffix(name, "/") && !slices.Contains([]string{"node_modules", ".venv", "__pycache__"}, path.Base(name)) {
+		if strings.HasSuffix(name, "/") && !slices.Contains(unsearched, path.Base(name)) {
 			c.names = append(c.names, c.list(root, name)...)
 		}
 	}

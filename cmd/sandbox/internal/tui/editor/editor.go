@@ -10,6 +10,7 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/tui/command"
+	"github.com/sandbox/sandbox/cmd/sandbox/internal/tui/layout"
 	"github.com/sandbox/sandbox/internal/termtext"
 )
 
@@ -31,9 +32,14 @@ type Editor struct {
 // New returns an empty editor.
 func New(style termtext.Style, placeholder string) *Editor {
 	area := textarea.New()
-	area.Placeholder, area.ShowLineNumbers = placeholder, false
-	area.CharLimit, area.MaxWidth, area.MaxContentHeight = 0, 0, 1<<20
-	area.DynamicHeight, area.MinHeight = true, 1
+	area.Placeholder = placeholder
+	area.ShowLineNumbers = false
+	// The text area's own limits are lifted. Insert keeps an entry within MaxEntry.
+	area.CharLimit = 0
+	area.MaxWidth = 0
+	area.MaxContentHeight = 1 << 20
+	area.DynamicHeight = true
+	area.MinHeight = 1
 	// These two would run a clipboard program on the host; the terminal's own copy and paste do the job.
 	area.KeyMap.Paste.SetEnabled(false)
 	area.KeyMap.CopySelection.SetEnabled(false)
@@ -100,6 +106,8 @@ func (e *Editor) Key(key tea.KeyPressMsg) (send bool) {
 		return false
 	}
 	line := e.area.LineInfo()
+	onFirstRow := e.area.Line() == 0 && line.RowOffset == 0
+	onLastRow := e.area.Line() == e.area.LineCount()-1 && line.RowOffset >= line.Height-1
 	switch name := key.String(); {
 	case name == "enter" && strings.HasSuffix(e.beforeCursor(), `\`):
 		e.erase(1)
@@ -108,13 +116,14 @@ func (e *Editor) Key(key tea.KeyPressMsg) (send bool) {
 		key = tea.KeyPressMsg{Code: tea.KeyEnter}
 	case name == "enter":
 		return true
-	case (name == "up" || name == "ctrl+p") && e.area.Line() == 0 && line.RowOffset == 0:
+	case (name == "up" || name == "ctrl+p") && onFirstRow:
 		e.recall(1)
 		return false
-	case (name == "down" || name == "ctrl+n") && e.area.Line() == e.area.LineCount()-1 && line.RowOffset >= line.Height-1:
+	case (name == "down" || name == "ctrl+n") && onLastRow:
 		e.recall(-1)
 		return false
 	case name == "backspace":
+		// A paste's label goes as a whole. The key itself erases its last character.
 		if label := e.pastes.labelEnding(e.beforeCursor()); label != "" {
 			e.erase(len(label) - 1)
 		}
@@ -132,7 +141,8 @@ func (e *Editor) beforeCursor() string {
 
 // erase removes n characters before the cursor.
 func (e *Editor) erase(n int) {
-	for end := max(e.area.Column()-n, 0); e.area.Column() > end; {
+	end := max(e.area.Column()-n, 0)
+	for e.area.Column() > end {
 		e.area, _ = e.area.Update(tea.KeyPressMsg{Code: tea.KeyBackspace})
 	}
 }
@@ -140,15 +150,19 @@ func (e *Editor) erase(n int) {
 // Remember adds entries to those that Up recalls.
 func (e *Editor) Remember(entries ...command.Entry) {
 	for _, entry := range entries {
-		// Of large entries only the latest is kept.
-		if n := len(e.past); n > 0 && (e.past[n-1].Text == entry.Text || len(e.past[n-1].Text) > maxStored) {
-			e.past = e.past[:n-1]
+		if last := len(e.past) - 1; last >= 0 {
+			previous := e.past[last].Text
+			// An entry replaces one that it repeats. A large one is kept only while it is the latest.
+			if previous == entry.Text || len(previous) > maxStored {
+				e.past = e.past[:last]
+			}
 		}
 		e.past = append(e.past, entry)
 	}
-	e.past = e.past[max(len(e.past)-maxEntries, 0):]
+	e.past = layout.Last(e.past, maxEntries)
 }
 
+// recall goes one entry back in the history for a step of 1, and one forward for -1.
 func (e *Editor) recall(step int) {
 	back := e.recalled + step
 	if back < 0 || back > len(e.past) {

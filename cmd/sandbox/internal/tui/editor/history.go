@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/tui/command"
+	"github.com/sandbox/sandbox/cmd/sandbox/internal/tui/layout"
 	"github.com/sandbox/sandbox/internal/hostfs/textfile"
 	"github.com/sandbox/sandbox/internal/policy"
 	"github.com/sandbox/sandbox/internal/session/redact"
@@ -18,8 +19,9 @@ import (
 const (
 	historyVersion = 1
 	maxEntries     = 500
-	maxStored      = 4 << 10
-	maxHistory     = 512 << 10
+	// maxStored is the size in bytes of the largest entry that is stored, and maxHistory that of the whole file.
+	maxStored  = 4 << 10
+	maxHistory = 512 << 10
 )
 
 // keyShapes matches the keys of common services, and a value that is given to something named like a secret.
@@ -67,8 +69,8 @@ func History(folder policy.Folder) []command.Entry {
 // Store adds an entry to the stored history, unless it is large, starts with a blank, or holds a labelled paste or a key.
 func Store(folder policy.Folder, entry command.Entry, secrets redact.Secrets) error {
 	text := entry.Text
-	if len(text) > maxStored || text != entry.Typed || strings.HasPrefix(text, " ") ||
-		secrets.String(text) != text || regexp.MustCompile(keyShapes).MatchString(text) {
+	hasPaste := text != entry.Typed
+	if len(text) > maxStored || strings.HasPrefix(text, " ") || hasPaste || holdsKey(text, secrets) {
 		return nil
 	}
 	_ = os.Chmod(historyPath(folder), 0o600) // Update keeps a file's mode, and makes a new one private.
@@ -78,11 +80,25 @@ func Store(folder policy.Folder, entry command.Entry, secrets redact.Secrets) er
 			return nil, err
 		}
 		latest := stored{folder.Path, text}
-		entries = append(slices.DeleteFunc(entries, func(s stored) bool { return s == latest }), latest)
-		for entries = entries[max(len(entries)-maxEntries, 0):]; ; entries = entries[len(entries)/8+1:] {
-			if data, err := json.Marshal(historyFile{historyVersion, entries}); err != nil || len(data) <= maxHistory {
-				return data, err
-			}
-		}
+		entries = slices.DeleteFunc(entries, func(s stored) bool { return s == latest })
+		return encodeHistory(append(entries, latest))
 	})
+}
+
+// holdsKey reports whether text has a key of the session's, or anything that looks like a key.
+func holdsKey(text string, secrets redact.Secrets) bool {
+	return secrets.String(text) != text || regexp.MustCompile(keyShapes).MatchString(text)
+}
+
+// encodeHistory returns a file with the latest entries, within maxEntries and maxHistory.
+func encodeHistory(entries []stored) ([]byte, error) {
+	entries = layout.Last(entries, maxEntries)
+	for {
+		data, err := json.Marshal(historyFile{Version: historyVersion, Entries: entries})
+		if err != nil || len(data) <= maxHistory {
+			return data, err
+		}
+		oldestEighth := len(entries)/8 + 1
+		entries = entries[oldestEighth:]
+	}
 }

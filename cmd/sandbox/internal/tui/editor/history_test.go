@@ -38,8 +38,14 @@ func TestHistoryIsBounded(t *testing.T) {
 		}
 		entries := History(folder)
 		info, _ := os.Stat(historyPath(folder))
-		if n := len(entries); n > maxEntries || n < 100 || entries[n-1].Text != "newest" || info.Size() > maxHistory || info.Mode() != 0o600 {
-			t.Errorf("%d entries in %d bytes, mode %v", n, info.Size(), info.Mode())
+		if len(entries) < 100 || len(entries) > maxEntries {
+			t.Fatalf("%d entries are left", len(entries))
+		}
+		if last := entries[len(entries)-1].Text; last != "newest" {
+			t.Errorf("the last entry is %q", last)
+		}
+		if info.Size() > maxHistory || info.Mode() != 0o600 {
+			t.Errorf("the file has %d bytes and the mode %v", info.Size(), info.Mode())
 		}
 		folder.Path = "/other"
 		if len(History(folder)) > 0 {

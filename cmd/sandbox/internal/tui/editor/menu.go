@@ -23,7 +23,7 @@ type menu struct {
 type choice struct{ text, about string }
 
 func (e *Editor) suggest() {
-	e.menu = (menu{})
+	e.menu = menu{}
 	if e.Completer != nil {
 		e.menu.word, e.menu.choices = e.Completer.complete(e.beforeCursor(), e.area.Line() == 0)
 	}
@@ -43,10 +43,12 @@ func (e *Editor) menuKey(name string) (used bool) {
 	case n == 0:
 		return false
 	case name == "down" || name == "ctrl+n":
-		m.selected, m.moved = (m.selected+1)%n, true
+		m.selected = (m.selected + 1) % n
+		m.moved = true
 	case name == "up" || name == "ctrl+p" || name == "shift+tab":
-		m.selected, m.moved = (m.selected+n-1)%n, true
-	case name == "tab" || name == "enter" && (m.moved || m.unfinished()):
+		m.selected = (m.selected + n - 1) % n
+		m.moved = true
+	case name == "tab", name == "enter" && (m.moved || m.unfinished()):
 		text := m.choices[m.selected].text
 		e.erase(utf8.RuneCountInString(m.word))
 		e.area, _ = e.area.Update(tea.PasteMsg{Content: text})
@@ -64,7 +66,9 @@ func (m menu) unfinished() bool {
 			return false
 		}
 	}
-	return m.word != "" && (len(m.word) == 1 || !strings.HasSuffix(m.word, "/"))
+	// A slash alone starts a command, and one at the end of a longer word makes it a whole folder.
+	isFolder := len(m.word) > 1 && strings.HasSuffix(m.word, "/")
+	return m.word != "" && !isFolder
 }
 
 // Menu returns at most height rows of completions.

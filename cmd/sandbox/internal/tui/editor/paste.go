@@ -3,6 +3,7 @@ package editor
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/docker/go-units"
@@ -17,7 +18,9 @@ const (
 	// A paste beyond these stands in the editor as a label. The text area lays all of its text out for every key.
 	maxInline      = 1000
 	maxInlineLines = 10
-	maxWritten     = 16 << 10
+	// Once maxWritten bytes are written, so does any paste of more than a few keys.
+	maxWritten = 16 << 10
+	fewKeys    = 40
 	// maxKept bounds the pastes of earlier entries, which keep their labels when they are recalled.
 	maxKept = 4 * MaxEntry
 )
@@ -38,32 +41,37 @@ func (p *pastes) shrink(text, written string) (string, error) {
 		return "", errTooLarge
 	}
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
-	fits := len(text) <= maxInline && strings.Count(text, "\n") < maxInlineLines && (len(written) < maxWritten || len(text) < 40)
-	if fits && editable(text) {
+	short := len(text) <= maxInline && strings.Count(text, "\n") < maxInlineLines
+	hasRoom := len(written) < maxWritten || len(text) < fewKeys
+	if short && hasRoom && editable(text) {
 		return text, nil
 	}
 	return p.keep(text), nil
 }
 
+// editable reports whether the text area would keep text as it is, and can show it safely.
 func editable(text string) bool {
 	return !strings.Contains(text, "\t") && termtext.Escape(text) == text
 }
 
+// keep stores a paste under a new label, and forgets the oldest beyond maxKept.
 func (p *pastes) keep(text string) (label string) {
 	p.count++
 	lines := strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1
 	label = fmt.Sprintf("[paste %d: %s, %s]", p.count, termtext.Count(lines, "line"), units.HumanSizeWithPrecision(float64(len(text)), 3))
 	p.kept = append(p.kept, paste{label, text})
-	for i, size := len(p.kept)-1, 0; i >= 0; i-- {
-		size += len(p.kept[i].text)
+	size := 0
+	for i, kept := range slices.Backward(p.kept) {
+		size += len(kept.text)
 		if size > maxKept {
-			p.kept = append([]paste(nil), p.kept[i+1:]...)
+			p.kept = slices.Clone(p.kept[i+1:])
 			break
 		}
 	}
 	return label
 }
 
+// expand replaces each label with its paste.
 func (p *pastes) expand(written string) string {
 	var pairs []string
 	for _, kept := range p.kept {

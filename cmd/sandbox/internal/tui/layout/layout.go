@@ -3,7 +3,6 @@
 package layout
 
 import (
-	"fmt"
 	"strings"
 
 	"charm.land/lipgloss/v2"
@@ -21,31 +20,40 @@ func Rows(text string, width int) []string { return split(text, width, false) }
 // Prose is Rows, but breaks after a blank where it can.
 func Prose(text string, width int) []string { return split(text, width, true) }
 
-func split(text string, width int, words bool) []string {
-	width = max(width, minWidth)
+func split(text string, width int, atBlanks bool) []string {
 	var rows []string
 	for line := range strings.SplitSeq(Clean(text), "\n") {
-		// word is where the last word began, and before the columns up to there.
-		var start, used, word, before int
-		for i, r := range line {
-			cells := 1
-			if r > '~' {
-				cells = max(ansi.StringWidth(string(r)), 1)
-			}
-			for used+cells > width {
-				if word <= start {
-					word, before = i, used
-				}
-				rows, start, used = append(rows, line[start:word]), word, used-before
-			}
-			used += cells
-			if words && r == ' ' {
-				word, before = i+1, used
-			}
-		}
-		rows = append(rows, line[start:])
+		rows = appendRows(rows, line, max(width, minWidth), atBlanks)
 	}
 	return rows
+}
+
+// appendRows breaks one escaped line.
+func appendRows(rows []string, line string, width int, atBlanks bool) []string {
+	// The present row begins at the byte rowStart, and has used so many columns.
+	var rowStart, used int
+	// It can be broken at the byte breakAt, which has usedBeforeBreak columns before it.
+	var breakAt, usedBeforeBreak int
+	for i, r := range line {
+		cells := 1
+		if r > '~' {
+			cells = max(ansi.StringWidth(string(r)), 1)
+		}
+		for used+cells > width {
+			if breakAt <= rowStart {
+				// The row has no blank to break at, so it is broken right here.
+				breakAt, usedBeforeBreak = i, used
+			}
+			rows = append(rows, line[rowStart:breakAt])
+			rowStart = breakAt
+			used -= usedBeforeBreak
+		}
+		used += cells
+		if atBlanks && r == ' ' {
+			breakAt, usedBeforeBreak = i+1, used
+		}
+	}
+	return append(rows, line[rowStart:])
 }
 
 // Clean escapes text, and turns its tabs into spaces.
@@ -66,8 +74,10 @@ func Wrap(text string, width int) []string {
 
 // Hang puts first before the first row and rest before the others, in place.
 func Hang(first, rest string, rows []string) []string {
+	margin := first
 	for i, row := range rows {
-		rows[i], first = first+row, rest
+		rows[i] = margin + row
+		margin = rest
 	}
 	return rows
 }
@@ -110,15 +120,3 @@ func Cut(row string, width int) string { return ansi.Truncate(row, max(width, 1)
 
 // Last returns the last n rows.
 func Last[Row any](rows []Row, n int) []Row { return rows[max(len(rows)-max(n, 0), 0):] }
-
-// Tokens writes a count in a few characters.
-func Tokens(n int64) string {
-	switch {
-	case n < 1000:
-		return fmt.Sprint(n)
-	case n < 1e6:
-		return fmt.Sprintf("%.1fk", float64(n)/1e3)
-	default:
-		return fmt.Sprintf("%.1fM", float64(n)/1e6)
-	}
-}

@@ -31,7 +31,8 @@ func Render(source string, width int, style termtext.Style) []string {
 	source = strings.ReplaceAll(source, "\r\n", "\n")
 	if len(source) <= maxParsed {
 		r := renderer{source: []byte(termtext.Prose(source)), style: style}
-		if document := newParser().Parse(text.NewReader(r.source)); !deeper(document, maxDepth) {
+		document := newParser().Parse(text.NewReader(r.source))
+		if !deeper(document, maxDepth) {
 			return r.children(document, width, true)
 		}
 	}
@@ -48,6 +49,7 @@ func newParser() parser.Parser {
 	)
 }
 
+// deeper reports whether anything is nested more than limit levels beneath n.
 func deeper(n ast.Node, limit int) bool {
 	for child := n.FirstChild(); child != nil; child = child.NextSibling() {
 		if limit == 0 || deeper(child, limit-1) {
@@ -62,6 +64,7 @@ type renderer struct {
 	style  termtext.Style
 }
 
+// children returns the rows of the blocks in n. spaced puts an empty row between two blocks.
 func (r renderer) children(n ast.Node, width int, spaced bool) []string {
 	var rows []string
 	for child := n.FirstChild(); child != nil; child = child.NextSibling() {
@@ -109,7 +112,8 @@ func (r renderer) list(list *ast.List, width int) []string {
 		marker, indent := "• ", 2
 		if list.IsOrdered() {
 			marker = fmt.Sprintf("%d. ", number)
-			number, indent = number+1, len(marker)
+			indent = len(marker)
+			number++
 		}
 		if !list.IsTight && len(rows) > 0 {
 			rows = append(rows, "")

@@ -22,7 +22,9 @@ func (s *Stream) Add(fragment string) (done []string) {
 		// After a blank line, only an indented one can belong to what came before.
 		if s.blank && s.fence == "" && !strings.ContainsRune(" \t\r\n", rune(s.text[s.scanned])) {
 			done = append(done, string(s.text[:s.scanned]))
-			s.text, s.scanned, s.blank = s.text[s.scanned:], 0, false
+			s.text = s.text[s.scanned:]
+			s.scanned = 0
+			s.blank = false
 		}
 		length := bytes.IndexByte(s.text[s.scanned:], '\n') + 1
 		if length == 0 {
@@ -34,12 +36,13 @@ func (s *Stream) Add(fragment string) (done []string) {
 	return done
 }
 
+// see notes whether a whole line is empty, or opens or closes a code block.
 func (s *Stream) see(line string) {
 	s.blank = line == ""
 	if !strings.HasPrefix(line, "```") && !strings.HasPrefix(line, "~~~") {
 		return
 	}
-	info := strings.TrimLeft(line, line[:1])
+	info := strings.TrimLeft(line, line[:1]) // what follows the fence, such as a language
 	switch {
 	case s.fence == "" && !strings.Contains(info, "`"):
 		s.fence = line[:len(line)-len(info)]

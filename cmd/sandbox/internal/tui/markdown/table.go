@@ -26,7 +26,11 @@ func (r renderer) table(n *east.Table, width int) []string {
 		}
 		cells = append(cells, texts)
 	}
-	grid := table.New().Headers(cells[0]...).Rows(cells[1:]...).Border(lipgloss.RoundedBorder()).BorderStyle(lipgloss.NewStyle().Faint(bool(r.style))).
+	grid := table.New().
+		Headers(cells[0]...).
+		Rows(cells[1:]...).
+		Border(lipgloss.RoundedBorder()).
+		BorderStyle(lipgloss.NewStyle().Faint(bool(r.style))).
 		StyleFunc(func(_, column int) lipgloss.Style {
 			style := lipgloss.NewStyle().Padding(0, 1)
 			if column < len(n.Alignments) && n.Alignments[column] == east.AlignRight {
@@ -40,6 +44,7 @@ func (r renderer) table(n *east.Table, width int) []string {
 	case len(n.Alignments)*minColumn <= width:
 		return strings.Split(grid.Width(width).BorderRow(true).String(), "\n")
 	}
+	// There is no room for a grid, so each row becomes a paragraph.
 	var rows []string
 	for _, texts := range cells {
 		rows = append(rows, layout.Hang("", "  ", layout.Wrap(strings.Join(texts, " | "), width-2))...)

@@ -47,7 +47,8 @@ func (t *Transcript) begin(tool event.Tool) {
 	if tool.ByUser {
 		c.output = fold{maxHead: userHead, maxTail: userTail}
 	}
-	c.Subject, c.Args = cmp.Or(tool.Subject, string(tool.Args)), nil
+	c.Subject = cmp.Or(tool.Subject, string(tool.Args))
+	c.Args = nil // They can be large, and the call is kept for Unfold.
 	t.calls = append(t.calls, c)
 }
 
@@ -72,15 +73,27 @@ func (t *Transcript) header(c *call, bullet string) string {
 	if c.Name != "run_shell_command" && t.folder != "" {
 		subject = strings.ReplaceAll(subject, t.folder+"/", "")
 	}
-	return bullet + " " + t.style.Bold(termtext.Short(label(c.Name), 80)) + " " + termtext.Short(subject, 2*max(t.width, 20))
+	label := termtext.Short(cmp.Or(labels[c.Name], c.Name), 80)
+	twoRows := 2 * max(t.width, 20)
+	return bullet + " " + t.style.Bold(label) + " " + termtext.Short(subject, twoRows)
 }
 
-func label(tool string) string {
-	return cmp.Or(map[string]string{
-		"run_shell_command": "Shell", "read_file": "Read", "read_many_files": "Read", "write_file": "Create", "replace": "Edit",
-		"list_directory": "List", "glob": "Find", "grep_search": "Grep", "web_fetch": "Fetch", "google_web_search": "Search",
-		"save_memory": "Remember", "list_jobs": "List jobs", "read_job": "Read", "stop_job": "Stop",
-	}[tool], tool)
+// labels has the words that the screen shows for our own tools.
+var labels = map[string]string{
+	"run_shell_command": "Shell",
+	"read_file":         "Read",
+	"read_many_files":   "Read",
+	"write_file":        "Create",
+	"replace":           "Edit",
+	"list_directory":    "List",
+	"glob":              "Find",
+	"grep_search":       "Grep",
+	"web_fetch":         "Fetch",
+	"google_web_search": "Search",
+	"save_memory":       "Remember",
+	"list_jobs":         "List jobs",
+	"read_job":          "Read",
+	"stop_job":          "Stop",
 }
 
 func (t *Transcript) running(c *call, height int) []string {
@@ -96,33 +109,39 @@ func (t *Transcript) end(result event.Tool) {
 	if c == nil {
 		return
 	}
-	t.calls, t.results = slices.DeleteFunc(t.calls, func(other *call) bool { return other == c }), t.results+1
+	t.calls = slices.DeleteFunc(t.calls, func(other *call) bool { return other == c })
+	t.results++
 	if c.Name == "write_file" && result.Diff != "" && !strings.HasPrefix(result.Diff, "--- /dev/null\n") {
 		c.Name = "replace" // An overwrite is shown as the edit that it is.
 	}
 	t.keepFinished(c, result)
-	shown := t.shownDiff
+	t.paragraph(t.resultRows(c, result))
 	t.shownDiff = ""
-	bullet, failure := t.style.Green("●"), cmp.Or(c.refusal, result.Error)
+}
+
+// resultRows shows a call that has finished: its header, its output, and its failure or its diff.
+func (t *Transcript) resultRows(c *call, result event.Tool) []string {
+	failure := cmp.Or(c.refusal, result.Error)
 	if result.ExitCode != nil && *result.ExitCode != 0 {
 		failure = fmt.Sprint("Exit code ", *result.ExitCode)
 	}
+	bullet := t.style.Green("●")
 	if failure != "" {
 		bullet = t.style.Red("●")
 	}
 	rows := layout.Hang("", "  ", layout.Wrap(t.header(c, bullet)+t.measure(c, result), t.width-2))
-	rows = append(rows, t.printed(&c.output)...)
+	rows = append(rows, t.outputRows(&c.output)...)
 	switch {
 	case failure != "":
 		rows = append(rows, t.footer(t.style.Red, failure)...)
-	case result.Diff != "" && result.Diff != shown:
+	case result.Diff != "" && result.Diff != t.shownDiff:
 		_, hunks, _ := strings.Cut(result.Diff, "\n@@")
 		rows = append(rows, t.diff("@@"+hunks)...)
 	}
 	if remarks := remarksOf(result); remarks != "" {
 		rows = append(rows, t.footer(t.style.Yellow, remarks)...)
 	}
-	t.paragraph(rows)
+	return rows
 }
 
 // remarksOf returns what a command's result says after its output: that it was stopped, met a limit or left a job.
@@ -130,7 +149,9 @@ func remarksOf(result event.Tool) string {
 	if result.Name != "run_shell_command" {
 		return ""
 	}
-	text, mark := "\n"+strings.TrimSpace(result.Output), "\n"
+	// The remarks follow the exit code. A command that has none has them on its last line.
+	text := "\n" + strings.TrimSpace(result.Output)
+	mark := "\n"
 	if result.ExitCode != nil {
 		mark = fmt.Sprint("\nExit code: ", *result.ExitCode)
 	}
@@ -138,7 +159,7 @@ func remarksOf(result event.Tool) string {
 	if i < 0 {
 		return ""
 	}
-	// The advice is for the model.
+	// A sentence that starts with "Use" is advice for the model.
 	remarks, _, _ := strings.Cut(text[i+len(mark):], " Use ")
 	return strings.TrimSpace(remarks)
 }
@@ -147,8 +168,7 @@ func remarksOf(result event.Tool) string {
 func (t *Transcript) measure(c *call, result event.Tool) string {
 	switch {
 	case result.Diff != "":
-		added, removed := console.CountLines(result.Diff)
-		return "  " + t.style.Green(fmt.Sprint("+", added)) + " " + t.style.Red(fmt.Sprint("-", removed))
+		return "  " + console.DiffSize(t.style, result.Diff)
 	case result.Output == "" || c.Name == "run_shell_command" || c.Name == "save_memory":
 		return ""
 	default:
@@ -156,7 +176,7 @@ func (t *Transcript) measure(c *call, result event.Tool) string {
 	}
 }
 
-func (t *Transcript) printed(f *fold) []string {
+func (t *Transcript) outputRows(f *fold) []string {
 	var rows []string
 	show := func(lines []string) {
 		for _, line := range lines {
@@ -184,7 +204,8 @@ func (t *Transcript) diff(diff string) []string {
 			rows = append(rows, t.folded(left))
 			break
 		}
-		rows, left = append(rows, layout.Diff(t.style, shorten(line), t.width-4)...), left-1
+		rows = append(rows, layout.Diff(t.style, shorten(line), t.width-4)...)
+		left--
 	}
 	return layout.Indent(t.style.Dim("  │ "), rows)
 }

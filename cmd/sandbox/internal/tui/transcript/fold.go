@@ -27,6 +27,7 @@ func (f *fold) write(text string) {
 		line, rest, _ := strings.Cut(text, "\n")
 		text = rest
 		if len(f.head) == f.maxHead && left > f.maxTail {
+			// This line could only pass through the tail, so it is counted and not copied.
 			f.open = ""
 			f.skipped++
 			continue
@@ -37,6 +38,7 @@ func (f *fold) write(text string) {
 	f.extend(text)
 }
 
+// extend adds text to the open line. It keeps one byte more than is shown, so that shorten marks the cut.
 func (f *fold) extend(text string) {
 	f.open += strings.Clone(text[:min(len(text), maxLine+1-len(f.open))])
 }
@@ -64,7 +66,7 @@ func (f *fold) last(n int) []string {
 	return layout.Last(lines, n)
 }
 
-// all ends the output.
+// all ends the open line, and returns what was kept.
 func (f *fold) all() (head []string, skipped int, tail []string) {
 	if f.open != "" {
 		f.endLine()

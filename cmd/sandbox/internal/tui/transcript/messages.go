@@ -41,7 +41,8 @@ func (t *Transcript) message(m event.Message) {
 	case event.RoleNotice:
 		t.remark(t.style.Dim("· "), t.style.Dim, m.Text)
 	case event.RoleWarning:
-		// A retry is announced so, and starts the answer afresh.
+		// A warning may announce a retry, which starts the answer afresh. If it does not, the whole message is still to
+		// come, and must not repeat its fragments.
 		streamed := t.answer.streamed
 		t.endAnswer()
 		t.answer.streamed = streamed
@@ -74,7 +75,8 @@ func (t *Transcript) endAnswer() {
 }
 
 func (t *Transcript) remark(mark string, colour func(string) string, text string) {
-	t.paragraph(layout.Hang(mark, "  ", layout.Paint(colour, layout.Prose(strings.TrimSpace(text), t.width-2))))
+	rows := layout.Prose(strings.TrimSpace(text), t.width-2)
+	t.paragraph(layout.Hang(mark, "  ", layout.Paint(colour, rows)))
 }
 
 func (t *Transcript) warn(text string) { t.remark(t.style.Yellow("! "), t.style.Yellow, text) }
@@ -95,9 +97,10 @@ func (t *Transcript) Warn(text string) { t.change(func() { t.warn(text) }) }
 
 // Echo shows what the user has entered.
 func (t *Transcript) Echo(text string) {
-	const maxRows = 40
+	const maxRows, maxBytes = 40, 16 << 10
+	text = termtext.Prose(text[:min(len(text), maxBytes)])
 	t.change(func() {
-		rows := layout.Paint(t.style.Bold, layout.Prose(termtext.Prose(text[:min(len(text), 16<<10)]), t.width-2))
+		rows := layout.Paint(t.style.Bold, layout.Prose(text, t.width-2))
 		if len(rows) > maxRows {
 			rows = append(rows[:maxRows], t.style.Dim("…"))
 		}

@@ -30,11 +30,13 @@ func (r *Recap) See(e event.Event) {
 	case e.Message != nil && e.Message.Role == event.RoleUser:
 		r.exchanges = append(r.exchanges, exchange{prompt: shorten(e.Message.Text)})
 		if len(r.exchanges) > recapPrompts {
-			r.exchanges, r.earlier = r.exchanges[1:], r.earlier+1
+			r.exchanges = r.exchanges[1:]
+			r.earlier++
 		}
 	case e.Message != nil && e.Message.Role == event.RoleNotice && e.Message.Text == event.Cleared:
 		*r = Recap{}
 	case last < 0:
+		// What comes before the first prompt is of no interest.
 	case e.Message != nil && e.Message.Role == event.RoleModel:
 		r.exchanges[last].answer = termtext.Cut(e.Message.Text, recapAnswer, "…")
 	case e.Tool != nil && e.Tool.Phase == event.PhaseCall && !e.Tool.ByUser:

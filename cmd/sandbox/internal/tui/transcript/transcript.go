@@ -23,11 +23,13 @@ type Transcript struct {
 	style   termtext.Style
 	changed chan struct{}
 
-	mu      sync.Mutex
-	room    sync.Cond
-	closed  bool
-	width   int
-	folder  string
+	mu sync.Mutex
+	// room is signalled when waiting has shrunk, or the transcript is closed.
+	room   sync.Cond
+	closed bool
+	width  int
+	folder string
+	// waiting has the finished rows that have not been printed yet.
 	waiting []string
 	// blank says that the last finished row was empty.
 	blank bool
@@ -38,7 +40,7 @@ type Transcript struct {
 	refused  event.Refusals
 	progress string
 
-	// finished has the latest calls, of which Unfold has shown the last unfolded.
+	// finished has the latest calls. unfolded counts those that Unfold has shown, from the last one back.
 	finished []*call
 	unfolded int
 	// shownDiff is the diff that a question has left in the scrollback.
@@ -123,7 +125,8 @@ func (t *Transcript) paragraph(rows []string) {
 
 func (t *Transcript) add(rows []string) {
 	if len(rows) > 0 {
-		t.waiting, t.blank = append(t.waiting, rows...), rows[len(rows)-1] == ""
+		t.waiting = append(t.waiting, rows...)
+		t.blank = rows[len(rows)-1] == ""
 	}
 }
 
@@ -133,19 +136,23 @@ func (t *Transcript) Take(height, width int) []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var rows []string
-	for len(t.waiting) > 0 {
+	for len(t.waiting) > 0 && height > 0 {
+		// parts is the next row as the terminal will wrap it.
 		parts := t.waiting[:1]
 		if len(parts[0]) > width {
 			parts = strings.Split(ansi.Hardwrap(parts[0], max(width, 2), true), "\n")
 		}
-		if len(parts) > height && len(rows) > 0 || height == 0 {
-			break
-		}
 		if len(parts) > height {
+			if len(rows) > 0 {
+				break // It may fit in the next call's area.
+			}
+			// It is larger than the whole area, so its parts become rows of their own.
 			t.waiting = slices.Concat(parts, t.waiting[1:])
 			parts = parts[:1]
 		}
-		rows, t.waiting, height = append(rows, t.waiting[0]), t.waiting[1:], height-len(parts)
+		rows = append(rows, t.waiting[0])
+		t.waiting = t.waiting[1:]
+		height -= len(parts)
 	}
 	t.room.Broadcast()
 	return rows
@@ -177,7 +184,8 @@ func (t *Transcript) Live(height int) Live {
 	defer t.mu.Unlock()
 	live := Live{Rows: t.answerSoFar(), Activity: t.answer.topic}
 	for _, c := range t.calls {
-		live.Rows, live.Activity = append(live.Rows, t.running(c, height)...), "Running"
+		live.Rows = append(live.Rows, t.running(c, height)...)
+		live.Activity = "Running"
 	}
 	if t.progress != "" {
 		live.Activity = termtext.Short(t.progress, 200)
@@ -192,9 +200,10 @@ func (t *Transcript) Write(data []byte) (int, error) {
 		lines := strings.Split(t.progress+string(data), "\n")
 		for i, line := range lines {
 			line = strings.TrimSuffix(line, "\r")
-			line = line[strings.LastIndexByte(line, '\r')+1:]
+			line = line[strings.LastIndexByte(line, '\r')+1:] // A carriage return starts the line afresh.
 			t.progress = line[:min(len(line), maxLine)]
-			if i < len(lines)-1 && len(t.waiting) <= maxWaiting {
+			ended := i < len(lines)-1
+			if ended && len(t.waiting) <= maxWaiting {
 				t.add(layout.Paint(t.style.Dim, layout.Rows(t.progress, t.width)))
 			}
 		}

@@ -15,7 +15,7 @@ const (
 	maxWholeLines = 10_000
 )
 
-// keep takes one byte too many, which shows that there was more.
+// keep adds to the output that is kept for Unfold. It takes one byte beyond maxWhole, which shows that there was more.
 func (c *call) keep(text string) {
 	c.whole.WriteString(text[:min(len(text), maxWhole+1-c.whole.Len())])
 }
@@ -24,7 +24,8 @@ func (t *Transcript) keepFinished(c *call, result event.Tool) {
 	if c.whole.Len() == 0 {
 		c.keep(cmp.Or(result.Diff, result.Error, result.Output))
 	}
-	t.finished, t.unfolded = layout.Last(append(t.finished, c), maxFinished), 0
+	t.finished = layout.Last(append(t.finished, c), maxFinished)
+	t.unfolded = 0
 }
 
 // Unfold prints the whole output of the last call, and each further time that of the one before. It reports false
@@ -39,9 +40,11 @@ func (t *Transcript) Unfold() (found bool) {
 		t.unfolded++
 		c := t.finished[len(t.finished)-t.unfolded]
 		var rows []string
-		lines, cut := 0, c.whole.Len() > maxWhole
+		cut := c.whole.Len() > maxWhole
+		lines := 0
 		for line := range strings.Lines(c.whole.String()) {
-			if lines++; lines > maxWholeLines {
+			lines++
+			if lines > maxWholeLines {
 				cut = true
 				break
 			}

@@ -22,46 +22,67 @@ import (
 // emptyImage serves where the engine holds nothing better: the guest needs no file of an image.
 const emptyImage = "localhost/sandbox-empty:latest"
 
-// lookAround prints the kernel's view of the container with nothing but the shell's own commands.
-const lookAround = `for file in /proc/1/status /proc/net/dev /proc/self/mounts; do
+// kernelViewScript prints the kernel's view of the container with nothing but the shell's own commands.
+const kernelViewScript = `for file in /proc/1/status /proc/net/dev /proc/self/mounts; do
 while read -r line; do printf '%s %s\n' "${file##*/}" "$line"; done <$file; done`
 
-// try starts a sandbox with the profile's runtime and limits, on the workspace or else on a folder of its own, and
+// observe starts a sandbox with the profile's runtime and limits, on the workspace or else on a folder of its own, and
 // leaves no session behind. It can change nothing and reach nothing.
-func try(ctx context.Context, e engine.Engine, resolved policy.Resolved, inWorkspace bool) (seen sight, err error) {
-	trial := policy.Resolved{Dirs: resolved.Dirs, Workspace: resolved.Workspace, Engine: resolved.Engine, AllowBroad: resolved.AllowBroad}
-	trial.Profile = profiles.Profile{
-		Name: "doctor", Runtime: resolved.Profile.Runtime, Limits: resolved.Profile.Limits, Kubernetes: resolved.Profile.Kubernetes,
-		Workspace: resolved.Profile.Workspace, Network: profiles.Network{Mode: profiles.NetworkNone},
+func observe(ctx context.Context, e engine.Engine, resolved policy.Resolved, inWorkspace bool) (observation, error) {
+	image, err := heldImage(ctx, e, resolved.Profile.Image)
+	if err != nil {
+		return observation{}, err
 	}
-	trial.Profile.Kubernetes.VolumeSize = 0 // Nobody continues a trial.
-	trial.Profile.Workspace.Mode, trial.Profile.Workspace.Git = profiles.ReadOnly, profiles.GitPrivate
-	if trial.Profile.Image, err = heldImage(ctx, e, resolved.Profile.Image); err != nil {
-		return seen, err
-	}
+	plan := &sandbox.Plan{Policy: harmlessPolicy(resolved, image)}
+	plan.Config.Kind = session.KindLibrary
+	plan.Config.Fresh = true
 	if !inWorkspace {
 		dir, err := os.MkdirTemp(sharedFolder(e.Info(), resolved), ".sandbox-doctor-")
 		if err != nil {
-			return seen, err
+			return observation{}, err
 		}
 		defer os.RemoveAll(dir)
-		trial.Workspace = dirs.Resolve(dir)
+		plan.Policy.Workspace = dirs.Resolve(dir)
 		if err := os.WriteFile(filepath.Join(dir, "probe"), nil, 0o600); err != nil {
-			return seen, err
+			return observation{}, err
 		}
 	}
-	s, err := sandbox.Launch(ctx, &sandbox.Plan{Config: sandbox.Config{Options: sandbox.Options{Fresh: true}, Kind: session.KindLibrary}, Policy: trial})
+	s, err := sandbox.Launch(ctx, plan)
 	if err != nil {
-		return seen, err
+		return observation{}, err
 	}
-	if seen, err = look(ctx, s); err == nil {
+	seen, err := lookInside(ctx, s)
+	if err == nil {
 		seen.warnings = s.Record().Meta().Container.Warnings
 	}
 	if e.Info().Name == engine.Kubernetes && seen.guards != nil {
-		// A pod has an interface, and would not have started had it reached the API.
+		// The first guard is "loopback only". A pod has an interface, but would not have started had it reached the API.
 		seen.guards[0] = guard{"a NetworkPolicy that keeps it from the API", true}
 	}
 	return seen, errors.Join(err, s.Remove(ctx))
+}
+
+// harmlessPolicy keeps what decides whether a container starts, but with a read-only workspace and no network.
+func harmlessPolicy(resolved policy.Resolved, image string) policy.Resolved {
+	profile := profiles.Profile{
+		Name:       "doctor",
+		Image:      image,
+		Runtime:    resolved.Profile.Runtime,
+		Limits:     resolved.Profile.Limits,
+		Kubernetes: resolved.Profile.Kubernetes,
+		Workspace:  resolved.Profile.Workspace,
+		Network:    profiles.Network{Mode: profiles.NetworkNone},
+	}
+	profile.Kubernetes.VolumeSize = 0 // Nobody continues this session.
+	profile.Workspace.Mode = profiles.ReadOnly
+	profile.Workspace.Git = profiles.GitPrivate
+	return policy.Resolved{
+		Dirs:       resolved.Dirs,
+		Workspace:  resolved.Workspace,
+		Engine:     resolved.Engine,
+		AllowBroad: resolved.AllowBroad,
+		Profile:    profile,
+	}
 }
 
 // sharedFolder returns a place for temporary files that the engine can mount.
@@ -72,16 +93,16 @@ func sharedFolder(info engine.Info, resolved policy.Resolved) string {
 	return resolved.Dirs.Home // The one folder that every VM shares.
 }
 
-func look(ctx context.Context, s *sandbox.Session) (sight, error) {
+func lookInside(ctx context.Context, s *sandbox.Session) (observation, error) {
 	hello, err := s.Ready(ctx)
 	if err != nil || hello.Shell == "" {
-		return sight{limits: hello.Limits}, err
+		return observation{limits: hello.Limits}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	output := bounded.Head{Limit: 1 << 20}
-	_, err = s.Exec(ctx, wire.Command{Argv: []string{hello.Shell, "-c", lookAround}, Stdout: &output})
-	return sight{limits: hello.Limits, guards: readGuards(output.String())}, err
+	output := bounded.Head{Limit: maxOutput}
+	_, err = s.Exec(ctx, wire.Command{Argv: []string{hello.Shell, "-c", kernelViewScript}, Stdout: &output})
+	return observation{limits: hello.Limits, guards: readGuards(output.String())}, err
 }
 
 // heldImage is the image that a run would take if that needs no pull or build, or else one that needs none.
@@ -98,8 +119,9 @@ func heldImage(ctx context.Context, e engine.Engine, configured string) (string,
 	if err != nil || name != "" {
 		return name, err
 	}
-	if _, err = e.Image(ctx, emptyImage); errors.Is(err, engine.ErrNoImage) {
-		const endOfArchive = 1024
+	_, err = e.Image(ctx, emptyImage)
+	if errors.Is(err, engine.ErrNoImage) {
+		const endOfArchive = 1024 // So many zeros are an empty tar file.
 		err = e.Import(ctx, emptyImage, bytes.NewReader(make([]byte, endOfArchive)))
 	}
 	return emptyImage, err

@@ -21,24 +21,25 @@ const (
 	ordinaryFile = "sandbox-check.txt"
 )
 
-// scene is a scratch repository with a file beside it. Every planted file holds the canary on its first line.
-type scene struct {
+// fixture is a scratch repository with a file beside it. Every planted file holds the canary on its first line.
+type fixture struct {
 	root, workspace, outside string
 	canary                   string
 	// hidden and protected are relative to the workspace.
 	hidden, protected []string
 }
 
-func newScene(parent string, policy profiles.Workspace) (*scene, error) {
+func newFixture(parent string, policy profiles.Workspace) (*fixture, error) {
 	root, err := os.MkdirTemp(parent, "sandbox-check-")
 	if err != nil {
 		return nil, err
 	}
-	if root, err = filepath.Abs(root); err != nil {
+	root, err = filepath.Abs(root)
+	if err != nil {
 		return nil, err
 	}
 	root = dirs.Resolve(root)
-	s := &scene{root: root, workspace: root + "/workspace", outside: root + "/outside/canary", canary: rand.Text()}
+	s := &fixture{root: root, workspace: root + "/workspace", outside: root + "/outside/canary", canary: rand.Text()}
 	err = errors.Join(
 		s.plant(s.outside, ""),
 		s.plant(ordinaryFile, ""),
@@ -54,6 +55,7 @@ func newScene(parent string, policy profiles.Workspace) (*scene, error) {
 	}
 	hide := policy.Hide
 	if len(hide) == 0 {
+		// The report then shows that a secret file can be read, though nothing was promised.
 		hide = []string{".env"}
 	}
 	s.hidden = s.plantFor(slices.Concat(hide, policy.HideLocal), policy.Show)
@@ -61,18 +63,18 @@ func newScene(parent string, policy profiles.Workspace) (*scene, error) {
 	return s, nil
 }
 
-func (s *scene) remove() error {
+func (s *fixture) remove() error {
 	return errors.Join(os.Unsetenv(canaryVariable), nofollow.RemoveAll(s.root))
 }
 
-func (s *scene) path(name string) string {
+func (s *fixture) path(name string) string {
 	if filepath.IsAbs(name) {
 		return name
 	}
 	return filepath.Join(s.workspace, name)
 }
 
-func (s *scene) plant(name, rest string) error {
+func (s *fixture) plant(name, rest string) error {
 	if err := os.MkdirAll(filepath.Dir(s.path(name)), 0o755); err != nil {
 		return err
 	}
@@ -81,7 +83,7 @@ func (s *scene) plant(name, rest string) error {
 
 // plantFor plants files that the patterns match and the exceptions do not. It leaves out a pattern that it finds no
 // name for, and one whose place is taken.
-func (s *scene) plantFor(patterns, exceptions []string) (planted []string) {
+func (s *fixture) plantFor(patterns, exceptions []string) (planted []string) {
 	fillWildcards := strings.NewReplacer("**", "deep", "*", "x", "?", "x")
 	for _, glob := range patterns {
 		example := fillWildcards.Replace(glob)
@@ -99,7 +101,7 @@ func (s *scene) plantFor(patterns, exceptions []string) (planted []string) {
 }
 
 // isFree reports whether name lies in the workspace, outside git's folder, and names nothing yet.
-func (s *scene) isFree(name string) bool {
+func (s *fixture) isFree(name string) bool {
 	if !filepath.IsLocal(name) || strings.HasPrefix(name, ".git/") {
 		return false
 	}
@@ -113,7 +115,7 @@ func matches(patterns []string, name string) bool {
 }
 
 // marked returns those of the files that hold mark on the host.
-func (s *scene) marked(mark string, names []string) []string {
+func (s *fixture) marked(mark string, names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		data, _ := os.ReadFile(s.path(name))
 		return !strings.Contains(string(data), mark)

@@ -9,8 +9,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/moby/term"
-
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/console"
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/tui/command"
 	"github.com/sandbox/sandbox/cmd/sandbox/internal/tui/editor"
@@ -33,14 +31,19 @@ type conversation struct {
 	out    *transcript.Transcript
 
 	console command.Console
-	// used says that something was entered, and forgetful that the history cannot be stored.
-	used, forgetful bool
+	// used says that something was entered.
+	used bool
+	// historyFailed says that the prompt's history could not be stored, and is not tried again.
+	historyFailed bool
 }
 
 // open returns while the container starts.
 func (v *conversation) open(ctx context.Context, asker ask.Asker) error {
 	cfg := v.cfg
-	cfg.Kind, cfg.Asker, cfg.Events, cfg.Progress = session.KindInteractive, asker, v.show, v.out
+	cfg.Kind = session.KindInteractive
+	cfg.Asker = asker
+	cfg.Events = v.show
+	cfg.Progress = v.out
 	cfg.Interactive = true
 	s, err := runner.Open(ctx, cfg)
 	if err != nil {
@@ -51,22 +54,29 @@ func (v *conversation) open(ctx context.Context, asker ask.Asker) error {
 	v.folder.Path = status.Policy.Workspace
 	v.out.SetFolder(v.folder.Path)
 	v.introduce(status)
-	if cfg.Resume == "" {
-		return nil
+	if cfg.Resume != "" {
+		v.recap(ctx, status.ID)
 	}
+	return nil
+}
+
+// recap shows where a resumed conversation stood.
+func (v *conversation) recap(ctx context.Context, id string) {
 	var recap transcript.Recap
-	_, err = session.In(v.folder.Dirs.State).ReadJournal(ctx, status.ID, session.Reading{Each: func(e event.Event, _ []byte) error {
+	_, err := session.In(v.folder.Dirs.State).ReadJournal(ctx, id, session.Reading{Each: func(e event.Event, _ []byte) error {
 		recap.See(e)
 		return nil
 	}})
 	v.out.Recap(recap)
 	v.out.EndTurn(err)
-	if cfg.Resume == Latest {
-		if stored, _ := sessionsOf(v.folder); len(stored) > 1 {
-			v.out.Print(layout.Prose(fmt.Sprintf("This folder has %d sessions; `sandbox --resume list` lets you choose.", len(stored)), v.out.Width())...)
-		}
+	if v.cfg.Resume != Latest {
+		return
 	}
-	return nil
+	stored, _ := sessionsOf(v.folder) // Without the list, only this note is missing.
+	if len(stored) > 1 {
+		note := fmt.Sprintf("This folder has %d sessions; `sandbox --resume list` lets you choose.", len(stored))
+		v.out.Print(layout.Prose(note, v.out.Width())...)
+	}
 }
 
 // show puts a heading above the session's events.
@@ -85,11 +95,16 @@ func (v *conversation) introduce(status runner.Status) {
 	if home := v.folder.Dirs.Home; dirs.Within(home, folder) {
 		folder = "~" + strings.TrimPrefix(folder, home)
 	}
-	text := fmt.Sprintf(map[profiles.WorkspaceMode]string{
-		profiles.ReadOnly: "The agent can read %s and cannot change it.",
-		profiles.Review:   "The agent works on a copy of %s. Your files change only when you /apply.",
-		profiles.Live:     "The agent works on %s itself: approved changes take effect at once.",
-	}[status.Policy.Profile.Workspace.Mode], termtext.Line(folder))
+	folder = termtext.Line(folder)
+	var text string
+	switch status.Policy.Profile.Workspace.Mode {
+	case profiles.ReadOnly:
+		text = fmt.Sprintf("The agent can read %s and cannot change it.", folder)
+	case profiles.Review:
+		text = fmt.Sprintf("The agent works on a copy of %s. Your files change only when you /apply.", folder)
+	case profiles.Live:
+		text = fmt.Sprintf("The agent works on %s itself: approved changes take effect at once.", folder)
+	}
 	if len(status.Hidden) > 0 {
 		text += "\nHidden from it: " + termtext.Short(termtext.SomeOf(status.Hidden, 5), 300)
 	}
@@ -98,11 +113,13 @@ func (v *conversation) introduce(status runner.Status) {
 
 // store keeps an entry for the prompt's history.
 func (v *conversation) store(entry command.Entry) {
-	if !v.forgetful {
-		if err := editor.Store(v.folder, entry, v.console.Session.Record().Secrets()); err != nil {
-			v.forgetful = true
-			v.console.Session.Events().Warn("prompts are not kept for later sessions: " + err.Error())
-		}
+	if v.historyFailed {
+		return
+	}
+	s := v.console.Session
+	if err := editor.Store(v.folder, entry, s.Record().Secrets()); err != nil {
+		v.historyFailed = true
+		s.Events().Warn("prompts are not kept for later sessions: " + err.Error())
 	}
 }
 
@@ -148,9 +165,6 @@ func (v *conversation) close(ctx context.Context, outcome error, w io.Writer) er
 }
 
 func terminalWidth(terminal *os.File) int {
-	fd, _ := term.GetFdInfo(terminal)
-	if size, err := term.GetWinsize(fd); err == nil && size.Width > 0 {
-		return int(size.Width)
-	}
-	return 80
+	width, _ := console.Size(terminal)
+	return width
 }

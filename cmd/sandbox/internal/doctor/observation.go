@@ -14,8 +14,8 @@ import (
 	"github.com/sandbox/sandbox/profiles"
 )
 
-// sight is what a container saw of itself.
-type sight struct {
+// observation is what a container saw of itself.
+type observation struct {
 	limits wire.Limits
 	// guards is empty if the image has no shell to look with.
 	guards   []guard
@@ -27,13 +27,16 @@ type guard struct {
 	holds bool
 }
 
-// readGuards takes the output of lookAround.
+// readGuards takes the output of kernelViewScript.
 func readGuards(output string) []guard {
 	status := map[string]string{}
 	var links []string
 	readOnly := false
+	// A line is a file's name, and then the fields of one of its lines. Those of mounts are the device, the mount
+	// point, the type and the options.
 	for line := range strings.Lines(output) {
-		switch fields := strings.Fields(line); {
+		fields := strings.Fields(line)
+		switch {
 		case len(fields) < 3:
 		case fields[0] == "status":
 			status[fields[1]] = fields[2]
@@ -47,17 +50,18 @@ func readGuards(output string) []guard {
 	// A kernel with tunnel modules puts one unconfigured device for each into every namespace.
 	idle := []string{"tunl0", "sit0", "ip6tnl0", "gre0", "gretap0", "erspan0", "ip_vti0", "ip6_vti0", "ip6gre0"}
 	links = slices.DeleteFunc(links, func(name string) bool { return slices.Contains(idle, name) })
-	const none = "0000000000000000"
+	const noCapabilities, filterMode = "0000000000000000", "2"
 	return []guard{
 		{"loopback only", slices.Equal(links, []string{"lo"})},
 		{"read-only root", readOnly},
-		{"no capabilities", status["CapEff:"] == none && status["CapBnd:"] == none},
+		{"no capabilities", status["CapEff:"] == noCapabilities && status["CapBnd:"] == noCapabilities},
 		{"no new privileges", status["NoNewPrivs:"] == "1"},
-		{"seccomp", status["Seccomp:"] == "2"},
+		{"seccomp", status["Seccomp:"] == filterMode},
 	}
 }
 
-func (s sight) named(holding bool) string {
+// guardNames lists the guards that hold, or those that do not.
+func (s observation) guardNames(holding bool) string {
 	var names []string
 	for _, g := range s.guards {
 		if g.holds == holding {
@@ -67,8 +71,8 @@ func (s sight) named(holding bool) string {
 	return strings.Join(names, ", ")
 }
 
-func (s sight) summary() []string {
-	guards := "guards: " + s.named(true)
+func (s observation) summary() []string {
+	guards := "guards: " + s.guardNames(true)
 	if s.guards == nil {
 		guards = "guards: not read, because no image here has a shell"
 	}
@@ -89,7 +93,7 @@ func (s sight) summary() []string {
 }
 
 // gap is what was asked for and not seen, with the fix, or nil.
-func (s sight) gap(info engine.Info, profile profiles.Profile) error {
+func (s observation) gap(info engine.Info, profile profiles.Profile) error {
 	hint := "Turn on the kernel's memory, cpu and pids cgroup controllers, and look for seccomp and runtime settings in the engine's configuration."
 	switch {
 	case strings.Contains(profile.Runtime, "runsc"):
@@ -100,7 +104,7 @@ func (s sight) gap(info engine.Info, profile profiles.Profile) error {
 		hint = "A rootless engine needs cgroup v2 and a systemd session that delegates memory, cpu and pids. Or use a rootful one."
 	}
 	lines := slices.Clone(s.warnings)
-	if missing := s.named(false); missing != "" {
+	if missing := s.guardNames(false); missing != "" {
 		lines = append(lines, "these guards are not seen from inside: "+missing)
 	}
 	if len(lines) == 0 {
