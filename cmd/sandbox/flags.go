@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandbox/sandbox/internal/engine"
 	"github.com/sandbox/sandbox/runner"
 )
 
@@ -34,7 +35,7 @@ func (a *app) sessionFlags(cmd *cobra.Command) {
 func (a *app) containerFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&a.config.Image, "image", "", "an image `reference`, host or auto (also SANDBOX_IMAGE)")
 	cmd.Flags().StringVar(&a.config.Engine, "engine", "", "the `engine`: docker, podman, containerd or kubernetes (also SANDBOX_ENGINE)")
-	completeWith(cmd, "engine", "docker", "podman", "containerd", "kubernetes")
+	completeWith(cmd, "engine", engine.Docker, engine.Podman, engine.Containerd, engine.Kubernetes)
 }
 
 // modelFlags adds the flags of a session that has a model.

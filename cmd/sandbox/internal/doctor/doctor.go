@@ -92,7 +92,7 @@ func (r *report) engines(ctx context.Context, resolved policy.Resolved, usable b
 		return
 	}
 	for _, name := range connect.Names() {
-		unsupported := name == "containerd" && runtime.GOOS != "linux"
+		unsupported := name == engine.Containerd && runtime.GOOS != "linux"
 		if name != inUse.Name && !unsupported && ctx.Err() == nil {
 			r.otherEngine(ctx, name, resolved, inUse, failure)
 		}

@@ -84,7 +84,7 @@ func (c Commands) DiffProfiles(first, second string) error {
 		return err
 	}
 	style := termtext.StyleFor(c.Stdout)
-	differences := append(policy.Compare(from, to), policy.CompareValues(from, to)...)
+	differences := policy.CompareAll(from, to)
 	if len(differences) == 0 {
 		fmt.Fprintln(c.Stderr, "The two profiles are the same.")
 	}
