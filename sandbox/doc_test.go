@@ -5,14 +5,16 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 // The package's comment tells a reader to ignore every name that it does not list.
 func TestThePackageCommentListsTheWholeAPI(t *testing.T) {
 	api, err := os.ReadFile("../api.txt")
-	must(t, err)
+	must.Succeed(t, err)
 	comment, err := os.ReadFile("doc.go")
-	must(t, err)
+	must.Succeed(t, err)
 
 	typeOrFunction := regexp.MustCompile(`(?m)^sandbox\.(\w+) (?:type|func|=)`)
 	matches := typeOrFunction.FindAllStringSubmatch(string(api), -1)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/session"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/internal/wire"
 	"github.com/sandbox/sandbox/tools"
@@ -38,7 +39,7 @@ func TestAFailedLaunchLeavesNoSession(t *testing.T) {
 		t.Fatal("the launch succeeded")
 	}
 	sessions, err := List(w.Workspace)
-	must(t, err)
+	must.Succeed(t, err)
 	equal(t, "sessions", len(sessions), 0)
 }
 
@@ -62,7 +63,7 @@ func TestAFailedStartIsReportedOnceAndThenTriedAgain(t *testing.T) {
 	w := newWorld(t)
 	w.engine.failNextStart(errEngineAway)
 	s, err := w.launch(w.config("untrusted", ""))
-	must(t, err)
+	must.Succeed(t, err)
 	// A caller that comes while the start still runs is told too, but does not count as having heard.
 	_, c := s.current()
 	<-c.started
@@ -79,7 +80,7 @@ func TestAContainerThatDoesNotSeeTheWorkspaceIsRefused(t *testing.T) {
 	w := newWorld(t)
 	w.engine.blind = true
 	s, err := w.launch(w.config("untrusted", ""))
-	must(t, err)
+	must.Succeed(t, err)
 	if _, err = s.Ready(t.Context()); err == nil || !strings.Contains(err.Error(), "does not see") {
 		t.Errorf("got the error %v", err)
 	}
@@ -143,7 +144,7 @@ func TestOnlyALooserProfileEmptiesTheHomeFolder(t *testing.T) {
 			w := newWorld(t)
 			s := w.start(test.from, "")
 			w.leaveNote(wire.HomePath)
-			must(t, w.switchTo(s, test.to))
+			must.Succeed(t, w.switchTo(s, test.to))
 			equal(t, "the home folder is kept", w.seesNote(wire.HomePath), test.kept)
 		})
 		t.Run("resume as "+test.name, func(t *testing.T) {
@@ -164,9 +165,9 @@ func TestASwitchReplacesTheContainerAndKeepsTheChanges(t *testing.T) {
 	old := w.engine.last()
 	equal(t, "writable before", old.mount(w.Workspace).Writable, true)
 	w.leaveNote(w.Workspace)
-	must(t, s.Grant("granted.invalid"))
+	must.Succeed(t, s.Grant("granted.invalid"))
 
-	must(t, w.switchTo(s, "readonly"))
+	must.Succeed(t, w.switchTo(s, "readonly"))
 	equal(t, "the old container has ended", old.guest.Err() != nil, true)
 	w.answersFrom(s, "container-2")
 	equal(t, "writable after", w.engine.last().mount(w.Workspace).Writable, false)
@@ -197,9 +198,9 @@ func TestTheCallerGetsAResultWholeAndTheJournalWithoutSecrets(t *testing.T) {
 	box := &Sandbox{session: w.start("untrusted", "")}
 
 	result, err := box.Call(t.Context(), tools.ReadFile{Path: key})
-	must(t, err)
+	must.Succeed(t, err)
 	equal(t, "the result has the text", strings.Contains(result.Output, key), true)
-	must(t, box.Close())
+	must.Succeed(t, box.Close())
 	var recorded string
 	for _, e := range w.Journal() {
 		if e.Tool != nil {
@@ -225,7 +226,7 @@ func TestACommandCannotTakeTheModelsKeyIntoTheContainer(t *testing.T) {
 		equal(t, "the kind of error for a key "+name, kind, BadUsage)
 	}
 	_, err := box.Exec(t.Context(), Command{Argv: []string{"env"}, Env: []string{"GEMINI_API_KEY=another"}})
-	must(t, err)
+	must.Succeed(t, err)
 }
 
 func TestManyRefusalsDoNotKeepANewContainerFromTheModel(t *testing.T) {

@@ -31,7 +31,7 @@ func (e *standInEngine) Image(_ context.Context, ref string) (engine.Image, erro
 }
 
 func (e *standInEngine) Info() engine.Info {
-	return engine.Info{Name: "docker", Arch: runtime.GOARCH, CPUs: 2, Native: true}
+	return engine.Info{Name: engine.Docker, Arch: runtime.GOARCH, CPUs: 2, Native: true}
 }
 
 func (e *standInEngine) Close() error { return nil }
@@ -107,7 +107,7 @@ func (c *standInContainer) kill()              { c.guest.Fail(net.ErrClosed) }
 func (c *standInContainer) Wait(ctx context.Context) (engine.Exit, error) {
 	select {
 	case <-c.guest.Done():
-		return engine.Exit{Code: 137}, nil
+		return engine.Exit{Code: engine.ExitKilled}, nil
 	case <-ctx.Done():
 		return engine.Exit{}, ctx.Err()
 	}

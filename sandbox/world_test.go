@@ -12,6 +12,7 @@ import (
 	"github.com/sandbox/sandbox/internal/policy"
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -39,7 +40,7 @@ func newWorld(t *testing.T) *world {
 	w := &world{User: harness.New(t), engine: &standInEngine{}}
 	w.Write("README.md", "A small project.\n")
 	bin := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(bin, "go"), []byte(standInGo), 0o755))
+	must.Succeed(t, os.WriteFile(filepath.Join(bin, "go"), []byte(standInGo), 0o755))
 	t.Setenv("PATH", bin+string(filepath.ListSeparator)+os.Getenv("PATH"))
 	t.Setenv("HOME", w.Home)
 	t.Cleanup(func() {
@@ -87,21 +88,21 @@ func (w *world) launch(cfg Config) (*Session, error) {
 func (w *world) start(profile, resume string) *Session {
 	w.T.Helper()
 	s, err := w.launch(w.config(profile, resume))
-	must(w.T, err)
+	must.Succeed(w.T, err)
 	_, err = s.Ready(w.T.Context())
-	must(w.T, err)
+	must.Succeed(w.T, err)
 	return s
 }
 
 func (w *world) close(s *Session) {
 	w.T.Helper()
-	must(w.T, (&Sandbox{session: s}).close(context.Background(), nil))
+	must.Succeed(w.T, (&Sandbox{session: s}).close(context.Background(), nil))
 }
 
 func (w *world) switchTo(s *Session, profile string) error {
 	w.T.Helper()
 	resolved, err := policy.Resolve(w.config(profile, "").Flags())
-	must(w.T, err)
+	must.Succeed(w.T, err)
 	return s.Switch(w.T.Context(), resolved)
 }
 
@@ -109,7 +110,7 @@ func (w *world) switchTo(s *Session, profile string) error {
 func (w *world) answersFrom(s *Session, id string) {
 	w.T.Helper()
 	result, err := s.Call(w.T.Context(), tools.ReadFile{Path: "README.md"})
-	must(w.T, err)
+	must.Succeed(w.T, err)
 	if !strings.HasSuffix(result.Output, id) {
 		w.T.Errorf("the answer is %+v, want one from %s", result, id)
 	}
@@ -118,20 +119,13 @@ func (w *world) answersFrom(s *Session, id string) {
 // leaveNote writes a file, as the latest container would, in the folder that it has at target.
 func (w *world) leaveNote(target string) {
 	w.T.Helper()
-	must(w.T, os.WriteFile(filepath.Join(w.engine.last().mount(target).Source, "note"), []byte("kept\n"), 0o644))
+	must.Succeed(w.T, os.WriteFile(filepath.Join(w.engine.last().mount(target).Source, "note"), []byte("kept\n"), 0o644))
 }
 
 // seesNote reports whether the latest container has that file.
 func (w *world) seesNote(target string) bool {
 	_, err := os.Stat(filepath.Join(w.engine.last().mount(target).Source, "note"))
 	return err == nil
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func equal[T comparable](t testing.TB, what string, got, want T) {
