@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/runner"
 )
 
@@ -81,10 +82,10 @@ func TestTheFlagsThatStandInForAnEntrysKeysCountInItsHash(t *testing.T) {
 	changed := func(set func(*runner.Config)) (names string) {
 		var flags runner.Config
 		before, err := readEntries(src, flags)
-		must(t, err)
+		must.Succeed(t, err)
 		set(&flags)
 		after, err := readEntries(src, flags)
-		must(t, err)
+		must.Succeed(t, err)
 		for i, e := range after {
 			if e.hash != before[i].hash {
 				names += e.name

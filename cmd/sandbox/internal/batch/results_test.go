@@ -6,27 +6,22 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"github.com/sandbox/sandbox/internal/testing/must"
+)
 
 func write(t *testing.T, path, text string) {
 	t.Helper()
-	must(t, os.WriteFile(path, []byte(text), 0o600))
+	must.Succeed(t, os.WriteFile(path, []byte(text), 0o600))
 }
 
 // stored returns the name and the response of each line of a results file.
 func stored(t *testing.T, path string) (summary string) {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	must(t, err)
+	must.Succeed(t, err)
 	lines, err := parseResults(path, data)
-	must(t, err)
+	must.Succeed(t, err)
 	for _, line := range lines {
 		summary += line.Name + "=" + line.Response + " "
 	}
@@ -67,14 +62,14 @@ func TestAnOldResultStaysUntilANewOneReplacesIt(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "results")
 	write(t, path, `{"name":"a","exit_code":1,"response":"old"}`+"\r\n"+`{"name":"b","exit_code":1,"response":"old"}`+"\n"+`{"name":"c","ex`)
 	out, err := openResults(path, nil)
-	must(t, err)
+	must.Succeed(t, err)
 	defer out.close()
 	for _, step := range []struct{ name, want string }{
 		{"c", "a=old b=old c=new"},
 		{"a", "b=old c=new a=new"},
 		{"d", "b=old c=new a=new d=new"},
 	} {
-		must(t, out.add(answered(step.name, "new")))
+		must.Succeed(t, out.add(answered(step.name, "new")))
 		if got := stored(t, path); got != step.want {
 			t.Errorf("after %s: got %s, want %s", step.name, got, step.want)
 		}
@@ -95,11 +90,11 @@ func TestResultsOutlastWhatALiveEntryDoesToTheirFile(t *testing.T) {
 			path, other := filepath.Join(folder, "results"), filepath.Join(folder, "other")
 			write(t, other, "")
 			out, err := openResults(path, nil)
-			must(t, err)
+			must.Succeed(t, err)
 			defer out.close()
-			must(t, out.add(answered("a", "1")))
-			must(t, damage(path, "other"))
-			must(t, out.add(answered("b", "2")))
+			must.Succeed(t, out.add(answered("a", "1")))
+			must.Succeed(t, damage(path, "other"))
+			must.Succeed(t, out.add(answered("b", "2")))
 			if got := stored(t, path); got != "a=1 b=2" || stored(t, other) != "" {
 				t.Errorf("the results are %q, and the other file has %q", got, stored(t, other))
 			}
@@ -110,7 +105,7 @@ func TestResultsOutlastWhatALiveEntryDoesToTheirFile(t *testing.T) {
 func TestAResultsFileIsNotMadeThroughASymlink(t *testing.T) {
 	folder := t.TempDir()
 	link, target := filepath.Join(folder, "results"), filepath.Join(folder, "target")
-	must(t, os.Symlink("target", link))
+	must.Succeed(t, os.Symlink("target", link))
 	if _, err := openResults(link, nil); err == nil || !strings.Contains(err.Error(), "not a regular file") {
 		t.Errorf("got %v", err)
 	}

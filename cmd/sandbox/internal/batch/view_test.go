@@ -8,11 +8,12 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/session/event"
+	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 func TestOneEntryCannotCrowdOutTheWarningsOfTheOthers(t *testing.T) {
 	out, err := os.Create(filepath.Join(t.TempDir(), "stderr"))
-	must(t, err)
+	must.Succeed(t, err)
 	defer out.Close()
 	v := newView(out, nil, tally{}, false)
 	loud, quiet := v.begin("loud"), v.begin("quiet")
@@ -21,7 +22,7 @@ func TestOneEntryCannotCrowdOutTheWarningsOfTheOthers(t *testing.T) {
 	}
 	quiet.show(event.Event{Network: &event.Network{Host: "needed.invalid:80"}})
 	shown, err := os.ReadFile(out.Name())
-	must(t, err)
+	must.Succeed(t, err)
 	text := string(shown)
 	// Ten lines, and one that says where the others are.
 	if strings.Count(text, "loud: ") != 11 || !strings.Contains(text, "quiet: needed.invalid") {
