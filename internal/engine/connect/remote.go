@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"path/filepath"
 	"sync/atomic"
 
 	"github.com/sandbox/sandbox/internal/engine"
@@ -37,6 +38,9 @@ func certificateFiles(authority, certificate, key string, optional bool) func() 
 	read := func(name string) ([]byte, error) {
 		if name == "" {
 			return nil, nil
+		}
+		if !filepath.IsAbs(name) {
+			return nil, fmt.Errorf("%s is a relative path, which a repository could fill; give the certificates' full path", name)
 		}
 		data, err := os.ReadFile(name)
 		if optional && errors.Is(err, fs.ErrNotExist) {

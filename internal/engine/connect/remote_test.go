@@ -141,6 +141,11 @@ func TestTheServerOfTLSIsVerified(t *testing.T) {
 	write(t, f.home+"/.docker/ca.pem", authority)
 	reaches(f)
 
+	// The current folder is usually the workspace, whose authority must not count.
+	t.Chdir(f.home)
+	t.Setenv("DOCKER_CERT_PATH", ".docker")
+	_ = f.refuses(t, "", ".docker/ca.pem is a relative path", "Mend that")
+
 	f = withoutEngines(t)
 	f.addContext(t, "far", address)
 	t.Setenv("DOCKER_CONTEXT", "far")
