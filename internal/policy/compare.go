@@ -133,9 +133,10 @@ func CompareValues(from, to profiles.Profile) []Difference {
 }
 
 // CompareAll lists every difference between two profiles, for `sandbox profile diff`. Beyond Compare and CompareValues,
-// it has the settings under `kubernetes`, which a running session keeps when it switches profiles.
+// it has the services' timeouts, and the settings under `kubernetes`, which a running session keeps when it switches profiles.
 func CompareAll(from, to profiles.Profile) []Difference {
 	c := comparison(slices.Concat(Compare(from, to), CompareValues(from, to)))
+	c.serviceTimeouts(from, to)
 	c.cluster(from.Kubernetes, to.Kubernetes)
 	return c
 }

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"testing"
+	"time"
 
 	"github.com/sandbox/sandbox/profiles"
 )
@@ -38,4 +39,10 @@ func TestProfilesThatDifferOnlyInTheirCluster(t *testing.T) {
 		{Field: "kubernetes.runtime_class", From: "gvisor", To: "default", Looser: true},
 		{Field: "kubernetes.volume_size", From: "none", To: "1g"},
 	})
+}
+
+func TestProfilesThatDifferOnlyInAServicesTimeout(t *testing.T) {
+	from := profiles.Profile{Services: []profiles.Service{{Name: "db", StartTimeout: time.Minute}}}
+	to := profiles.Profile{Services: []profiles.Service{{Name: "db", StartTimeout: time.Hour}}}
+	newWorld(t).same(CompareAll(from, to), []Difference{{Field: "services.db.start_timeout", From: "1m", To: "1h"}})
 }

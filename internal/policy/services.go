@@ -31,10 +31,23 @@ func describeServices(p profiles.Profile) []string {
 
 // serviceValues adds the variables that a service of both profiles has in both, with different values.
 func (c *comparison) serviceValues(from, to profiles.Profile) {
+	forSharedServices(from, to, func(old, now profiles.Service) {
+		c.values("services."+old.Name+".env.", old.Env, now.Env)
+	})
+}
+
+func (c *comparison) serviceTimeouts(from, to profiles.Profile) {
+	forSharedServices(from, to, func(old, now profiles.Service) {
+		c.add("services."+old.Name+".start_timeout", durationText(old.StartTimeout), durationText(now.StartTimeout), unranked)
+	})
+}
+
+// forSharedServices calls do for each service that both profiles have under one name.
+func forSharedServices(from, to profiles.Profile, do func(old, now profiles.Service)) {
 	for _, old := range from.Services {
 		i := slices.IndexFunc(to.Services, func(s profiles.Service) bool { return s.Name == old.Name })
 		if i >= 0 {
-			c.values("services."+old.Name+".env.", old.Env, to.Services[i].Env)
+			do(old, to.Services[i])
 		}
 	}
 }
