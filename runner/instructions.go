@@ -124,8 +124,11 @@ func (s *Session) nestedInstructions(ctx context.Context, paths []string) (strin
 		return "", nil
 	}
 	files, err := s.Instructions(ctx, query)
-	if errors.Is(err, sandbox.ErrLost) {
+	if err != nil {
+		// The search did not finish, so the next read of one of these paths repeats it.
 		log.asked.Clear()
+	}
+	if errors.Is(err, sandbox.ErrLost) {
 		return "", nil // The model is told of the new container.
 	}
 	var b strings.Builder
