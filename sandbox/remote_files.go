@@ -33,7 +33,7 @@ func (s *Session) sendFiles(st stage, c *container, trees []mirror.Tree) error {
 		return nil
 	}
 	for i := range trees {
-		trees[i].Shared = trees[i].Source == st.workspace.Copy()
+		trees[i].Shared = trees[i].Source == st.workspace.CopyPath()
 	}
 	cfg := mirror.Config{Trees: trees, Staging: scratchPath(c.paths, "arriving"), Limit: st.policy.Profile.Limits.Disk}
 	f := &remoteFiles{session: s, container: c, workspace: st.workspace, mirror: mirror.New(c.link, cfg)}

@@ -51,9 +51,6 @@ func (cfg Config) checkMirrored() error {
 	return nil
 }
 
-// Copy returns the private copy's folder.
-func (w *Workspace) Copy() string { return filepath.Join(w.dir, copyDir) }
-
 // RefreshWith has refresh called before each later use of the copy, to bring the twin's changes back.
 func (w *Workspace) RefreshWith(refresh func(context.Context)) { w.refresh.Store(&refresh) }
 
