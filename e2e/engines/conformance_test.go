@@ -169,7 +169,7 @@ func limits(t *testing.T, w world) {
 			t.Errorf("a rootful engine enforces only %+v", facts.Enforced)
 		}
 		if os.Getuid() != 0 {
-			machine.LeaveOut(t, "limits on a rootless engine (needs cgroup v2 and a systemd session)")
+			machine.LeaveOut(t, machine.RootlessLimits)
 		}
 		if strings.Count(result.Stderr, "limit") != 1 || !strings.Contains(result.Stderr, warning) || len(facts.Warnings) != 1 {
 			t.Errorf("want one line, and the same in the record: %q\n%s", facts.Warnings, result)

@@ -13,6 +13,7 @@ import (
 )
 
 func TestTheGuidePrintsWhatItShows(t *testing.T) {
+	machine.NeedLimits(t)
 	t.Parallel()
 	machine.NeedPrograms(t, "node", "npm", "curl", "perl")
 	u := harness.New(t)

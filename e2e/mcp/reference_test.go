@@ -40,6 +40,7 @@ func node(t *testing.T, u *harness.User, args ...string) harness.Result {
 }
 
 func TestTheReferenceServers(t *testing.T) {
+	machine.NeedLimits(t)
 	filesystem := []string{reference(t, "server-filesystem"), "/"}
 	u := newUser(t, mcptest.Servers{
 		"everything": {Command: "node", Args: []string{reference(t, "server-everything")}, Timeout: 100_000},

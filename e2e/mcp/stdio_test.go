@@ -18,6 +18,7 @@ import (
 )
 
 func TestAModelUsesAServerThatRunsInTheContainer(t *testing.T) {
+	machine.NeedLimits(t)
 	demo := mcptest.Stdio("plain")
 	demo.Env = map[string]string{"MODE": "${HOST_MODE}"}
 	u := newUser(t, mcptest.Servers{"demo": demo})
@@ -169,6 +170,7 @@ func TestBrokenServersLeaveTheSessionWorking(t *testing.T) {
 }
 
 func TestTimeoutsCancellationAndAChangedList(t *testing.T) {
+	machine.NeedLimits(t)
 	hasty := mcptest.Stdio("plain")
 	hasty.Timeout = 4000
 	u := newUser(t, mcptest.Servers{"demo": mcptest.Stdio("plain"), "hasty": hasty})

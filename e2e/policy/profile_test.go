@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/machine"
 )
 
 func TestProfileCommands(t *testing.T) {
@@ -40,6 +41,7 @@ func rows(t *testing.T, result harness.Result, outcome string, promises ...strin
 }
 
 func TestCheckPassesTheBuiltInProfilesWithOnlyAShell(t *testing.T) {
+	machine.NeedLimits(t)
 	t.Parallel()
 	u := harness.New(t)
 	scratch := u.Root + "/tmp"

@@ -9,6 +9,7 @@ import (
 	"github.com/sandbox/sandbox/internal/session"
 	"github.com/sandbox/sandbox/internal/session/redact"
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/machine"
 	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
@@ -126,6 +127,7 @@ func TestResumedModelHearsOfADiscard(t *testing.T) {
 }
 
 func TestOutOfMemoryIsOnTheTimeline(t *testing.T) {
+	machine.NeedLimits(t)
 	u := newUser(t)
 	u.Profile("small", "extends: untrusted\nlimits: {memory: 128m}\n")
 	u.Run("exec", "--profile", "small", "--", "true").OK()

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/machine"
 	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -39,6 +40,7 @@ func eventful(u *harness.User) {
 }
 
 func TestTheJournalAnswersWithNoEngineAndNoKey(t *testing.T) {
+	machine.NeedLimits(t)
 	u := newUser(t)
 	eventful(u)
 	controls := []string{"\x1b", "\x07", "\u009b", "\u202e"}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
+	"github.com/sandbox/sandbox/internal/testing/machine"
 	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/tools"
 )
@@ -27,6 +28,7 @@ func TestJSON(t *testing.T) {
 }
 
 func TestStreamJSON(t *testing.T) {
+	machine.NeedLimits(t)
 	u := newUser(t)
 	u.Model(fakemodel.Shell("echo hello"), fakemodel.Use(tools.ReadFile{Path: "missing"}), fakemodel.Say("all done"))
 	r := u.Run("run", "-y", "-o", "stream-json", "task").OK()

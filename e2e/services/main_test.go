@@ -46,7 +46,7 @@ exec "$@"
 	programs := []string{folder + "/bin/postgres", folder + "/bin/initdb", folder + "/lib/plpgsql.so", folder + "/lib/dict_snowball.so"}
 	data := []string{"/usr/share/postgresql/" + filepath.Base(folder), "/usr/share/zoneinfo/Etc"}
 	return buildImage(t, "postgres", entrypoint, programs, data,
-		"ENV PGDATA=/var/lib/postgresql/data PATH=/bin:"+folder+"/bin", "VOLUME /var/lib/postgresql/data", `CMD ["postgres"]`)
+		"ENV PGDATA=/var/lib/postgresql/data", "ENV PATH=/bin:"+folder+"/bin", "VOLUME /var/lib/postgresql/data", `CMD ["postgres"]`)
 }
 
 func redisImage(t *testing.T) string {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/machine"
 	"github.com/sandbox/sandbox/internal/testing/must"
 	"github.com/sandbox/sandbox/internal/testing/wait"
 )
@@ -54,6 +55,7 @@ func TestPostgresAndRedisServeASessionWithNoNetwork(t *testing.T) {
 }
 
 func TestAServiceHasTheGuardsAndNothingOfTheSession(t *testing.T) {
+	machine.NeedLimits(t)
 	t.Parallel()
 	u := harness.New(t)
 	u.Write("note", "workspace-canary")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/testing/fakemodel"
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/machine"
 	"github.com/sandbox/sandbox/tools"
 )
 
@@ -85,6 +86,7 @@ func TestHugeOutputLeavesTheHostsMemoryFlat(t *testing.T) {
 }
 
 func TestTheNextCallWorksAfterAnyHarm(t *testing.T) {
+	machine.NeedLimits(t)
 	t.Parallel()
 	u := harness.New(t)
 	small(u)
@@ -105,6 +107,7 @@ func TestTheNextCallWorksAfterAnyHarm(t *testing.T) {
 }
 
 func TestAGuestThatDiesIsReplacedAndTheModelIsTold(t *testing.T) {
+	machine.NeedLimits(t)
 	t.Parallel()
 	u := harness.New(t)
 	small(u)

@@ -8,10 +8,12 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/machine"
 	"github.com/sandbox/sandbox/internal/testing/must"
 )
 
 func TestExecPassesBytesAndTheExitCodeThrough(t *testing.T) {
+	machine.NeedLimits(t)
 	t.Parallel()
 	u := harness.New(t)
 	noise := make([]byte, 1<<20)

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testing/harness"
+	"github.com/sandbox/sandbox/internal/testing/machine"
 )
 
 func TestNothingThatTheRepositoryNamesRunsOnTheHost(t *testing.T) {
@@ -145,6 +146,7 @@ func TestTheMaskOfAHiddenFileIsNotCommitted(t *testing.T) {
 }
 
 func TestAHostWithoutGitStillGivesTheSandboxItsRepository(t *testing.T) {
+	machine.NeedDocker(t) // Podman, too, would be missing from this PATH.
 	u := newUser(t, "echo 1 > a; echo $C > .env"+commitAll+"git config core.hooksPath hooks")
 	u.Env = append(u.Env, "PATH="+t.TempDir())
 	const script = "git status --short; echo 2 > a; git commit -qam work; git show --format=%an --name-only; mkdir hooks; touch hooks/x"

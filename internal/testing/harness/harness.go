@@ -77,9 +77,8 @@ func New(t testing.TB) *User {
 	root, err := os.MkdirTemp("", "sandbox-test-")
 	must.Succeed(t, err)
 	t.Cleanup(func() {
-		if err := nofollow.RemoveAll(root); err != nil {
-			t.Errorf("clean up: %v", err)
-		}
+		// Podman writes to the home folder while it removes a container, which it does after the command has returned.
+		wait.Until(t, root+" can be removed", func() bool { return nofollow.RemoveAll(root) == nil })
 	})
 	root = dirs.Resolve(root)
 	u := &User{T: t, Root: root, Home: filepath.Join(root, "home"), Workspace: filepath.Join(root, "project")}

@@ -11,7 +11,7 @@ import (
 // Busybox returns an image that holds this machine's static busybox and nothing else. It is made once and kept.
 func Busybox(t testing.TB) string {
 	t.Helper()
-	const ref = "sandbox-test/busybox:1"
+	const ref = "localhost/sandbox-test/busybox:1"
 	ImportOnce(t, ref, func() []byte { return enginetest.Busybox(t) })
 	return ref
 }
@@ -19,7 +19,7 @@ func Busybox(t testing.TB) string {
 // EmptyImage returns an image that holds no file. It is made once and kept.
 func EmptyImage(t testing.TB) string {
 	t.Helper()
-	const ref = "sandbox-test/empty:1"
+	const ref = "localhost/sandbox-test/empty:1"
 	// Two blocks of zeros are a tar archive of nothing.
 	ImportOnce(t, ref, func() []byte { return make([]byte, 2*512) })
 	return ref

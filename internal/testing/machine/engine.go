@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -66,3 +67,26 @@ func NeedGVisor(t testing.TB) {
 		Lacks(t, "gVisor as a runtime of Docker")
 	}
 }
+
+// hasLimits reports whether the own engine can limit memory, processors and processes. A rootless one can only with
+// cgroup v2, in a login session of systemd.
+var hasLimits = sync.OnceValue(func() bool {
+	if OwnEngine().Name == "docker" {
+		out, _ := Client("info", "--format", "{{and .MemoryLimit .CPUCfsQuota .PidsLimit}}").Output()
+		return strings.TrimSpace(string(out)) == "true"
+	}
+	out, _ := Client("info", "--format", "{{range .Host.CgroupControllers}}{{.}} {{end}}").Output()
+	controllers := strings.Fields(string(out))
+	return slices.Contains(controllers, "memory") && slices.Contains(controllers, "cpu") && slices.Contains(controllers, "pids")
+})
+
+// NeedLimits ends a test that needs a profile's limits in force, or that expects no warning about them.
+func NeedLimits(t testing.TB) {
+	t.Helper()
+	if !hasLimits() {
+		Lacks(t, RootlessLimits)
+	}
+}
+
+// RootlessLimits names what [NeedLimits] asks for.
+const RootlessLimits = "limits on a rootless engine (needs cgroup v2 and a systemd session)"
