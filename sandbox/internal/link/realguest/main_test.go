@@ -172,6 +172,7 @@ func (b *box) await(job int, text string) {
 // confined ends the test unless the limits are in force, so that it may go on to do harm.
 func (b *box) confined() {
 	b.t.Helper()
+	machine.NeedLimits(b.t)
 	if want := (wire.Limits{Memory: memoryLimit, PIDs: processLimit, CPUs: 1}); b.hello.Limits != want {
 		b.t.Fatalf("the limits are %+v, not %+v", b.hello.Limits, want)
 	}
