@@ -101,7 +101,10 @@ func (s *Session) shutDown(ctx context.Context) (*workspace.Changes, error) {
 	select {
 	case <-c.started:
 	case <-ctx.Done():
-		s.end()
+		// Only a start is cut short. A container that runs is stopped in order, with its services.
+		if !c.startIsOver() {
+			s.end()
+		}
 	}
 	ctx = context.WithoutCancel(ctx)
 	s.ports.Close()

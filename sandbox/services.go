@@ -111,7 +111,9 @@ func (svc *service) run() {
 		svc.exit = "stopped"
 	}
 	svc.emit(event.ServiceExit, svc.exit)
-	if svc.expect(false) {
+	wasExpected := svc.expect(false)
+	sessionGoesOn := svc.session.life.Err() == nil
+	if wasExpected && sessionGoesOn {
 		text := fmt.Sprintf("the service %s %s, and is not started again", svc.Name, svc.exit)
 		svc.session.notes.add("In the sandbox, " + text + ".")
 		svc.session.sink.Warn(text + "; `sandbox logs --kind service` has its output")

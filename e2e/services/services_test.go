@@ -135,3 +135,17 @@ func TestTheModelsKeyStaysOutOfAService(t *testing.T) {
 	u.Setenv("GEMINI_API_KEY=" + key)
 	u.Run("exec", "--", "true").Exits(2).Says("TOKEN").Omits(key, "no such image")
 }
+
+// The order in which a session and its service learn of a stop varies, so this tries several.
+func TestStoppingASessionIsNoFailureOfItsService(t *testing.T) {
+	t.Parallel()
+	image := redisImage(t)
+	for range 4 {
+		u := userWith(t, fmt.Sprintf("cache: {image: %q, ports: [6379]}", image))
+		u.Model(fakemodel.Shell("echo up-$((1+1)); sleep 600"))
+		task := u.Start(u.Command("run", "--yes", "work"))
+		u.AwaitPrinted("up-2")
+		u.Run("stop").OK()
+		task.Wait().Exits(130).Omits("is not started again")
+	}
+}
