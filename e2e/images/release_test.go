@@ -146,6 +146,8 @@ func TestReleaseGoInstall(t *testing.T) {
 	demo := filepath.Join(installed, "demo")
 	must.Succeed(t, os.CopyFS(demo, os.DirFS(demoFolder())))
 	binary := filepath.Join(installed, "sandbox")
-	checkDemo(runDemo(u, demo, binary).Says("Compiling the guest"))
+	// The demo leaves out what its first command says on stderr, so the first start is made here.
+	u.Start(u.Program(binary, "exec", "--", "true")).Wait().OK().Says("Compiling the guest")
+	checkDemo(runDemo(u, demo, binary).Omits("Compiling"))
 	checkDemo(runDemo(u, demo, binary, "--image", harness.Busybox(t)).Omits("Compiling"))
 }
