@@ -72,8 +72,7 @@ func noArguments(cmd *cobra.Command, args []string) error {
 	return fmt.Errorf("unknown command %q", args[0])
 }
 
-// argsBetween takes from least to most arguments. Unlike cobra's checks, it shows how the command is written. Like a flag's
-// value, no argument may be empty: `trust "$DIR"` must not trust the current folder if the variable is not set.
+// argsBetween takes from least to most arguments. Unlike cobra's checks, it shows how the command is written.
 func argsBetween(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		form := cmd.Use
@@ -85,11 +84,18 @@ func argsBetween(least, most int) cobra.PositionalArgs {
 			return fmt.Errorf("an argument is missing: write `%s`", form)
 		case len(args) > most:
 			return fmt.Errorf("unexpected argument %q: write `%s`", args[most], form)
-		case slices.Contains(args, ""):
-			return fmt.Errorf("an argument is empty: write `%s`", form)
 		}
 		return nil
 	}
+}
+
+// oneOrNone takes an argument that has a default. An empty one is refused: `trust "$DIR"` must not trust the current
+// folder if the variable is not set.
+func oneOrNone(cmd *cobra.Command, args []string) error {
+	if len(args) == 1 && args[0] == "" {
+		return errors.New("the argument is empty; leave it out to get the default")
+	}
+	return argsBetween(0, 1)(cmd, args)
 }
 
 // oneID takes a session's id or none. An empty one is refused, or `discard "$ID"` would hit the latest session.

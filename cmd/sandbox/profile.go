@@ -35,7 +35,7 @@ func (a *app) profileShowCommand() *cobra.Command {
 		Short: "Print a profile with all that it extends (default: the one in force here)",
 		Example: `  sandbox profile show
   sandbox profile show standard`,
-		Args:              argsBetween(0, 1),
+		Args:              oneOrNone,
 		ValidArgsFunction: a.completeProfileNames,
 		RunE:              func(_ *cobra.Command, args []string) error { return a.policies().ShowProfile(optionalArg(args)) },
 	}

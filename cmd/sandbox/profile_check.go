@@ -14,7 +14,7 @@ func (a *app) profileCheckCommand() *cobra.Command {
 		Short: "Try a profile's promises in a real container (default: the one in force here)",
 		Example: `  sandbox profile check
   sandbox profile check mine --against untrusted`,
-		Args:              argsBetween(0, 1),
+		Args:              oneOrNone,
 		ValidArgsFunction: a.completeProfileNames,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 {

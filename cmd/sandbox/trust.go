@@ -23,7 +23,7 @@ The folder's own settings and Dockerfile come into force, until their content ch
 			if list && (revoke || len(args) > 0) {
 				return errors.New("--list goes with neither a folder nor --revoke")
 			}
-			return argsBetween(0, 1)(cmd, args)
+			return oneOrNone(cmd, args)
 		},
 		RunE: func(_ *cobra.Command, args []string) error {
 			path := cmp.Or(optionalArg(args), a.config.Workspace)

@@ -91,3 +91,16 @@ func TestStrayContainersGoByLabelAndLock(t *testing.T) {
 	}
 	stranger.Run("prune").OK().Says("1 stray container")
 }
+
+func TestAnEmptyIDFailsAloneAmongThoseToRemove(t *testing.T) {
+	u := newUser(t)
+	u.Run("exec", "--", "true").OK()
+	u.Run("rm", "").Exits(1).Says("no session has the id")
+	if len(list(u)) != 1 {
+		t.Fatal("an empty id removed a session")
+	}
+	u.Run("rm", u.Session().ID, "").Exits(1)
+	if len(list(u)) != 0 {
+		t.Error("the session that was named is still there")
+	}
+}
